@@ -1,1 +1,12 @@
-//! End-to-end tests: the `rsa` binary against real JVMs.
+//! End-to-end tests: the `rsa` binary against real JVMs and their cores. `support` says how to write one.
+
+#[macro_use]
+mod support;
+
+mod basics;
+mod classes;
+mod heap;
+mod jit;
+mod production;
+mod threads;
+mod ui;

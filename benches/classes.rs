@@ -1,0 +1,5 @@
+//! Listing and writing classes.
+
+use crate::frame::Scenario;
+
+pub const SCENARIOS: &[Scenario] = &[];

@@ -1,0 +1,5 @@
+//! Thread dumps.
+
+use crate::frame::Scenario;
+
+pub const SCENARIOS: &[Scenario] = &[];

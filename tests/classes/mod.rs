@@ -1,0 +1,1 @@
+//! Classes, loaders and counters.

@@ -1,0 +1,1 @@
+//! Heap spaces, histograms, objects and the object graph.

@@ -1,0 +1,1 @@
+//! Profiles, compiled code and the compilers.

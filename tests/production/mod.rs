@@ -1,0 +1,1 @@
+//! Containers, foreign cores, snapshots, diffs and the doctor.

@@ -1,0 +1,36 @@
+//! Tools that a user's machine may lack, and CI may not.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+/// Says what is left out and why. Under `CI=true` that is a failure.
+#[track_caller]
+pub fn skip(what_and_why: &str) {
+    assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "CI may not skip {what_and_why}");
+    note(what_and_why);
+}
+
+/// Finds an optional program on `PATH`, or calls [`skip`].
+#[track_caller]
+pub fn program(name: &str) -> Option<PathBuf> {
+    let found = on_path(name);
+    if found.is_none() {
+        skip(&format!("the checks that need {name}, which is not installed"));
+    }
+    found
+}
+
+pub(super) fn on_path(name: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+pub(super) fn note(skipped: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap().insert(skipped.to_owned()) {
+        // Unlike `eprintln!`, this is not swallowed when the test passes.
+        io::stderr().write_all(format!("skipped: {skipped}\n").as_bytes()).unwrap();
+    }
+}

@@ -1,0 +1,62 @@
+//! Running the binary under test.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Run, words};
+
+pub const RSA: &str = env!("CARGO_BIN_EXE_rsa");
+
+/// `rsa` with arguments as they are typed in a shell.
+pub fn rsa(arguments: &str) -> Run {
+    Run::new(RSA).line(arguments)
+}
+
+/// What rsa can be pointed at: a [`Jvm`](super::Jvm), a [`Core`](super::Core), or any path.
+///
+/// A `command` is a view and its arguments without the target, as in a script: `"mdo 'Shop::price'"`.
+pub trait Target {
+    /// The pid or the path.
+    fn argument(&self) -> OsString;
+
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn rsa(&self, command: &str) -> Run {
+        let words = words(command);
+        Run::new(RSA).arg(&words[0]).arg(self.argument()).args(&words[1..])
+    }
+
+    /// The report of a command that must exit with 0.
+    #[track_caller]
+    fn json(&self, command: &str) -> Value {
+        self.rsa(command).line("--format json").run().exits(0).json()
+    }
+
+    /// The report of a command that may be complete (exit code 0) or partial (3).
+    #[track_caller]
+    fn json_maybe_partial(&self, command: &str) -> Value {
+        self.rsa(command).line("--format json").run().exits_with_one_of(&[0, 3]).json()
+    }
+
+    /// The text of a command that must exit with 0.
+    #[track_caller]
+    fn text(&self, command: &str) -> String {
+        self.rsa(command).text()
+    }
+}
+
+impl Target for PathBuf {
+    fn argument(&self) -> OsString {
+        self.into()
+    }
+}
+
+impl Target for Path {
+    fn argument(&self) -> OsString {
+        self.into()
+    }
+}

@@ -1,0 +1,1 @@
+//! Stacks, locks and crashes.
