@@ -1,0 +1,42 @@
+//! The type tables of real JVMs, as stored in `fixtures/types`, so that layouts are tested with no JVM.
+
+use crate::{FieldInfo, Place, Release, Source, TypeDb, TypeInfo};
+
+pub(crate) const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
+
+/// Asserts that each layout resolves on every stored release.
+macro_rules! resolves_everywhere {
+    ($($layout:ty),+) => {
+        for release in $crate::stored::RELEASES {
+            let db = $crate::stored::db(release);
+            $(assert_eq!(<$layout as $crate::Layout>::resolve(&db).err(), None, "JDK {release}");)+
+        }
+    };
+}
+pub(crate) use resolves_everywhere;
+
+/// The vmStructs of one release with our supplements: what a stripped library still offers.
+pub(crate) fn db(release: u32) -> TypeDb {
+    let path = format!("{}/../fixtures/types/{release}-x86_64.tsv", env!("CARGO_MANIFEST_DIR"));
+    let source = Source::VmStructs;
+    let optional = |text: &str| (text != "-").then(|| text.to_owned());
+    let mut db = TypeDb::default();
+    for line in std::fs::read_to_string(path).unwrap().lines() {
+        match line.split('\t').collect::<Vec<_>>()[..] {
+            ["type", name, superclass, size, traits] => {
+                let (size, superclass, is_signed_integer) =
+                    (size.parse().ok(), optional(superclass), traits == "integer");
+                db.add_type(name, TypeInfo { size, superclass, is_signed_integer, ..TypeInfo::unknown(source) });
+            }
+            ["field", owner, name, type_name, place] => {
+                let place = place.parse().map_or(Place::Static(0), Place::Offset);
+                db.add_field(owner, FieldInfo { name: name.into(), type_name: optional(type_name), place, source });
+            }
+            ["constant", name, value] => db.add_constant(name.into(), value.parse().unwrap(), source),
+            _ => panic!("unknown row: {line}"),
+        }
+    }
+    db.release = Release::new(&db, if release == 8 { 25 } else { release });
+    crate::supplement::apply(&mut db);
+    db
+}

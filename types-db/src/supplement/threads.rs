@@ -1,0 +1,5 @@
+//! Unexported fields of threads and locks.
+
+use crate::TypeDb;
+
+pub(super) fn apply(_db: &mut TypeDb) {}
