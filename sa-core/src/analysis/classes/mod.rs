@@ -1,0 +1,1 @@
+//! Analyses of classes, loaders and counters.

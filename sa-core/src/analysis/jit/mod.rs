@@ -1,0 +1,1 @@
+//! Analyses of compiled code, profiles and compilers.

@@ -1,0 +1,6 @@
+//! What is computed from the walks.
+
+pub mod classes;
+pub mod heap;
+pub mod jit;
+pub mod threads;

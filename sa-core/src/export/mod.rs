@@ -1,0 +1,5 @@
+//! Writers of the formats that other tools read.
+
+pub mod classfile;
+pub mod hprof;
+pub mod profile;

@@ -1,0 +1,1 @@
+//! Flame graphs, collapsed stacks and pprof.

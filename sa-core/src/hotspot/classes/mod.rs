@@ -1,0 +1,1 @@
+//! Whole classes, their loaders and archives.

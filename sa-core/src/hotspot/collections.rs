@@ -1,0 +1,82 @@
+//! Reads objects between garbage collections, as the reader of a seqlock does: read, then prove that none ran.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use types_db::layout::vm::CollectedHeap;
+
+use super::Probe;
+use crate::Result;
+use crate::target::{Pause, Selection};
+
+/// How long a collection is waited for before objects are read in spite of it.
+const PATIENCE: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_micros(200);
+const ATTEMPTS: u32 = 8;
+
+/// Where the JVM stands in its sequence of stop-the-world collections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GcEpoch {
+    pub collections: u64,
+    pub is_collecting: bool,
+}
+
+impl<'vm> Probe<'vm> {
+    /// Read past the cache.
+    pub fn gc_epoch(&self) -> Result<GcEpoch> {
+        let layout = self.layout::<CollectedHeap>()?;
+        let heap = self.global_ptr(layout.instance)?;
+        // In this order, a collection that starts or ends between the reads shows in one of them.
+        let was_collecting = self.get_fresh(heap, layout.is_collecting)? != 0;
+        let collections = self.get_fresh(heap, layout.collections)?;
+        Ok(GcEpoch { collections, is_collecting: was_collecting || self.get_fresh(heap, layout.is_collecting)? != 0 })
+    }
+
+    /// Waits a while for a running collection to end. The result says whether it did.
+    pub fn await_collection_end(&self) -> Result<GcEpoch> {
+        let start = Instant::now();
+        loop {
+            let epoch = self.gc_epoch()?;
+            if !epoch.is_collecting || self.is_still() || start.elapsed() > PATIENCE {
+                return Ok(epoch);
+            }
+            self.budget.check()?;
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// Runs `read` on fresh memory until no collection overlaps it. Where one always does, a warning says so.
+    pub fn between_collections<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+        for _ in 0..ATTEMPTS {
+            let before = self.await_collection_end()?;
+            if before.is_collecting {
+                break;
+            }
+            self.refresh();
+            let undisturbed = self.tentatively(|| {
+                let result = read();
+                if self.gc_epoch()? == before { result.map(Some) } else { Ok(None) }
+            })?;
+            if let Some(value) = undisturbed {
+                return Ok(value);
+            }
+        }
+        self.warn("collection", "a garbage collection was moving objects, so what was read from them may be wrong");
+        self.refresh();
+        read()
+    }
+
+    /// Stops every thread, letting go again while that catches a collection. The last try is kept either way.
+    pub fn pause_between_collections(&self, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
+        for _ in 1..ATTEMPTS {
+            if self.await_collection_end()?.is_collecting {
+                break;
+            }
+            let pause = self.pause_within(Selection::All, default_limit)?;
+            if !self.gc_epoch()?.is_collecting {
+                return Ok(pause);
+            }
+        }
+        self.pause_within(Selection::All, default_limit)
+    }
+}

@@ -1,0 +1,1 @@
+//! Compile queues and compiler threads.

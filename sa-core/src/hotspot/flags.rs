@@ -1,0 +1,100 @@
+//! The VM's table of `-XX` flags (`JVMFlag`).
+
+use rustc_hash::FxHashMap;
+use types_db::layout::vm::{self, FlagKindEncoding};
+
+use super::Probe;
+use crate::report::{Flag, FlagValue, Flags};
+use crate::{Addr, Error, Result};
+
+const MAX_FLAGS: u64 = 20_000;
+const KINDS: [&str; 10] =
+    ["bool", "int", "uint", "intx", "uintx", "uint64_t", "size_t", "double", "ccstr", "ccstrlist"];
+const ORIGINS: [&str; 9] = [
+    "default",
+    "command line",
+    "environment",
+    "config file",
+    "management",
+    "ergonomic",
+    "attach",
+    "internal",
+    "jimage",
+];
+const ORIGIN_MASK: u64 = 15;
+const WAS_ON_COMMAND_LINE: u64 = 1 << 17;
+
+/// Each flag's entry, by name.
+struct Entries(FxHashMap<String, Addr>);
+
+impl Probe<'_> {
+    /// `None` if this JVM has no such flag.
+    pub fn flag(&self, name: &str) -> Result<Option<FlagValue>> {
+        let entry = entries(self)?.0.get(name).copied();
+        entry.map(|entry| Ok(read(self, name, entry)?.value)).transpose()
+    }
+
+    /// Whether a boolean flag exists and is on.
+    pub fn is_flag_on(&self, name: &str) -> Result<bool> {
+        Ok(self.flag(name)? == Some(FlagValue::Bool(true)))
+    }
+
+    pub fn flag_number(&self, name: &str) -> Result<Option<i64>> {
+        Ok(match self.flag(name)? {
+            Some(FlagValue::Signed(value)) => Some(value),
+            Some(FlagValue::Unsigned(value)) => Some(value as i64),
+            _ => None,
+        })
+    }
+}
+
+pub fn all(probe: &Probe<'_>) -> Result<Flags> {
+    let mut flags = Vec::new();
+    for (name, entry) in &entries(probe)?.0 {
+        flags.extend(probe.row("flag", name, || read(probe, name, *entry))?);
+    }
+    flags.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Flags { flags })
+}
+
+fn entries(probe: &Probe<'_>) -> Result<std::sync::Arc<Entries>> {
+    probe.vm.constant(|| {
+        let layout = probe.layout::<vm::Flags>()?;
+        let (table, count) = (probe.global_ptr(layout.table)?, probe.global(layout.count)?);
+        if count > MAX_FLAGS {
+            return Err(Error::corrupt("the table of flags", table));
+        }
+        let mut entries = FxHashMap::default();
+        for entry in (0..count).map(|index| table.index(index, layout.stride.0)) {
+            let name = || probe.get_ptr(entry, layout.name)?.non_null().map(|name| probe.c_string(name)).transpose();
+            entries.extend(probe.row("flag", entry, name)?.flatten().map(|name| (name, entry)));
+        }
+        Ok(Entries(entries))
+    })
+}
+
+fn read(probe: &Probe<'_>, name: &str, entry: Addr) -> Result<Flag> {
+    let layout = probe.layout::<vm::Flags>()?;
+    let damaged = || Error::corrupt("a flag", entry);
+    let kind = match layout.kind_encoding {
+        FlagKindEncoding::Name => probe.c_string(probe.get_ptr(entry, layout.kind)?)?,
+        FlagKindEncoding::Index => KINDS.get(probe.get(entry, layout.kind)? as usize).ok_or_else(damaged)?.to_string(),
+    };
+    let at = probe.get_ptr(entry, layout.value)?;
+    let value = match kind.as_str() {
+        "bool" => FlagValue::Bool(probe.u8(at)? != 0),
+        "int" => FlagValue::Signed(probe.i32(at)?.into()),
+        "uint" => FlagValue::Unsigned(probe.u32(at)?.into()),
+        "intx" => FlagValue::Signed(probe.u64(at)? as i64),
+        "uintx" | "uint64_t" | "size_t" => FlagValue::Unsigned(probe.u64(at)?),
+        "double" => FlagValue::Float(f64::from_bits(probe.u64(at)?)),
+        "ccstr" | "ccstrlist" => {
+            FlagValue::Text(probe.pointer(at)?.non_null().map_or(Ok(String::new()), |text| probe.c_string(text))?)
+        }
+        _ => return Err(damaged()),
+    };
+    let attributes = u64::from(probe.u32(entry.plus(layout.attributes.offset))?);
+    let origin = ORIGINS.get((attributes & ORIGIN_MASK) as usize).copied().unwrap_or("unknown");
+    let on_command_line = attributes & WAS_ON_COMMAND_LINE != 0 || origin == "command line";
+    Ok(Flag { name: name.to_owned(), value, kind, origin: origin.to_owned(), on_command_line })
+}

@@ -1,0 +1,121 @@
+//! The VM's library: its exports in memory, and what only its file or its debug information has.
+
+use std::io::Read;
+use std::sync::OnceLock;
+
+use types_db::TypeDb;
+use types_db::dwarf::Merger;
+use types_db::vmstructs::Image;
+
+use crate::native::debug_file;
+use crate::native::elf::ElfFile;
+use crate::native::exports::Exports;
+use crate::reader::Reader;
+use crate::target::{Dump, Memory, Module, Target};
+use crate::{Addr, Budget, Error, Result};
+
+/// The largest compilation unit of HotSpot has about 20 MB of debug information.
+const LARGEST_UNIT: u32 = 512 << 20;
+
+pub struct Libjvm {
+    pub module: Module,
+    pub exports: Exports,
+    file: OnceLock<Result<ElfFile>>,
+    debug_file: OnceLock<Option<ElfFile>>,
+}
+
+impl Libjvm {
+    pub fn new(module: Module, exports: Exports) -> Self {
+        Self { module, exports, file: OnceLock::new(), debug_file: OnceLock::new() }
+    }
+
+    pub fn file(&self, target: &Target) -> Result<&ElfFile> {
+        let open =
+            || ElfFile::parse(target.map_module(&self.module)?).ok_or(Error::corrupt("libjvm.so", self.module.base));
+        self.file.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+
+    /// The library itself if it has `section`, else its separate debug file if that has.
+    fn file_with(&self, target: &Target, section: &str) -> Result<Option<&ElfFile>> {
+        let file = self.file(target)?;
+        let has_section = |file: &&ElfFile| file.section_header(section).is_some();
+        let separate = || self.debug_file.get_or_init(|| debug_file::find(target, &self.module.path, file)).as_ref();
+        Ok(Some(file).filter(has_section).or_else(|| separate().filter(has_section)))
+    }
+
+    /// The address and size of a symbol that only `.symtab` has, by its mangled name.
+    pub fn local_symbol(&self, target: &Target, name: &str) -> Result<(Addr, u64)> {
+        let unavailable = |why: &dyn std::fmt::Display| {
+            let name = cpp_demangle::Symbol::new(name).ok().and_then(|it| it.demangle().ok()).unwrap_or(name.into());
+            Error::Unsupported(format!("{name} cannot be found: {why}"))
+        };
+        let file = self.file_with(target, ".symtab").map_err(|error| unavailable(&error))?;
+        let file = file.ok_or_else(|| unavailable(&"libjvm.so is stripped; install the JDK's debug symbols"))?;
+        let symbol = file.symbols(".symtab").find(|symbol| symbol.is_named(name));
+        let symbol = symbol.ok_or_else(|| unavailable(&"this libjvm.so has no such symbol"))?;
+        Ok((self.exports.bias.plus(symbol.value), symbol.size))
+    }
+
+    /// `db` with the library's DWARF merged in, if it has any. This takes seconds.
+    pub fn with_debug_info(&self, target: &Target, db: &TypeDb, budget: &Budget) -> Result<Option<TypeDb>> {
+        let Ok(Some(file)) = self.file_with(target, ".debug_info") else { return Ok(None) };
+        let (Some((mut stream, size)), Some(abbreviations)) =
+            (file.section_stream(".debug_info"), file.section(".debug_abbrev"))
+        else {
+            return Ok(None);
+        };
+        let strings = file.section(".debug_str").unwrap_or_default();
+        let mut merger = Merger::new(db, &abbreviations, &strings);
+        let (mut unit, mut length) = (Vec::new(), [0; 4]);
+        budget.begin("Reading debug information", size);
+        while stream.read_exact(&mut length).is_ok() && u32::from_le_bytes(length) <= LARGEST_UNIT {
+            unit.clear();
+            let body = stream.by_ref().take(u32::from_le_bytes(length).into());
+            if length.chain(body).read_to_end(&mut unit).is_err() {
+                break;
+            }
+            // A damaged unit costs only the types that it defines.
+            let _ = merger.add_unit(&unit);
+            budget.advance(unit.len() as u64)?;
+        }
+        Ok(Some(merger.finish()))
+    }
+}
+
+/// The library as the type tables' reader sees it.
+pub struct Loaded<'a> {
+    pub libjvm: &'a Libjvm,
+    pub target: &'a Target,
+    pub reader: Reader<'a>,
+}
+
+impl Image for Loaded<'_> {
+    fn export(&self, name: &str) -> Option<u64> {
+        Some(self.libjvm.exports.find(&self.reader, name).ok()??.0)
+    }
+
+    fn local_symbol(&self, name: &str) -> Option<u64> {
+        Some(self.libjvm.local_symbol(self.target, name).ok()?.0.0)
+    }
+
+    fn word(&self, address: u64) -> Option<u64> {
+        self.reader.u64(Addr(address)).ok()
+    }
+
+    fn c_string(&self, address: u64) -> Option<String> {
+        self.reader.c_string(Addr(address)).ok()
+    }
+}
+
+/// The JDK's version as a dump spells it in its own data, for when the tables cannot be read without the library.
+pub fn version_in(dump: &Dump) -> Option<String> {
+    const SEARCHED_PER_MAPPING: u64 = 4 << 20;
+    let version = regex::bytes::Regex::new(r"(?-u)\b(1\.8\.0_\d+|[1-9]\d\.0\.\d+(?:\.\d+)?\+\d+)(-b\d+)?").ok()?;
+    let mut scratch = Vec::new();
+    let mut found = dump.mappings().iter().filter(|it| it.is_writable && it.path.is_none()).filter_map(|mapping| {
+        let length = mapping.end.since(mapping.start).min(SEARCHED_PER_MAPPING) as usize;
+        let bytes = dump.lend(mapping.start, length, &mut scratch).ok()?;
+        Some(String::from_utf8_lossy(version.find(bytes)?.as_bytes()).into_owned())
+    });
+    found.next()
+}

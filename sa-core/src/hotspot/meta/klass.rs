@@ -1,0 +1,173 @@
+//! `Klass`: the VM's description of a class or an array type.
+
+use std::sync::Arc;
+
+use types_db::layout::meta::SourceFileIndex;
+
+use super::{Method, Pool, Symbol};
+use crate::hotspot::Probe;
+use crate::hotspot::oop::Oop;
+use crate::{Addr, Error, Result};
+
+/// The VM has about 130 well-known classes.
+const MAX_WELL_KNOWN: u64 = 256;
+/// Verification of a deeper hierarchy overflows the JVM's own stack.
+const MAX_HIERARCHY_DEPTH: usize = 16_384;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Klass(pub Addr);
+
+/// What a class's layout helper says of its objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Instance {
+        bytes: u32,
+    },
+    /// `element_type` is a `BasicType`: 4 boolean, char, float, double, byte, short, int, 11 long, 12 object.
+    Array {
+        header: u8,
+        log2_element: u8,
+        element_type: u8,
+        holds_references: bool,
+    },
+}
+
+impl Shape {
+    pub fn from_layout_helper(helper: i32) -> Option<Self> {
+        let [log2_element, element_type, header, tag] = helper.to_le_bytes();
+        match tag {
+            _ if helper >= 8 => Some(Self::Instance { bytes: helper as u32 & !7 }),
+            0x80 | 0xc0 if log2_element <= 3 && (12..=32).contains(&header) => {
+                Some(Self::Array { header, log2_element, element_type, holds_references: tag == 0x80 })
+            }
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct SourceFile(Option<Arc<str>>);
+
+impl Klass {
+    /// One of the boot classes that the VM keeps at hand, such as `java.lang.Thread`.
+    pub fn well_known(probe: &Probe<'_>, name: &'static str) -> Result<Self> {
+        probe.memo(name, || {
+            let table = Addr(probe.meta()?.klass.object_class.address);
+            let mut classes =
+                (0..MAX_WELL_KNOWN).filter_map(|index| probe.pointer(table.index(index, 8)).ok()).map(Self);
+            let found = classes.find(|klass| klass.name(probe).is_ok_and(|found| *found == *name));
+            found.ok_or_else(|| Error::Unsupported(format!("the JVM has not loaded {name}")))
+        })
+    }
+
+    /// The class that a `java.lang.Class` stands for; `None` for a primitive type.
+    pub fn of_mirror(probe: &Probe<'_>, mirror: Oop) -> Result<Option<Self>> {
+        let offset = probe.global(probe.meta()?.klass.mirror_klass_offset)?;
+        Ok(probe.pointer(mirror.0.plus(offset))?.non_null().map(Self))
+    }
+
+    pub fn name_symbol(self, probe: &Probe<'_>) -> Result<Symbol> {
+        probe.get_ptr(self.0, probe.meta()?.klass.name).map(Symbol)
+    }
+
+    /// As `Class.getName` and `jmap -histo` spell it.
+    pub fn name(self, probe: &Probe<'_>) -> Result<Arc<str>> {
+        probe.memo(self, || {
+            let mut name = external_name(&self.name_symbol(probe)?.text(probe)?);
+            if name.is_empty() {
+                return Err(Error::corrupt("a class", self.0));
+            }
+            if let Some(is_anonymous) = probe.meta()?.loader_data.is_anonymous
+                && !name.starts_with('[')
+                && probe.get(self.loader_data(probe)?, is_anonymous)? != 0
+            {
+                name = format!("{name}/{:#018x}", self.0.0);
+            }
+            Ok(name.into())
+        })
+    }
+
+    pub fn shape(self, probe: &Probe<'_>) -> Result<Shape> {
+        let helper = probe.get(self.0, probe.meta()?.klass.layout_helper)?;
+        Shape::from_layout_helper(helper as i32).ok_or(Error::corrupt("a class", self.0))
+    }
+
+    pub fn is_array(self, probe: &Probe<'_>) -> Result<bool> {
+        Ok(probe.get_int(self.0, probe.meta()?.klass.layout_helper)? < 0)
+    }
+
+    pub fn superclass(self, probe: &Probe<'_>) -> Result<Option<Self>> {
+        Ok(probe.get_ptr(self.0, probe.meta()?.klass.superclass)?.non_null().map(Self))
+    }
+
+    /// This class and its superclasses, nearest first.
+    pub fn lineage(self, probe: &Probe<'_>) -> Result<Vec<Self>> {
+        let chain = probe.list("a chain of superclasses", self.0, probe.meta()?.klass.superclass);
+        chain.take(MAX_HIERARCHY_DEPTH).map(|klass| klass.map(Self)).collect()
+    }
+
+    /// Whether it is, or extends, the class of that name.
+    pub fn extends(self, probe: &Probe<'_>, name: &'static str) -> Result<bool> {
+        probe.memo((self, name), || {
+            self.lineage(probe)?.into_iter().try_fold(false, |found, klass| Ok(found || *klass.name(probe)? == *name))
+        })
+    }
+
+    /// With the VM's own bits above the low 16, up to JDK 21.
+    pub fn access_flags(self, probe: &Probe<'_>) -> Result<u32> {
+        Ok(probe.get(self.0, probe.meta()?.klass.access_flags)? as u32)
+    }
+
+    pub fn mirror(self, probe: &Probe<'_>) -> Result<Option<Oop>> {
+        probe.root(self.0, probe.meta()?.klass.mirror)
+    }
+
+    pub fn loader_data(self, probe: &Probe<'_>) -> Result<Addr> {
+        probe.get_ptr(self.0, probe.meta()?.klass.loader_data)
+    }
+
+    /// `None` is the boot loader.
+    pub fn loader(self, probe: &Probe<'_>) -> Result<Option<Oop>> {
+        probe.root(self.loader_data(probe)?, probe.meta()?.loader_data.loader)
+    }
+
+    /// Only for a class that is not an array, as are all that follow.
+    pub fn pool(self, probe: &Probe<'_>) -> Result<Pool> {
+        probe.get_ptr(self.0, probe.meta()?.klass.pool).map(Pool)
+    }
+
+    pub fn methods(self, probe: &Probe<'_>) -> Result<Vec<Method>> {
+        let array = probe.get_ptr(self.0, probe.meta()?.klass.methods)?;
+        if probe.meta_array(array, 8)?.0 > 2 * u64::from(u16::MAX) {
+            return Err(Error::corrupt("a list of methods", array));
+        }
+        Ok(probe.meta_pointers(array)?.into_iter().map(Method).collect())
+    }
+
+    /// Whether it has been parsed and given its place in the hierarchy.
+    pub fn is_loaded(self, probe: &Probe<'_>) -> Result<bool> {
+        let layout = &probe.meta()?.klass;
+        Ok(i64::from(probe.u8(self.0.plus(layout.init_state.offset))?) >= layout.state_loaded.0)
+    }
+
+    pub fn source_file(self, probe: &Probe<'_>) -> Result<Option<Arc<str>>> {
+        let read = || {
+            let pool = self.pool(probe)?;
+            let index = match probe.meta()?.klass.source_file {
+                SourceFileIndex::InKlass(field) => probe.get(self.0, field)?,
+                SourceFileIndex::InPool(field) => probe.get(pool.0, field)?,
+            };
+            Ok(SourceFile(if index == 0 { None } else { Some(pool.text(probe, index as u16)?.into()) }))
+        };
+        Ok(probe.memo(self, read)?.0)
+    }
+}
+
+/// `java/lang/String` is `java.lang.String`, and the hidden `Main$$Lambda+0x10` is `Main$$Lambda/0x10`.
+fn external_name(internal: &str) -> String {
+    let dotted = internal.replace('/', ".");
+    match dotted.rsplit_once("+0x") {
+        Some((class, address)) => format!("{class}/0x{address}"),
+        None => dotted,
+    }
+}

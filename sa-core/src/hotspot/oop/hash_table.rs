@@ -1,0 +1,45 @@
+//! The entries of the JDK's chained hash tables: `HashMap`, `Hashtable` and `ConcurrentHashMap`.
+
+use rustc_hash::FxHashSet;
+
+use super::Oop;
+use crate::hotspot::Probe;
+use crate::{Error, Result};
+
+pub type Entry = (Option<Oop>, Option<Oop>);
+
+impl Oop {
+    /// At most `limit` keys with their values, in table order.
+    pub fn hash_entries(self, probe: &Probe<'_>, limit: usize) -> Result<Vec<Entry>> {
+        let (mut entries, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut tables = Vec::from_iter(self.reference(probe, "table")?);
+        while let Some(table) = tables.pop() {
+            if !seen.insert(table) {
+                continue;
+            }
+            for bucket in table.references(probe)? {
+                probe.budget.check()?;
+                let mut next = bucket?;
+                while let Some(node) = next {
+                    if entries.len() >= limit {
+                        return Ok(entries);
+                    }
+                    next = if node.has_field(probe, "nextTable")? {
+                        // The bucket has moved to a larger table.
+                        tables.extend(node.reference(probe, "nextTable")?);
+                        None
+                    } else if !seen.insert(node) {
+                        return Err(Error::corrupt("a hash table's chain", node.0));
+                    } else if node.has_field(probe, "first")? {
+                        node.reference(probe, "first")?
+                    } else {
+                        let value = if node.has_field(probe, "val")? { "val" } else { "value" };
+                        entries.push((node.reference(probe, "key")?, node.reference(probe, value)?));
+                        node.reference(probe, "next")?
+                    };
+                }
+            }
+        }
+        Ok(entries)
+    }
+}

@@ -1,0 +1,235 @@
+//! One reading of a VM: its cached memory, its warnings and its pauses.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::hash::Hash;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use types_db::Layout;
+use types_db::layout::meta::Meta;
+
+use super::Vm;
+use crate::reader::Reader;
+use crate::target::{Pause, Selection, Target};
+use crate::{Addr, Budget, Error, Result};
+
+const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
+/// Of each kind, this many warnings are spelled out and the rest are counted.
+const WARNINGS_PER_KIND: usize = 5;
+/// Reading again costs the whole cache, so a target that is simply damaged must not cause it without end.
+const MAX_REREADS: u32 = 64;
+
+/// What walkers are handed. It derefs to a [`Reader`], and belongs to one thread: a worker makes its own.
+pub struct Probe<'vm> {
+    pub vm: &'vm Vm,
+    pub budget: &'vm Budget,
+    reader: Reader<'vm>,
+    /// Tables keyed by address. They go with the cache, since objects move and classes unload.
+    memos: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
+    warnings: RefCell<Vec<Warnings>>,
+    rereads: Cell<u32>,
+    freeze: RefCell<Option<Rc<Pause<'vm>>>>,
+    paused_nanos: Arc<AtomicU64>,
+}
+
+struct Warnings {
+    kind: &'static str,
+    first: Vec<String>,
+    more: usize,
+}
+
+impl<'vm> std::ops::Deref for Probe<'vm> {
+    type Target = Reader<'vm>;
+
+    fn deref(&self) -> &Reader<'vm> {
+        &self.reader
+    }
+}
+
+impl<'vm> Probe<'vm> {
+    pub fn new(vm: &'vm Vm, budget: &'vm Budget) -> Self {
+        Self {
+            vm,
+            budget,
+            reader: Reader::new(vm.target.memory()),
+            memos: RefCell::default(),
+            warnings: RefCell::default(),
+            rereads: Cell::new(0),
+            freeze: RefCell::default(),
+            paused_nanos: Arc::default(),
+        }
+    }
+
+    pub fn target(&self) -> &'vm Target {
+        &self.vm.target
+    }
+
+    pub fn meta(&self) -> Result<&'vm Meta> {
+        self.vm.meta.as_ref().map_err(|missing| missing.clone().into())
+    }
+
+    /// Resolves a layout, turning to debug information for what the tables lack. Keep the result out of inner loops.
+    pub fn layout<L: Layout>(&self) -> Result<Arc<L>> {
+        self.vm.constant(|| match L::resolve(&self.vm.db) {
+            Ok(layout) => Ok(layout),
+            Err(missing) => Ok(L::resolve(self.vm.debug_db(self.budget)?.ok_or(missing)?)?),
+        })
+    }
+
+    /// Runs `read`, which checks the inferred fields of `L` against the target. If it fails, debug information decides.
+    pub fn with_checked<L: Layout, T>(&self, read: impl Fn(&L) -> Result<T>) -> Result<T> {
+        let layout = self.layout::<L>()?;
+        match self.reread(|| read(&layout)) {
+            Err(error) if error.may_be_torn() => read(&L::resolve(self.vm.debug_db(self.budget)?.ok_or(error)?)?),
+            result => result,
+        }
+    }
+
+    /// The address of a symbol that only libjvm.so's `.symtab` has, by its mangled name.
+    pub fn local_symbol(&self, name: &str) -> Result<Addr> {
+        Ok(self.vm.libjvm.local_symbol(self.target(), name)?.0)
+    }
+
+    /// Drops all that was cached, so that what is read next is current.
+    pub fn refresh(&self) {
+        self.reader.forget();
+        self.memos.borrow_mut().clear();
+    }
+
+    /// The one value of its type until the next [`refresh`](Self::refresh), made on first use.
+    pub fn shared<T: Any>(&self, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        let known = self.memos.borrow().get(&TypeId::of::<T>()).cloned();
+        if let Some(Ok(value)) = known.map(Rc::downcast) {
+            return Ok(value);
+        }
+        let value = Rc::new(make()?);
+        self.memos.borrow_mut().insert(TypeId::of::<T>(), value.clone());
+        Ok(value)
+    }
+
+    /// Remembers one value for each key until the next refresh. There is one table for each pair of types.
+    pub fn memo<K: Any + Eq + Hash, V: Any + Clone>(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<V> {
+        let table = self.shared(|| Ok(RefCell::new(FxHashMap::<K, V>::default())))?;
+        if let Some(value) = table.borrow().get(&key) {
+            return Ok(value.clone());
+        }
+        let value = make()?;
+        table.borrow_mut().insert(key, value.clone());
+        Ok(value)
+    }
+
+    /// Runs `read`, and on a running JVM once more from fresh memory if it met something torn.
+    pub fn reread<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+        match read() {
+            Err(error) if error.may_be_torn() && self.target().live().is_some() && self.rereads.get() < MAX_REREADS => {
+                self.rereads.set(self.rereads.get() + 1);
+                self.refresh();
+                read()
+            }
+            result => result,
+        }
+    }
+
+    /// Reads one row. A failure is read again, then costs a warning that names it; only a fatal one is passed on.
+    pub fn row<T>(&self, kind: &'static str, name: impl Display, read: impl FnMut() -> Result<T>) -> Result<Option<T>> {
+        self.budget.check()?;
+        match self.reread(read) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) if error.is_fatal() => Err(error),
+            Err(error) => {
+                self.warn(kind, format_args!("{kind} {name}: {error}"));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Says what is missing from the result, which makes it partial.
+    pub fn warn(&self, kind: &'static str, message: impl Display) {
+        let mut all = self.warnings.borrow_mut();
+        match all.iter_mut().find(|warnings| warnings.kind == kind) {
+            Some(warnings) if warnings.first.len() >= WARNINGS_PER_KIND => warnings.more += 1,
+            Some(warnings) => warnings.first.push(message.to_string()),
+            None => all.push(Warnings { kind, first: vec![message.to_string()], more: 0 }),
+        }
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        let spell = |Warnings { kind, first, more }| {
+            first.into_iter().chain((more > 0).then(|| format!("{more} more warnings of the kind \"{kind}\"")))
+        };
+        self.warnings.take().into_iter().flat_map(spell).collect()
+    }
+
+    /// Runs `attempt`, and takes back its warnings unless it returns `Some`.
+    pub fn tentatively<T>(&self, attempt: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+        let earlier = self.warnings.take();
+        let result = attempt();
+        let new = self.warnings.replace(earlier);
+        for Warnings { kind, first, more } in new.into_iter().filter(|_| matches!(result, Ok(Some(_)))) {
+            first.iter().for_each(|message| self.warn(kind, message));
+            self.warnings.borrow_mut().iter_mut().filter(|it| it.kind == kind).for_each(|it| it.more += more);
+        }
+        result
+    }
+
+    /// Whether nothing can change: a dump, a frozen JVM, or one that something else has stopped.
+    pub fn is_still(&self) -> bool {
+        self.frozen().is_some() || self.target().live().is_none_or(|live| live.is_stopped())
+    }
+
+    /// Stops threads, within what is left of the reading's limit, until the guard is dropped.
+    ///
+    /// The cache is kept, so read through [`memory`](Reader::memory) or [`refresh`](Self::refresh) first.
+    pub fn pause(&self, selection: Selection<'_>) -> Result<Rc<Pause<'vm>>> {
+        self.pause_within(selection, DEFAULT_MAX_PAUSE)
+    }
+
+    /// As [`pause`](Self::pause), with another limit for when the user gave none.
+    pub fn pause_within(&self, selection: Selection<'_>, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
+        if let Some(freeze) = self.frozen() {
+            return Ok(freeze);
+        }
+        let left = self.budget.max_pause.unwrap_or(default_limit).saturating_sub(self.paused());
+        if left.is_zero() && self.target().live().is_some() {
+            return Err(Error::PauseExpired);
+        }
+        self.target().pause(selection, left, self.budget, &self.paused_nanos).map(Rc::new)
+    }
+
+    /// Holds the whole JVM, outside a collection if that can be, while `read` runs on fresh memory.
+    ///
+    /// If the limit ends the pause early, the result stands and a warning says so.
+    pub fn frozen_for<T>(&self, default_limit: Duration, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let pause = match self.pause_between_collections(default_limit) {
+            Err(Error::PauseExpired) => None,
+            pause => Some(pause?),
+        };
+        self.refresh();
+        let outer = self.freeze.replace(pause.clone());
+        let result = read();
+        self.freeze.replace(outer);
+        if pause.is_none_or(|pause| pause.check().is_err()) {
+            self.warn("pause", format_args!("this is not a picture of one instant: {}", Error::PauseExpired));
+        }
+        result
+    }
+
+    pub fn frozen_if_asked<T>(&self, default_limit: Option<Duration>, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.budget.freeze { self.frozen_for(default_limit.unwrap_or(DEFAULT_MAX_PAUSE), read) } else { read() }
+    }
+
+    /// The pause that holds the whole JVM, while it does.
+    pub fn frozen(&self) -> Option<Rc<Pause<'vm>>> {
+        self.freeze.borrow().clone().filter(|pause| pause.check().is_ok())
+    }
+
+    /// How long the pauses that have ended lasted, in all.
+    pub fn paused(&self) -> Duration {
+        Duration::from_nanos(self.paused_nanos.load(SeqCst))
+    }
+}

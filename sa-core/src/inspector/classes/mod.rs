@@ -1,0 +1,1 @@
+//! Readings of classes, loaders and counters.

@@ -1,0 +1,1 @@
+//! Readings of compiled code, profiles and compilers.

@@ -1,0 +1,52 @@
+//! Finds the JVMs on this machine, those in containers too.
+
+use crate::hotspot::{Probe, info};
+use crate::report::{Process, Processes};
+use crate::{Budget, Error, Inspector, OpenOptions, Reading, Result};
+
+/// Lists every process that has a JVM loaded. None is stopped.
+///
+/// A process that we may not read is listed, with the reason, if it is called `java`.
+pub fn running_jvms() -> Result<Reading<Processes>> {
+    let all = procfs::process::all_processes().map_err(|error| Error::Access(format!("cannot list /proc: {error}")))?;
+    let mut jvms: Vec<_> = all.flatten().filter_map(|process| describe(&process)).collect();
+    jvms.sort_by_key(|jvm| jvm.pid);
+    Ok(Reading::new(Processes { jvms }, Vec::new(), None))
+}
+
+fn describe(process: &procfs::process::Process) -> Option<Process> {
+    let is_jvm = match std::fs::read(format!("/proc/{}/maps", process.pid)) {
+        Ok(maps) => memchr::memmem::find(&maps, b"/libjvm.so").is_some(),
+        Err(_) => process.stat().ok()?.comm == "java",
+    };
+    if !is_jvm {
+        return None;
+    }
+    let status = process.status().ok()?;
+    let mut jvm = Process {
+        pid: process.pid,
+        container_pid: status.nspid.and_then(|ids| ids.get(1..)?.last().copied()),
+        uid: status.euid,
+        version: None,
+        gc: None,
+        command: process.cmdline().unwrap_or_default().join(" "),
+        threads: status.threads,
+        rss: status.vmrss? * 1024,
+        uptime_seconds: None,
+        problem: None,
+    };
+    jvm.problem = add_vm_facts(&mut jvm).err().map(|error| error.to_string());
+    Some(jvm)
+}
+
+fn add_vm_facts(jvm: &mut Process) -> Result<()> {
+    let (inspector, budget) = (Inspector::attach(jvm.pid, &OpenOptions::default())?, Budget::default());
+    let probe = Probe::new(&inspector.vm, &budget);
+    let vm = info::vm(&probe)?;
+    (jvm.version, jvm.gc) = (Some(vm.version), Some(vm.gc));
+    jvm.uptime_seconds = probe.target().live().and_then(|live| Some(live.uptime()?.as_secs_f64()));
+    if let (Some(command), _) = info::arguments(&probe)? {
+        jvm.command = command;
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Readings of threads and locks.

@@ -1,0 +1,28 @@
+//! Readings of the VM as a whole.
+
+use crate::report::{Flags, Info, Properties, Types};
+use crate::{Budget, Inspector, Reading, Result, hotspot};
+
+impl Inspector {
+    /// The VM at a glance.
+    pub fn info(&self, budget: &Budget) -> Result<Reading<Info>> {
+        self.read(budget, hotspot::info::read)
+    }
+
+    /// Every `-XX` flag, with its value and origin.
+    pub fn flags(&self, budget: &Budget) -> Result<Reading<Flags>> {
+        self.read(budget, hotspot::flags::all)
+    }
+
+    /// The system properties.
+    pub fn properties(&self, budget: &Budget) -> Result<Reading<Properties>> {
+        self.read(budget, hotspot::properties::read)
+    }
+
+    /// The types and constants that match `name`, which may hold `*`, or all of them.
+    ///
+    /// Where the VM has debug information, the first call reads it, which takes seconds. The target is never stopped.
+    pub fn types(&self, name: Option<&str>, budget: &Budget) -> Result<Reading<Types>> {
+        self.read(&budget.clone().with_freeze(false), |probe| hotspot::types::read(probe, name))
+    }
+}

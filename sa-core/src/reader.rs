@@ -1,0 +1,248 @@
+//! Typed, bounded reads through a cache of blocks. For metadata; the heap and stacks go round it.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+use types_db::{Field, Static};
+
+use crate::target::{BLOCK, Memory};
+use crate::{Addr, Error, Result};
+
+/// The cache starts afresh at 16 MiB.
+const MAX_BLOCKS: usize = 4096;
+/// No single structure of the VM is larger.
+const LARGEST_READ: u64 = 64 << 20;
+const LONGEST_C_STRING: usize = 1 << 20;
+
+type Block = [u8; BLOCK as usize];
+
+#[derive(Default)]
+struct Cache {
+    slots: FxHashMap<u64, usize>,
+    /// Kept when the cache is emptied, since fresh memory costs more than the read.
+    blocks: Vec<Box<Block>>,
+}
+
+/// A cached view of memory. What it has read stays as it was until [`forget`](Self::forget).
+pub struct Reader<'m> {
+    memory: &'m dyn Memory,
+    cache: RefCell<Cache>,
+}
+
+impl<'m> Reader<'m> {
+    pub fn new(memory: &'m dyn Memory) -> Self {
+        Self { memory, cache: RefCell::default() }
+    }
+
+    /// The memory itself, for bulk reads and for values that must be current.
+    pub fn memory(&self) -> &'m dyn Memory {
+        self.memory
+    }
+
+    pub fn forget(&self) {
+        self.cache.borrow_mut().slots.clear();
+    }
+
+    /// Calls `visit` with the bytes from `addr` to the end of their block.
+    fn with_block<T>(&self, addr: Addr, visit: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let Cache { slots, blocks } = &mut *self.cache.borrow_mut();
+        let start = addr.0 & !(BLOCK - 1);
+        let slot = match slots.get(&start) {
+            Some(slot) => *slot,
+            None => self.load(slots, blocks, start).map_err(|error| match error {
+                Error::Fault { why, .. } => Error::Fault { addr, why },
+                other => other,
+            })?,
+        };
+        Ok(visit(blocks.get(slot).and_then(|block| block.get((addr.0 - start) as usize..)).unwrap_or_default()))
+    }
+
+    #[cold]
+    fn load(&self, slots: &mut FxHashMap<u64, usize>, blocks: &mut Vec<Box<Block>>, start: u64) -> Result<usize> {
+        if slots.len() >= MAX_BLOCKS {
+            slots.clear();
+        }
+        let slot = slots.len();
+        if slot == blocks.len() {
+            blocks.push(Box::new([0; BLOCK as usize]));
+        }
+        self.memory.read(Addr(start), blocks.get_mut(slot).map_or(&mut [], |block| block.as_mut_slice()))?;
+        slots.insert(start, slot);
+        Ok(slot)
+    }
+
+    pub fn read(&self, mut addr: Addr, mut buffer: &mut [u8]) -> Result<()> {
+        while !buffer.is_empty() {
+            let copied = self.with_block(addr, |mut bytes| std::io::Read::read(&mut bytes, buffer).unwrap_or(0))?;
+            addr = addr.plus(copied as u64);
+            buffer = buffer.get_mut(copied..).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    pub fn array<const N: usize>(&self, addr: Addr) -> Result<[u8; N]> {
+        if let Some(bytes) = self.with_block(addr, |bytes| bytes.first_chunk().copied())? {
+            return Ok(bytes);
+        }
+        let mut bytes = [0; N];
+        self.read(addr, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn u8(&self, addr: Addr) -> Result<u8> {
+        self.array(addr).map(u8::from_le_bytes)
+    }
+
+    pub fn u16(&self, addr: Addr) -> Result<u16> {
+        self.array(addr).map(u16::from_le_bytes)
+    }
+
+    pub fn u32(&self, addr: Addr) -> Result<u32> {
+        self.array(addr).map(u32::from_le_bytes)
+    }
+
+    pub fn i32(&self, addr: Addr) -> Result<i32> {
+        self.array(addr).map(i32::from_le_bytes)
+    }
+
+    pub fn u64(&self, addr: Addr) -> Result<u64> {
+        self.array(addr).map(u64::from_le_bytes)
+    }
+
+    /// The pointer stored at `addr`.
+    pub fn pointer(&self, addr: Addr) -> Result<Addr> {
+        self.u64(addr).map(Addr)
+    }
+
+    /// A field of the structure at `base`, sign-extended if it is signed.
+    pub fn get(&self, base: Addr, field: Field) -> Result<u64> {
+        let addr = base.plus(field.offset);
+        Ok(field.extend(match field.width {
+            1 => self.u8(addr)?.into(),
+            2 => self.u16(addr)?.into(),
+            4 => self.u32(addr)?.into(),
+            _ => self.u64(addr)?,
+        }))
+    }
+
+    pub fn get_int(&self, base: Addr, field: Field) -> Result<i64> {
+        Ok(self.get(base, field)? as i64)
+    }
+
+    pub fn get_ptr(&self, base: Addr, field: Field) -> Result<Addr> {
+        self.pointer(base.plus(field.offset))
+    }
+
+    /// A field as it is now, past the cache.
+    pub fn get_fresh(&self, base: Addr, field: Field) -> Result<u64> {
+        let mut bytes = [0; 8];
+        self.memory.read(base.plus(field.offset), bytes.get_mut(..field.width.into()).unwrap_or_default())?;
+        Ok(field.extend(u64::from_le_bytes(bytes)))
+    }
+
+    pub fn global(&self, member: Static) -> Result<u64> {
+        self.get(Addr(member.address), member.field)
+    }
+
+    pub fn global_ptr(&self, member: Static) -> Result<Addr> {
+        self.pointer(Addr(member.address))
+    }
+
+    /// Reads `length` bytes. A length that no real structure has is refused before anything is allocated.
+    pub fn bytes(&self, addr: Addr, length: u64) -> Result<Vec<u8>> {
+        if length > LARGEST_READ {
+            return Err(Error::corrupt("the length of the data", addr));
+        }
+        let mut bytes = vec![0; length as usize];
+        if length > 4 * BLOCK { self.memory.read(addr, &mut bytes) } else { self.read(addr, &mut bytes) }?;
+        Ok(bytes)
+    }
+
+    pub fn pointers(&self, addr: Addr, count: u64) -> Result<Vec<Addr>> {
+        let bytes = self.bytes(addr, count.saturating_mul(8))?;
+        Ok(bytes.as_chunks().0.iter().map(|word| Addr(u64::from_le_bytes(*word))).collect())
+    }
+
+    pub fn c_string(&self, addr: Addr) -> Result<String> {
+        let mut text = Vec::new();
+        while text.len() < LONGEST_C_STRING {
+            let is_complete = self.with_block(addr.plus(text.len() as u64), |bytes| {
+                let end = memchr::memchr(0, bytes);
+                text.extend_from_slice(end.and_then(|end| bytes.get(..end)).unwrap_or(bytes));
+                end.is_some()
+            })?;
+            if is_complete {
+                return Ok(String::from_utf8_lossy(&text).into_owned());
+            }
+        }
+        Err(Error::corrupt("a C string", addr))
+    }
+
+    /// The nodes of the list that starts at `first` and is linked through `next`. A cycle ends it with an error.
+    pub fn list(&self, what: &'static str, first: Addr, next: Field) -> impl Iterator<Item = Result<Addr>> {
+        // Brent's method: a cycle comes back to a landmark that moves at each power of two.
+        let (mut landmark, mut steps) = (Addr::NULL, 0u64);
+        std::iter::successors(first.non_null().map(Ok), move |node: &Result<Addr>| {
+            let node = *node.as_ref().ok()?;
+            steps += 1;
+            if steps.is_power_of_two() {
+                landmark = node;
+            }
+            match self.get_ptr(node, next) {
+                Ok(following) if following == landmark => Some(Err(Error::corrupt(what, node))),
+                following => following.map(Addr::non_null).transpose(),
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Memory from address 0 on, padded to whole blocks.
+    pub struct Flat(Vec<u8>);
+
+    impl Flat {
+        pub fn new(mut bytes: Vec<u8>) -> Self {
+            bytes.resize(bytes.len().next_multiple_of(BLOCK as usize), 0);
+            Self(bytes)
+        }
+    }
+
+    impl Memory for Flat {
+        fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+            let bytes = self.0.get(addr.0 as usize..).and_then(|rest| rest.get(..buffer.len()));
+            buffer.copy_from_slice(bytes.ok_or(Error::Fault { addr, why: crate::Absence::Unmapped })?);
+            Ok(())
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn reads_across_blocks_equal_the_memory(start in 0..13_000usize, length in 1..9_000usize) {
+            let memory = Flat::new((0..3 * BLOCK).map(|at| (at % 251) as u8).collect());
+            let read = Reader::new(&memory).bytes(Addr(start as u64), length as u64).ok();
+            prop_assert_eq!(read.as_deref(), memory.0.get(start..start + length));
+        }
+
+        #[test]
+        fn every_list_ends_and_only_a_cycle_fails(links in prop::collection::vec(0..32u64, 32)) {
+            let memory = Flat::new(links.iter().flat_map(|link| (link * 8).to_le_bytes()).collect());
+            let next = Field { offset: 0, width: 8, is_signed: false, is_oop_handle: false, source: types_db::Source::VmStructs };
+            let expected: Vec<_> =
+                std::iter::successors(Some(1), |at| Some(links[*at as usize])).take_while(|at| *at != 0).take(40).collect();
+            let walked: Result<Vec<_>> = Reader::new(&memory).list("a list", Addr(8), next).collect();
+            prop_assert_eq!(walked.ok(), (expected.len() < 40).then(|| expected.iter().map(|at| Addr(at * 8)).collect()));
+        }
+    }
+
+    #[test]
+    fn a_huge_length_is_refused() {
+        assert!(matches!(Reader::new(&Flat::new(vec![1])).pointers(Addr(0), u64::MAX), Err(Error::Corrupt { .. })));
+    }
+}

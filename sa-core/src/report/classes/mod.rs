@@ -1,0 +1,1 @@
+//! Reports on classes, loaders and counters.

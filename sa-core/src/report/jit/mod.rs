@@ -1,0 +1,1 @@
+//! Reports on compiled code, profiles and compilers.

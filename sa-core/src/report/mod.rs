@@ -1,0 +1,45 @@
+//! What a reading returns. Reports own their data, know no offsets, and serialise to the JSON that `rsa` prints.
+
+/// Declares report structures: serialisable, with a schema, and free to gain fields.
+macro_rules! report {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, serde::Serialize, schemars::JsonSchema)]
+        #[non_exhaustive]
+        $item
+    )*};
+}
+
+mod classes;
+mod heap;
+mod jit;
+mod threads;
+mod vm;
+
+#[allow(unused_imports)]
+pub use {classes::*, heap::*, jit::*, threads::*, vm::*};
+
+report! {
+    /// A report, with what is missing from it and what it cost the target.
+    pub struct Reading<T> {
+        /// What was read.
+        #[serde(flatten)]
+        pub report: T,
+        /// What could not be read. If there are any, the report is partial.
+        pub warnings: Vec<String>,
+        /// How long threads of a live JVM stood still, in all. Absent for a file.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub pause_ms: Option<f64>,
+    }
+}
+
+impl<T> Reading<T> {
+    /// A reading that was put together from others.
+    pub fn new(report: T, warnings: Vec<String>, pause_ms: Option<f64>) -> Self {
+        Self { report, warnings, pause_ms }
+    }
+
+    /// The same reading, with its report converted.
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Reading<U> {
+        Reading { report: convert(self.report), warnings: self.warnings, pause_ms: self.pause_ms }
+    }
+}

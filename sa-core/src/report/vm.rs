@@ -1,0 +1,206 @@
+//! Reports on the VM as a whole, and on the JVMs of a machine.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::Addr;
+
+report! {
+    /// The VM at a glance.
+    pub struct Info {
+        /// Which VM it is.
+        pub vm: VmInfo,
+        /// Its process id; of a file, the one that it had.
+        pub pid: Option<i32>,
+        /// The file that was opened, if it is not a live process.
+        pub file: Option<String>,
+        /// The signal that a core dump records.
+        pub signal: Option<Signal>,
+        /// The main class or jar, and its arguments.
+        pub command: Option<String>,
+        /// The arguments of the VM itself.
+        pub jvm_args: Vec<String>,
+        /// How long it has run.
+        pub uptime_seconds: Option<f64>,
+        /// The number of Java threads.
+        pub threads: Option<u64>,
+        /// The most that the heap can grow to, in bytes.
+        pub max_heap: Option<u64>,
+        /// The number of garbage collections so far.
+        pub collections: Option<u64>,
+        /// Whether references take 32 bits.
+        pub compressed_oops: bool,
+        /// Whether object headers take 64 bits.
+        pub compact_headers: bool,
+    }
+
+    /// A build of a VM, and its collector.
+    pub struct VmInfo {
+        /// Such as `OpenJDK 64-Bit Server VM`.
+        pub name: String,
+        /// The JDK's version, such as `17.0.15+6` or `1.8.0_472-b08`.
+        pub version: String,
+        /// The feature release, such as `17` or `8`.
+        pub release: String,
+        /// `Serial`, `Parallel`, `CMS`, `G1`, `Shenandoah`, `ZGC` or `Epsilon`.
+        pub gc: String,
+        /// `x86_64` or `aarch64`.
+        pub arch: String,
+        /// The path of the VM's library, as the target sees it.
+        pub library: String,
+        /// The VM's own description of its build.
+        pub description: String,
+    }
+
+    /// A signal that a thread took.
+    pub struct Signal {
+        /// Its number.
+        pub number: i32,
+        /// Such as `SIGABRT`.
+        pub name: String,
+        /// The kernel's id of the thread.
+        pub tid: i32,
+    }
+
+    /// The VM's `-XX` flags.
+    pub struct Flags {
+        /// By name.
+        pub flags: Vec<Flag>,
+    }
+
+    /// One flag.
+    pub struct Flag {
+        /// Without `-XX:`.
+        pub name: String,
+        /// Its current value.
+        pub value: FlagValue,
+        /// Its C++ type.
+        #[serde(rename = "type")]
+        pub kind: String,
+        /// What set it last: `default`, `command line`, `environment`, `config file`, `management`, `ergonomic`,
+        /// `attach`, `internal` or `jimage`.
+        pub origin: String,
+        /// Whether the command line named it, even if the VM then adjusted it.
+        pub on_command_line: bool,
+    }
+
+    /// A flag's value.
+    #[derive(PartialEq)]
+    #[serde(untagged)]
+    pub enum FlagValue {
+        /// On or off.
+        Bool(bool),
+        /// A signed number.
+        Signed(i64),
+        /// A size or a count.
+        Unsigned(u64),
+        /// A fraction.
+        Float(f64),
+        /// Text; empty if unset.
+        Text(String),
+    }
+
+    /// The system properties.
+    pub struct Properties {
+        /// Values by key.
+        pub properties: BTreeMap<String, String>,
+    }
+
+    /// The type database, or a part of it.
+    pub struct Types {
+        /// Whether DWARF for the VM's library was found and merged in.
+        pub has_debug_info: bool,
+        /// By name.
+        pub types: Vec<VmType>,
+        /// By name.
+        pub constants: Vec<TypeConstant>,
+    }
+
+    /// A C++ type of the VM.
+    pub struct VmType {
+        /// Its name.
+        pub name: String,
+        /// Its size in bytes.
+        pub size: Option<u64>,
+        /// The type that it extends.
+        pub superclass: Option<String>,
+        /// Where it was first found: `vmStructs`, `jvmci`, `dwarf` or `inferred`.
+        pub source: String,
+        /// Its own fields, by offset, then the static ones.
+        pub fields: Vec<TypeField>,
+    }
+
+    /// A field of a C++ type.
+    pub struct TypeField {
+        /// Its name.
+        pub name: String,
+        /// Its C++ type.
+        #[serde(rename = "type")]
+        pub type_name: Option<String>,
+        /// Its offset, unless it is static.
+        pub offset: Option<u64>,
+        /// Its address, if it is static.
+        pub address: Option<Addr>,
+        /// `vmStructs`, `jvmci`, `dwarf` or `inferred`.
+        pub source: String,
+    }
+
+    /// A constant of the VM.
+    pub struct TypeConstant {
+        /// Its name.
+        pub name: String,
+        /// Its value.
+        pub value: i64,
+        /// `vmStructs` or `jvmci`.
+        pub source: String,
+    }
+
+    /// The JVMs on this machine.
+    pub struct Processes {
+        /// By pid.
+        pub jvms: Vec<Process>,
+    }
+
+    /// A process that has a JVM loaded.
+    pub struct Process {
+        /// Its id.
+        pub pid: i32,
+        /// Its id in its own pid namespace, if that is not ours.
+        pub container_pid: Option<i32>,
+        /// The user that it runs as.
+        pub uid: u32,
+        /// The JDK's version.
+        pub version: Option<String>,
+        /// The garbage collector.
+        pub gc: Option<String>,
+        /// The main class or jar with its arguments, or else the process's command line.
+        pub command: String,
+        /// Its threads, the VM's own included.
+        pub threads: u64,
+        /// Its resident memory, in bytes.
+        pub rss: u64,
+        /// How long it has run.
+        pub uptime_seconds: Option<f64>,
+        /// Why it cannot be inspected, if it cannot.
+        pub problem: Option<String>,
+    }
+}
+
+impl Signal {
+    pub(crate) fn new(number: i32, tid: i32) -> Self {
+        let name = nix::sys::signal::Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string());
+        Self { number, name, tid }
+    }
+}
+
+impl fmt::Display for FlagValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Signed(value) => value.fmt(f),
+            Self::Unsigned(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Parses an ELF core, as the kernel or gcore writes it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use goblin::elf::header::ET_CORE;
+use goblin::elf::note::{NT_FILE, NT_PRPSINFO, NT_PRSTATUS, NT_SIGINFO};
+use goblin::elf::program_header::{PF_R, PF_W, PF_X, PT_LOAD, PT_NOTE};
+use goblin::elf64::header::Header;
+use goblin::elf64::program_header::ProgramHeader;
+
+use super::dump::{Dump, Segment};
+use super::{FatalSignal, Mapping, Task, Tid, files, mapped_path};
+use crate::arch::Arch;
+use crate::cursor::Cursor;
+use crate::{Addr, Error, OpenOptions, Result};
+
+/// `e_phnum` has this value when the true count is in the first section header.
+const PN_XNUM: u16 = 0xffff;
+
+impl Dump {
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let name = path.display();
+        let bytes = files::map(path).map_err(|error| Error::io(format_args!("cannot open {name}"), &error))?;
+        let header = files::elf_header(&bytes).filter(|header| header.e_type == ET_CORE);
+        let header = header.ok_or_else(|| Error::Access(format!("{name} is not a core dump: {}", describe(&bytes))))?;
+        let arch = Arch::from_elf_machine(header.e_machine)
+            .ok_or_else(|| Error::Unsupported(format!("{name} is from an architecture that rsa cannot read")))?;
+        let headers = segment_count(&bytes, &header).and_then(|count| files::program_headers(&bytes, Some(count)));
+        let headers = headers.ok_or_else(|| Error::Access(format!("{name} is cut off inside its headers")))?;
+
+        let mut notes = Notes::default();
+        for segment in headers.iter().filter(|segment| segment.p_type == PT_NOTE) {
+            for (_, kind, note) in files::notes(files::segment_bytes(&bytes, segment)).filter(|note| note.0 == b"CORE")
+            {
+                // A damaged note costs only what it describes.
+                let _ = notes.add(arch, kind, note);
+            }
+        }
+
+        let mut loads: Vec<_> = headers.into_iter().filter(|segment| segment.p_type == PT_LOAD).collect();
+        loads.sort_by_key(|load| load.p_vaddr);
+        Ok(Self {
+            path: path.to_owned(),
+            arch,
+            pid: notes.pid,
+            signal: notes.signal,
+            tasks: notes.tasks,
+            mappings: merge_mappings(notes.files, &loads),
+            segments: loads.iter().filter(|load| load.p_filesz > 0).map(dumped_part).collect(),
+            bytes,
+            sysroot: options.sysroot.clone(),
+            files: Default::default(),
+        })
+    }
+}
+
+fn describe(bytes: &[u8]) -> &'static str {
+    match bytes {
+        [] => "it is empty",
+        [0x7f, b'E', b'L', b'F', 1, ..] => "it is a 32-bit ELF file, and rsa reads only 64-bit JVMs",
+        [0x7f, b'E', b'L', b'F', ..] if bytes.len() < size_of::<Header>() => "it is cut off inside its ELF header",
+        [0x7f, b'E', b'L', b'F', ..] => "it is another kind of ELF file, such as a program or a library",
+        _ if bytes.starts_with(b"JAVA PROFILE") => {
+            "it is an HPROF heap dump, which holds none of the VM's own structures"
+        }
+        _ => "it is not an ELF file",
+    }
+}
+
+fn segment_count(bytes: &[u8], header: &Header) -> Option<usize> {
+    const SH_INFO: usize = 44;
+    if header.e_phnum != PN_XNUM {
+        return Some(header.e_phnum.into());
+    }
+    Some(u32::from_le_bytes(*bytes.get(header.e_shoff as usize..)?.get(SH_INFO..)?.first_chunk()?) as usize)
+}
+
+fn dumped_part(load: &ProgramHeader) -> Segment {
+    let end = load.p_vaddr.saturating_add(load.p_filesz.min(load.p_memsz));
+    Segment { start: Addr(load.p_vaddr), end: Addr(end), file_offset: load.p_offset }
+}
+
+/// Joins the note of mapped files, which has no permissions, with the segments, which have no names.
+fn merge_mappings(files: Vec<Mapping>, loads: &[ProgramHeader]) -> Vec<Mapping> {
+    let mut mappings: BTreeMap<Addr, Mapping> = files.into_iter().map(|file| (file.start, file)).collect();
+    for load in loads {
+        let (start, end) = (Addr(load.p_vaddr), Addr(load.p_vaddr.saturating_add(load.p_memsz)));
+        let [is_readable, is_writable, is_executable] = [PF_R, PF_W, PF_X].map(|flag| load.p_flags & flag != 0);
+        let anonymous = Mapping { start, end, is_readable, is_writable, is_executable, path: None, file_offset: 0 };
+        match mappings.range_mut(..=start).next_back().filter(|(_, file)| start < file.end) {
+            Some((_, file)) => {
+                (file.is_readable, file.is_writable, file.is_executable) = (is_readable, is_writable, is_executable)
+            }
+            None => drop(mappings.insert(start, anonymous)),
+        }
+    }
+    mappings.into_values().collect()
+}
+
+#[derive(Default)]
+struct Notes {
+    pid: Option<i32>,
+    signal: Option<FatalSignal>,
+    tasks: BTreeMap<Tid, Task>,
+    last_tid: Tid,
+    files: Vec<Mapping>,
+}
+
+impl Notes {
+    fn add(&mut self, arch: Arch, kind: u32, note: &[u8]) -> Result<()> {
+        let at = |offset: usize| Cursor::new(note.get(offset..).unwrap_or_default(), "a note", Addr::NULL);
+        match kind {
+            NT_PRSTATUS => {
+                let tid = at(32).u32()? as Tid;
+                self.tasks.insert(tid, Task { tid, registers: arch.registers(at(112).rest()), ..Task::default() });
+                self.last_tid = tid;
+            }
+            NT_PRPSINFO => self.pid = Some(at(24).u32()? as i32),
+            // The thread that took the signal comes first.
+            NT_SIGINFO if self.signal.is_none() => {
+                let (number, code, fault_address) = (at(0).u32()? as i32, at(8).u32()? as i32, Addr(at(16).u64()?));
+                self.signal = Some(FatalSignal { number, code, fault_address, tid: self.last_tid });
+            }
+            NT_FILE => self.add_files(at(0))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn add_files(&mut self, mut note: Cursor<'_>) -> Result<()> {
+        let (count, page_size) = (note.u64()? as usize, note.u64()?);
+        let mut ranges = Cursor::new(note.take(count.saturating_mul(24))?, "a note", Addr::NULL);
+        for name in note.rest().split(|byte| *byte == 0).take(count) {
+            self.files.push(Mapping {
+                start: Addr(ranges.u64()?),
+                end: Addr(ranges.u64()?),
+                file_offset: ranges.u64()?.saturating_mul(page_size),
+                is_readable: true,
+                is_writable: false,
+                is_executable: false,
+                path: mapped_path(name),
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! A running process, read through `process_vm_readv` and `/proc` without stopping it.
+
+use std::fs::File;
+use std::io::IoSliceMut;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use memmap2::Mmap;
+use nix::errno::Errno;
+use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+use nix::unistd::Pid;
+use procfs::FromRead;
+use procfs::process::{Process, Stat};
+use rustc_hash::FxHashMap;
+
+use super::{Mapping, Memory, Module, Task, Tid, access, files, mapped_path};
+use crate::budget::lock;
+use crate::{Absence, Addr, Error, Result};
+
+/// The kernel's `UIO_MAXIOV`.
+const MAX_RANGES_PER_CALL: usize = 1024;
+
+pub struct Live {
+    pid: i32,
+    /// Its `/proc` folder, held open so that a reused pid is not taken for it.
+    process: Process,
+    memory_file: File,
+    /// Some seccomp profiles refuse `process_vm_readv` and allow `/proc/PID/mem`.
+    needs_memory_file: AtomicBool,
+    /// Host ids by the target's own, if it is in another pid namespace.
+    host_ids: Option<Mutex<FxHashMap<Tid, i32>>>,
+}
+
+impl Live {
+    pub fn open(pid: i32) -> Result<Self> {
+        let process = Process::new(pid).map_err(|_| access::no_such_process(pid))?;
+        let status = process.status().map_err(|_| access::no_such_process(pid))?;
+        if status.tgid != pid {
+            return Err(Error::Access(format!("{pid} is a thread of process {}; give that id", status.tgid)));
+        }
+        if status.state.starts_with(['Z', 'X']) {
+            return Err(Error::Access(format!("process {pid} has exited, and is a zombie")));
+        }
+        if status.vmsize.is_none() {
+            return Err(Error::Access(format!("process {pid} ({}) is not a JVM", status.name)));
+        }
+        let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|_| access::refusal(pid))?;
+        let host_ids = status.nspid.is_some_and(|ids| ids.len() > 1).then(Mutex::default);
+        Ok(Self { pid, process, memory_file, needs_memory_file: AtomicBool::new(false), host_ids })
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid
+    }
+
+    pub fn proc_path(&self, name: impl std::fmt::Display) -> PathBuf {
+        format!("/proc/{}/{name}", self.pid).into()
+    }
+
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    pub fn is_alive(&self) -> bool {
+        // The file ends at once when the address space is gone; while it lives, address 0 is an error.
+        !matches!(self.memory_file.read_at(&mut [0], 0), Ok(0))
+    }
+
+    pub fn uptime(&self) -> Option<Duration> {
+        let started = self.stat(self.pid)?.starttime as f64 / procfs::ticks_per_second() as f64;
+        let now = <procfs::Uptime as procfs::Current>::current().ok()?;
+        Duration::try_from_secs_f64(now.uptime - started).ok()
+    }
+
+    /// Whether something else, such as SIGSTOP or a debugger, holds it.
+    pub fn is_stopped(&self) -> bool {
+        self.stat(self.pid).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
+    }
+
+    pub(super) fn stat(&self, host_tid: i32) -> Option<Stat> {
+        // A name is cut at 15 bytes, even inside a character.
+        let bytes = std::fs::read(self.proc_path(format_args!("task/{host_tid}/stat"))).ok()?;
+        Stat::from_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()
+    }
+
+    pub(super) fn task(&self, tid: Tid) -> Option<Task> {
+        let stat = self.stat(self.host_tid(tid)?)?;
+        let ticks = stat.utime.saturating_add(stat.stime);
+        let cpu_time = Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64);
+        Some(Task { tid, name: Some(stat.comm), state: Some(stat.state), cpu_time: Some(cpu_time), registers: None })
+    }
+
+    /// Its threads, by their ids in our pid namespace.
+    pub fn host_tids(&self) -> Result<Vec<i32>> {
+        host_tids(self.pid)
+    }
+
+    pub fn own_tid(&self, host_tid: i32) -> Option<Tid> {
+        if self.host_ids.is_none() {
+            return Some(host_tid);
+        }
+        status_value(self.pid, host_tid, "NSpid:")
+    }
+
+    pub fn host_tid(&self, tid: Tid) -> Option<i32> {
+        let Some(host_ids) = &self.host_ids else { return Some(tid) };
+        let mut host_ids = lock(host_ids);
+        if !host_ids.contains_key(&tid) {
+            let known: FxHashMap<i32, Tid> = host_ids.iter().map(|(own, host)| (*host, *own)).collect();
+            let own = |host: i32| known.get(&host).copied().or_else(|| self.own_tid(host));
+            *host_ids = self.host_tids().ok()?.into_iter().filter_map(|host| Some((own(host)?, host))).collect();
+        }
+        host_ids.get(&tid).copied()
+    }
+
+    pub(super) fn mappings(&self) -> Result<Vec<Mapping>> {
+        let maps = std::fs::read(self.proc_path("maps")).map_err(|_| Error::Exited)?;
+        Ok(maps.split(|byte| *byte == b'\n').filter_map(parse_mapping).collect())
+    }
+
+    pub(super) fn map_module(&self, module: &Module) -> Result<Mmap> {
+        // `map_files` opens even a deleted file, but only for a privileged user.
+        let mapped = self.proc_path(format_args!("map_files/{:x}-{:x}", module.base.0, module.first_end.0));
+        let file = files::map_within(&self.proc_path("root"), &module.path);
+        match file {
+            Ok(file) if files::is_same_build(&file, self, module.base) => Ok(file),
+            _ => files::map(&mapped).map_err(|_| {
+                let path = module.path.display();
+                Error::Access(format!(
+                    "{path} was deleted or replaced after it was loaded, and only root can still open it"
+                ))
+            }),
+        }
+    }
+
+    fn read_memory_file(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+        self.memory_file.read_exact_at(buffer, addr.0).map_err(|_| self.fault(addr))
+    }
+
+    fn fault(&self, addr: Addr) -> Error {
+        if self.is_alive() { Error::Fault { addr, why: Absence::Unmapped } } else { Error::Exited }
+    }
+
+    /// Returns how many bytes were read, or `None` if the system call is not allowed.
+    fn read_ranges(&self, local: &mut [IoSliceMut<'_>], remote: &[RemoteIoVec]) -> Option<usize> {
+        if self.needs_memory_file.load(Relaxed) {
+            return None;
+        }
+        match process_vm_readv(Pid::from_raw(self.pid), local, remote) {
+            Err(Errno::EPERM | Errno::ENOSYS) => {
+                self.needs_memory_file.store(true, Relaxed);
+                None
+            }
+            result => Some(result.unwrap_or(0)),
+        }
+    }
+}
+
+impl Memory for Live {
+    fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+        // One call moves less than 2 GiB.
+        const LARGEST_CALL: usize = 1 << 30;
+        for (index, piece) in buffer.chunks_mut(LARGEST_CALL).enumerate() {
+            let (addr, len) = (addr.index(index as u64, LARGEST_CALL as u64), piece.len());
+            match self.read_ranges(&mut [IoSliceMut::new(piece)], &[RemoteIoVec { base: addr.0 as usize, len }]) {
+                Some(read) if read == len => {}
+                Some(read) => return Err(self.fault(addr.plus(read as u64))),
+                None => self.read_memory_file(addr, piece)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_many(&self, requests: &mut [(Addr, &mut [u8])]) -> Result<()> {
+        for batch in requests.chunks_mut(MAX_RANGES_PER_CALL) {
+            let remote: Vec<_> =
+                batch.iter().map(|(addr, buffer)| RemoteIoVec { base: addr.0 as usize, len: buffer.len() }).collect();
+            let mut local: Vec<_> = batch.iter_mut().map(|(_, buffer)| IoSliceMut::new(buffer)).collect();
+            if self.read_ranges(&mut local, &remote) != Some(remote.iter().map(|range| range.len).sum()) {
+                batch.iter_mut().try_for_each(|(addr, buffer)| self.read(*addr, buffer))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn host_tids(pid: i32) -> Result<Vec<i32>> {
+    let entries = std::fs::read_dir(format!("/proc/{pid}/task")).map_err(|_| Error::Exited)?;
+    Ok(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect())
+}
+
+/// The last word of one line of a thread's `status`.
+pub(super) fn status_value<T: std::str::FromStr>(pid: i32, host_tid: i32, key: &str) -> Option<T> {
+    let status = std::fs::read(format!("/proc/{pid}/task/{host_tid}/status")).ok()?;
+    String::from_utf8_lossy(&status).lines().find(|line| line.starts_with(key))?.split_whitespace().last()?.parse().ok()
+}
+
+/// Parses a line of `maps`, whose path need not be UTF-8.
+fn parse_mapping(line: &[u8]) -> Option<Mapping> {
+    let hex = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let mut words = line.splitn(6, |byte| *byte == b' ');
+    let mut range = words.next()?.split(|byte| *byte == b'-');
+    let permissions = words.next()?;
+    Some(Mapping {
+        start: Addr(hex(range.next()?)?),
+        end: Addr(hex(range.next()?)?),
+        is_readable: permissions.contains(&b'r'),
+        is_writable: permissions.contains(&b'w'),
+        is_executable: permissions.contains(&b'x'),
+        file_offset: hex(words.next()?)?,
+        path: words.nth(2).and_then(|name| mapped_path(name.trim_ascii_start())),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_keeps_its_spaces_and_loses_the_deletion_mark() {
+        let mapping = parse_mapping(b"7f00-8f00 r-xp 00001000 fe:00 42     /my jdk/libjvm.so (deleted)").unwrap();
+        assert_eq!((mapping.start, mapping.end, mapping.file_offset), (Addr(0x7f00), Addr(0x8f00), 0x1000));
+        assert_eq!(mapping.path, Some("/my jdk/libjvm.so".into()));
+        assert_eq!(parse_mapping(b"1000-2000 rw-p 00000000 00:00 0 ").unwrap().path, None);
+    }
+
+    #[test]
+    fn both_ways_of_reading_agree_and_fault_alike() {
+        let live = Live::open(std::process::id() as i32).unwrap();
+        let original = *b"read from outside";
+        for through_file in [false, true] {
+            live.needs_memory_file.store(through_file, Relaxed);
+            let mut copy = [0; 17];
+            live.read_many(&mut [(Addr(original.as_ptr() as u64), &mut copy)]).unwrap();
+            assert_eq!(copy, original);
+            assert!(matches!(live.read(Addr(8), &mut copy), Err(Error::Fault { addr: Addr(8), .. })));
+        }
+    }
+}
