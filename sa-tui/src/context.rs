@@ -1,0 +1,146 @@
+//! What a view is given to work with.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sa_core::{Budget, Inspector};
+
+use crate::error::{Error, Result};
+
+/// The most values that a trend keeps: more than the widest chart shows.
+const TREND_LENGTH: usize = 300;
+
+/// The open targets, and the limits of one run of a command.
+pub struct Context<'a> {
+    pub budget: &'a Budget,
+    pub page: &'a mut Page,
+    pub(crate) targets: &'a [Arc<Inspector>],
+    pub(crate) took_stdout: bool,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(targets: &'a [Arc<Inspector>], budget: &'a Budget, page: &'a mut Page) -> Self {
+        Self { budget, page, targets, took_stdout: false }
+    }
+
+    pub fn jvm(&self) -> Result<&'a Inspector> {
+        self.targets.first().map(Arc::as_ref).ok_or_else(|| Error::Usage("no JVM is open: pick one first".to_owned()))
+    }
+
+    /// The two sides of a `diff`. Where only one target is open, it is both.
+    pub fn jvms(&self) -> Result<(&'a Inspector, &'a Inspector)> {
+        let first = self.jvm()?;
+        Ok((first, self.targets.get(1).map_or(first, Arc::as_ref)))
+    }
+
+    /// Lets `write` fill the file at `path`, which is private and appears only when whole. The path `-` is stdout, and
+    /// the report is then not printed. The file is not buffered.
+    pub fn write_file<T>(&mut self, path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+        if path != Path::new("-") {
+            return write_whole(path, write);
+        }
+        if self.page.is_tui() || io::stdout().is_terminal() {
+            return Err(Error::Usage("this output is not for a terminal: name a file, or redirect it".to_owned()));
+        }
+        self.took_stdout = true;
+        write(&mut io::stdout().as_fd().try_clone_to_owned()?.into())
+    }
+}
+
+/// Writes a private file that appears only when whole.
+pub(crate) fn write_whole<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    let blame = |error| match error {
+        Error::Output(source) => Error::file(path)(source),
+        other => other,
+    };
+    // Renaming over a device or a pipe would replace it.
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return write(&mut File::options().write(true).open(path).map_err(Error::file(path))?).map_err(blame);
+    }
+    let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut partial = tempfile::Builder::new()
+        .prefix(".rsa-")
+        .tempfile_in(directory)
+        .map_err(|error| Error::file(path)(error.kind().into()))?;
+    let written = write(partial.as_file_mut()).map_err(blame)?;
+    partial.persist(path).map_err(|failure| Error::file(path)(failure.error))?;
+    Ok(written)
+}
+
+/// Where a command's result goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Medium {
+    #[default]
+    Stream,
+    Tui,
+}
+
+struct Moment {
+    report: Arc<dyn Any + Send + Sync>,
+    at: Instant,
+}
+
+/// What lasts from one run of a command to the next: a page of the TUI, or a command that repeats.
+#[derive(Default)]
+pub struct Page {
+    medium: Medium,
+    pub(crate) top: Option<usize>,
+    earlier: Option<Moment>,
+    latest: Option<Moment>,
+    trends: HashMap<String, Vec<f64>>,
+    states: HashMap<TypeId, Box<dyn Any + Send>>,
+}
+
+impl Page {
+    pub fn new(medium: Medium) -> Self {
+        Self { medium, ..Self::default() }
+    }
+
+    pub fn is_tui(&self) -> bool {
+        self.medium == Medium::Tui
+    }
+
+    /// The user's `--top N`. Tables and JSON arrays are cut without the view's help; listings are not.
+    pub fn top(&self) -> Option<usize> {
+        self.top
+    }
+
+    /// The report of the run before this one, and how much older it is.
+    pub fn earlier<R: Any + Send + Sync>(&self) -> Option<(Arc<R>, Duration)> {
+        let earlier = self.earlier.as_ref()?;
+        let now = self.latest.as_ref().map_or_else(Instant::now, |latest| latest.at);
+        Some((Arc::clone(&earlier.report).downcast().ok()?, now - earlier.at))
+    }
+
+    /// Appends `value` to the series called `name`, and gives the series so far.
+    pub fn trend(&mut self, name: &str, value: f64) -> Vec<f64> {
+        let values = self.trends.entry(name.to_owned()).or_default();
+        if values.len() == TREND_LENGTH {
+            values.remove(0);
+        }
+        values.push(value);
+        values.clone()
+    }
+
+    /// Anything else that the view wants to keep: one value of each type.
+    pub fn state<T: Any + Default + Send>(&mut self) -> &mut T {
+        let state = self.states.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        state.downcast_mut().expect("states are filed by type")
+    }
+
+    pub(crate) fn begin_run(&mut self) {
+        if self.latest.is_some() {
+            self.earlier = self.latest.take();
+        }
+    }
+
+    pub(crate) fn end_run(&mut self, report: Arc<dyn Any + Send + Sync>) {
+        self.latest = Some(Moment { report, at: Instant::now() });
+    }
+}

@@ -1,0 +1,11 @@
+//! Views of the VM as a whole, and of the machine's JVMs.
+
+mod flags;
+mod info;
+mod props;
+mod ps;
+mod types;
+
+use crate::view::AnyView;
+
+pub const VIEWS: &[&dyn AnyView] = &[&ps::Ps, &info::Info, &flags::Flags, &props::Props, &types::Types];
