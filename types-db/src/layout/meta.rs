@@ -69,6 +69,7 @@ layout! {
         max_locals: Field = "ConstMethod::_max_locals",
         max_stack: Field = "ConstMethod::_max_stack",
         parameter_slots: Field = "ConstMethod::_size_of_parameters",
+        stack_map: Field = "ConstMethod::_stackmap_data",
         has_line_table: Const = "ConstMethodFlags::_misc_has_linenumber_table" | "ConstMethod::_has_linenumber_table",
     }
 
@@ -78,6 +79,8 @@ layout! {
         tags: Field = "ConstantPool::_tags",
         holder: Field = "ConstantPool::_pool_holder",
         cache: Field = "ConstantPool::_cache",
+        /// Without it (JDK 8), a class entry holds a pointer and not the index of a name.
+        resolved_classes: Option<Field> = "ConstantPool::_resolved_klasses",
     }
 }
 

@@ -164,7 +164,7 @@ impl Klass {
 }
 
 /// `java/lang/String` is `java.lang.String`, and the hidden `Main$$Lambda+0x10` is `Main$$Lambda/0x10`.
-fn external_name(internal: &str) -> String {
+pub fn external_name(internal: &str) -> String {
     let dotted = internal.replace('/', ".");
     match dotted.rsplit_once("+0x") {
         Some((class, address)) => format!("{class}/0x{address}"),

@@ -1,19 +1,26 @@
 //! Metadata: classes, their fields and methods, constant pools and symbols. None of it moves, so it needs no stop.
 
+mod bytecode;
 mod field;
+mod instruction;
 mod klass;
 mod loaded;
 mod method;
+mod method_tables;
+pub mod opcode;
 mod pool;
 mod symbol;
 
 #[allow(unused_imports)]
 pub use {
-    field::JavaField,
-    klass::{Klass, Shape},
+    bytecode::Restorer,
+    field::{FieldInfo, JavaField},
+    instruction::{Instruction, Instructions, Operand},
+    klass::{Klass, Shape, external_name},
     loaded::{all_classes, find_classes, find_methods},
     method::{Method, MethodName},
-    pool::Pool,
+    method_tables::{Handler, LocalVariable, MethodTables},
+    pool::{Constant, MemberKind, MemberRef, Pool},
     symbol::Symbol,
 };
 

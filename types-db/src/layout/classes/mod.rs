@@ -1,1 +1,3 @@
-//! The parts of a class that only a class file needs, loaders, class data sharing and counters.
+//! The parts of a class that only a listing or a class file needs, and the VM's accounts of its own memory.
+
+pub mod bytecode;
