@@ -1,5 +1,7 @@
 //! Instruction sets. The architecture is a run-time value, so any host reads any dump.
 
+pub mod frames;
+
 use goblin::elf::header::{EM_AARCH64, EM_X86_64};
 
 use crate::Addr;

@@ -1,1 +1,46 @@
-//! The code cache.
+//! The code cache: its heaps, the blobs in them, and what the compilers recorded about their code.
+//!
+//! Blobs do not move, but a freed one's place is soon reused. Whoever needs certainty asks
+//! [`NMethod::is_current`] afterwards.
+
+mod blob;
+mod cache;
+mod interpreter;
+mod nmethod;
+mod oop_map;
+mod scope;
+mod value;
+
+#[allow(unused_imports)]
+pub use {
+    blob::{Blob, BlobKind},
+    cache::{Block, CodeCache, CodeHeap},
+    interpreter::Codelet,
+    nmethod::{NMethod, NMethodState},
+    oop_map::{OopMapItem, OopMapKind, Slot},
+    scope::{DebugInfo, PcDesc, Scope},
+    value::{Location, LocationKind, ScopeMonitor, ScopeObject, ScopeValue},
+};
+
+use crate::Addr;
+
+/// The addresses from `start` up to, and without, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: Addr,
+    pub end: Addr,
+}
+
+impl Span {
+    pub fn new(start: Addr, end: Addr) -> Self {
+        Self { start, end }
+    }
+
+    pub fn len(self) -> u64 {
+        self.end.since(self.start)
+    }
+
+    pub fn contains(self, addr: Addr) -> bool {
+        self.start <= addr && addr < self.end
+    }
+}

@@ -1,1 +1,5 @@
 //! The code cache, profiles and compilers.
+
+mod code;
+
+pub use code::*;

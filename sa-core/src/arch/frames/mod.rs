@@ -1,0 +1,1 @@
+//! Where each architecture keeps the parts of a stack frame.
