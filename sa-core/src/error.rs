@@ -58,6 +58,9 @@ pub enum Absence {
     /// The process had it, and the file does not.
     #[error("was left out of the dump")]
     NotDumped,
+    /// It lies in the Java heap, and the snapshot was taken without that.
+    #[error("is in the heap, which this snapshot leaves out; take one with --heap")]
+    HeapLeftOut,
     /// The file ends before it.
     #[error("lies past the end of the file, which is cut off")]
     Truncated,

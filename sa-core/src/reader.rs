@@ -43,22 +43,19 @@ impl<'m> Reader<'m> {
         self.cache.borrow_mut().slots.clear();
     }
 
-    /// Calls `visit` with the bytes from `addr` to the end of their block.
-    fn with_block<T>(&self, addr: Addr, visit: impl FnOnce(&[u8]) -> T) -> Result<T> {
+    /// Calls `visit` with the bytes from `addr` to the end of their block; `None` if that cannot be read whole.
+    fn with_block<T>(&self, addr: Addr, visit: impl FnOnce(&[u8]) -> T) -> Option<T> {
         let Cache { slots, blocks } = &mut *self.cache.borrow_mut();
         let start = addr.0 & !(BLOCK - 1);
-        let slot = match slots.get(&start) {
-            Some(slot) => *slot,
-            None => self.load(slots, blocks, start).map_err(|error| match error {
-                Error::Fault { why, .. } => Error::Fault { addr, why },
-                other => other,
-            })?,
-        };
-        Ok(visit(blocks.get(slot).and_then(|block| block.get((addr.0 - start) as usize..)).unwrap_or_default()))
+        let slot = slots.get(&start).copied().or_else(|| self.load(slots, blocks, start))?;
+        Some(visit(blocks.get(slot)?.get((addr.0 - start) as usize..)?))
     }
 
     #[cold]
-    fn load(&self, slots: &mut FxHashMap<u64, usize>, blocks: &mut Vec<Box<Block>>, start: u64) -> Result<usize> {
+    fn load(&self, slots: &mut FxHashMap<u64, usize>, blocks: &mut Vec<Box<Block>>, start: u64) -> Option<usize> {
+        if !self.memory.reads_in_blocks(Addr(start)) {
+            return None;
+        }
         if slots.len() >= MAX_BLOCKS {
             slots.clear();
         }
@@ -66,14 +63,16 @@ impl<'m> Reader<'m> {
         if slot == blocks.len() {
             blocks.push(Box::new([0; BLOCK as usize]));
         }
-        self.memory.read(Addr(start), blocks.get_mut(slot).map_or(&mut [], |block| block.as_mut_slice()))?;
+        self.memory.read(Addr(start), blocks.get_mut(slot)?.as_mut_slice()).ok()?;
         slots.insert(start, slot);
-        Ok(slot)
+        Some(slot)
     }
 
     pub fn read(&self, mut addr: Addr, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
-            let copied = self.with_block(addr, |mut bytes| std::io::Read::read(&mut bytes, buffer).unwrap_or(0))?;
+            let copied = self.with_block(addr, |mut bytes| std::io::Read::read(&mut bytes, buffer).unwrap_or(0));
+            // A snapshot holds single objects of its heap, and a file can end inside a block.
+            let Some(copied) = copied else { return self.memory.read(addr, buffer) };
             addr = addr.plus(copied as u64);
             buffer = buffer.get_mut(copied..).unwrap_or_default();
         }
@@ -81,7 +80,7 @@ impl<'m> Reader<'m> {
     }
 
     pub fn array<const N: usize>(&self, addr: Addr) -> Result<[u8; N]> {
-        if let Some(bytes) = self.with_block(addr, |bytes| bytes.first_chunk().copied())? {
+        if let Some(bytes) = self.with_block(addr, |bytes| bytes.first_chunk().copied()).flatten() {
             return Ok(bytes);
         }
         let mut bytes = [0; N];
@@ -166,11 +165,16 @@ impl<'m> Reader<'m> {
     pub fn c_string(&self, addr: Addr) -> Result<String> {
         let mut text = Vec::new();
         while text.len() < LONGEST_C_STRING {
-            let is_complete = self.with_block(addr.plus(text.len() as u64), |bytes| {
+            let next = addr.plus(text.len() as u64);
+            let mut append = |bytes: &[u8]| {
                 let end = memchr::memchr(0, bytes);
                 text.extend_from_slice(end.and_then(|end| bytes.get(..end)).unwrap_or(bytes));
                 end.is_some()
-            })?;
+            };
+            let is_complete = match self.with_block(next, &mut append) {
+                Some(is_complete) => is_complete,
+                None => append(&self.array::<1>(next)?),
+            };
             if is_complete {
                 return Ok(String::from_utf8_lossy(&text).into_owned());
             }

@@ -13,16 +13,23 @@ pub fn is_libjvm(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == "libjvm.so")
 }
 
+pub fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm")
+}
+
 pub fn find_vm(target: &Target) -> Result<(Module, Exports)> {
     let reader = Reader::new(target.memory());
-    let mut modules = target.modules()?;
-    // Reading a device's mapping can have effects.
-    modules.retain(|module| module.path.is_absolute() && !module.path.starts_with("/dev"));
-    modules.sort_by_key(|module| !is_libjvm(&module.path));
     let exports_tables = |module: &Module| {
         let exports = Exports::locate(&reader, module.base).ok()?;
         exports.find(&reader, TABLE_SYMBOL).ok()?.map(|_| (module.clone(), exports))
     };
+    if let Some(found) = target.linked_modules(is_libjvm).iter().find_map(exports_tables) {
+        return Ok(found);
+    }
+    let mut modules = target.modules()?;
+    // Reading a device's mapping can have effects.
+    modules.retain(|module| module.path.is_absolute() && !is_device(&module.path));
+    modules.sort_by_key(|module| !is_libjvm(&module.path));
     modules.iter().find_map(exports_tables).ok_or_else(|| explain_absence(target, &modules))
 }
 

@@ -6,7 +6,6 @@ use super::Probe;
 use super::perfdata::PerfData;
 use super::thread_list::java_threads;
 use crate::report::{Info, Signal, VmInfo};
-use crate::target::Target;
 use crate::{Addr, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,10 +55,7 @@ pub fn read(probe: &Probe<'_>) -> Result<Info> {
     // JDK 8 leaves the counters out of its cores, and nothing here depends on them.
     let counters = probe.reread(|| PerfData::read(probe)).unwrap_or_default();
     let (command, jvm_args) = probe.row("the VM's", "arguments", || arguments(probe))?.unwrap_or_default();
-    let uptime = match target {
-        Target::Live(live) => live.uptime().map(|uptime| uptime.as_secs_f64()),
-        Target::Dump(_) => counters.seconds("sun.os.hrt.ticks"),
-    };
+    let uptime = target.uptime().map(|uptime| uptime.as_secs_f64()).or(counters.seconds("sun.os.hrt.ticks"));
     Ok(Info {
         vm: vm(probe)?,
         pid: target.pid(),

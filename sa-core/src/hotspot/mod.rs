@@ -1,5 +1,6 @@
 //! Walkers of HotSpot's structures. They take a [`Probe`], and use copyable handles such as `Klass` and `Oop`.
 
+pub mod capture;
 pub mod classes;
 pub mod code;
 pub mod collections;

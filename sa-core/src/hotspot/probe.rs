@@ -177,6 +177,17 @@ impl<'vm> Probe<'vm> {
         result
     }
 
+    /// Fails for a snapshot that was taken without the heap. Every walk of the whole heap starts with this.
+    pub fn require_heap(&self) -> Result<()> {
+        match self.target().dump().filter(|dump| !dump.left_out.is_empty()) {
+            Some(dump) => Err(Error::Unsupported(format!(
+                "the snapshot {} leaves the heap out; take one with `rsa snapshot --heap`",
+                dump.path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Whether nothing can change: a dump, a frozen JVM, or one that something else has stopped.
     pub fn is_still(&self) -> bool {
         self.frozen().is_some() || self.target().live().is_none_or(|live| live.is_stopped())

@@ -3,7 +3,9 @@
 mod classes;
 mod heap;
 mod jit;
+mod openj9;
 mod processes;
+mod production;
 mod threads;
 mod vm;
 
@@ -22,6 +24,8 @@ use crate::{Budget, Error, Reading, Result};
 pub struct OpenOptions {
     /// Where a core's libraries are: a copy of its root file system, its JDK, or a folder of libraries.
     pub sysroot: Option<PathBuf>,
+    /// Shows the progress of expanding a compressed core, and can cancel it.
+    pub budget: Budget,
 }
 
 /// An opened JVM. Between readings it holds nothing of the target, which runs on.
@@ -35,7 +39,7 @@ impl Inspector {
         Vm::open(Target::Live(Live::open(pid)?)).map(|vm| Self { vm })
     }
 
-    /// Opens a core dump.
+    /// Opens a snapshot or a core dump, which may be compressed with zstd, lz4, xz or gzip.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
         Vm::open(Target::Dump(Box::new(Dump::open(path, options)?))).map(|vm| Self { vm })
     }

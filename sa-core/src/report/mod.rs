@@ -12,11 +12,13 @@ macro_rules! report {
 mod classes;
 mod heap;
 mod jit;
+mod openj9;
+mod production;
 mod threads;
 mod vm;
 
 #[allow(unused_imports)]
-pub use {classes::*, heap::*, jit::*, threads::*, vm::*};
+pub use {classes::*, heap::*, jit::*, openj9::*, production::*, threads::*, vm::*};
 
 report! {
     /// A report, with what is missing from it and what it cost the target.

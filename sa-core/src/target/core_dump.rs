@@ -7,23 +7,27 @@ use goblin::elf::header::ET_CORE;
 use goblin::elf::note::{NT_FILE, NT_PRPSINFO, NT_PRSTATUS, NT_SIGINFO};
 use goblin::elf::program_header::{PF_R, PF_W, PF_X, PT_LOAD, PT_NOTE};
 use goblin::elf64::header::Header;
-use goblin::elf64::program_header::ProgramHeader;
+use goblin::elf64::program_header::{ProgramHeader, SIZEOF_PHDR};
+use memmap2::Mmap;
 
 use super::dump::{Dump, Segment};
-use super::{FatalSignal, Mapping, Task, Tid, files, mapped_path};
+use super::link_map::{self, Library};
+use super::{BLOCK, FatalSignal, Mapping, Task, Tid, files, mapped_path};
 use crate::arch::Arch;
 use crate::cursor::Cursor;
+use crate::reader::Reader;
 use crate::{Addr, Error, OpenOptions, Result};
 
 /// `e_phnum` has this value when the true count is in the first section header.
 const PN_XNUM: u16 = 0xffff;
+const NT_AUXV: u32 = 6;
 
 impl Dump {
-    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+    pub(super) fn from_core(path: &Path, bytes: Mmap, options: &OpenOptions) -> Result<Self> {
         let name = path.display();
-        let bytes = files::map(path).map_err(|error| Error::io(format_args!("cannot open {name}"), &error))?;
         let header = files::elf_header(&bytes).filter(|header| header.e_type == ET_CORE);
-        let header = header.ok_or_else(|| Error::Access(format!("{name} is not a core dump: {}", describe(&bytes))))?;
+        let header = header
+            .ok_or_else(|| Error::Access(format!("{name} is not a core dump or a snapshot: {}", describe(&bytes))))?;
         let arch = Arch::from_elf_machine(header.e_machine)
             .ok_or_else(|| Error::Unsupported(format!("{name} is from an architecture that rsa cannot read")))?;
         let headers = segment_count(&bytes, &header).and_then(|count| files::program_headers(&bytes, Some(count)));
@@ -38,21 +42,48 @@ impl Dump {
             }
         }
 
-        let mut loads: Vec<_> = headers.into_iter().filter(|segment| segment.p_type == PT_LOAD).collect();
+        let (mut loads, others): (Vec<_>, Vec<_>) = headers.into_iter().partition(|segment| segment.p_type == PT_LOAD);
         loads.sort_by_key(|load| load.p_vaddr);
-        Ok(Self {
-            path: path.to_owned(),
-            arch,
+        let mut dump = Self {
             pid: notes.pid,
             signal: notes.signal,
             tasks: notes.tasks,
-            mappings: merge_mappings(notes.files, &loads),
             segments: loads.iter().filter(|load| load.p_filesz > 0).map(dumped_part).collect(),
-            bytes,
+            notes_end: others.iter().filter(|segment| segment.p_type == PT_NOTE).map(file_end).max().unwrap_or(0),
             sysroot: options.sysroot.clone(),
-            files: Default::default(),
-        })
+            ..Self::new(path, arch, bytes, None)
+        };
+        let files = if notes.files.is_empty() { dump.linked_files(&notes.auxv) } else { notes.files };
+        dump.mappings = merge_mappings(files, &loads);
+        Ok(dump)
     }
+
+    /// The kernel leaves out the note of mapped files when it would be too large, and a cut can lose it.
+    fn linked_files(&self, auxv: &[u8]) -> Vec<Mapping> {
+        let reader = Reader::new(self);
+        let first_page = |base| reader.bytes(base, BLOCK).ok().filter(|page| files::elf_header(page).is_some());
+        let libraries = link_map::libraries(&reader, auxv).unwrap_or_else(|_| {
+            let bases = self.segments.iter().map(|segment| segment.start).filter(|base| first_page(*base).is_some());
+            bases.map(|bias| Library { path: format!("/unnamed-library-at-{bias}").into(), bias }).collect()
+        });
+        let mappings = |library: Library| match first_page(library.bias) {
+            Some(page) => library.mappings(&page),
+            None => self.map_file(&library.path).map(|file| library.mappings(&file)).unwrap_or_default(),
+        };
+        libraries.into_iter().flat_map(mappings).collect()
+    }
+}
+
+fn file_end(segment: &ProgramHeader) -> u64 {
+    segment.p_offset.saturating_add(segment.p_filesz)
+}
+
+/// The size that a core's first bytes give for the whole file.
+pub(super) fn claimed_size(start: &[u8]) -> Option<u64> {
+    let header = files::elf_header(start).filter(|header| header.e_type == ET_CORE)?;
+    let sections = u64::from(header.e_shnum.max(1)) * u64::from(header.e_shentsize);
+    let segments = files::program_headers(start, None).unwrap_or_default();
+    segments.iter().map(file_end).chain([header.e_shoff.saturating_add(sections)]).max()
 }
 
 fn describe(bytes: &[u8]) -> &'static str {
@@ -73,12 +104,16 @@ fn segment_count(bytes: &[u8], header: &Header) -> Option<usize> {
     if header.e_phnum != PN_XNUM {
         return Some(header.e_phnum.into());
     }
-    Some(u32::from_le_bytes(*bytes.get(header.e_shoff as usize..)?.get(SH_INFO..)?.first_chunk()?) as usize)
+    let count =
+        || Some(u32::from_le_bytes(*bytes.get(header.e_shoff as usize..)?.get(SH_INFO..)?.first_chunk()?) as usize);
+    // That header is the last thing in the file. If it is cut off, the notes still begin where the table ends.
+    let until_notes = || files::program_headers(bytes, Some(1))?.first()?.p_offset.checked_sub(header.e_phoff);
+    count().or_else(|| Some(until_notes()? as usize / SIZEOF_PHDR))
 }
 
 fn dumped_part(load: &ProgramHeader) -> Segment {
     let end = load.p_vaddr.saturating_add(load.p_filesz.min(load.p_memsz));
-    Segment { start: Addr(load.p_vaddr), end: Addr(end), file_offset: load.p_offset }
+    Segment { start: Addr(load.p_vaddr), end: Addr(end), file_offset: Some(load.p_offset) }
 }
 
 /// Joins the note of mapped files, which has no permissions, with the segments, which have no names.
@@ -105,6 +140,7 @@ struct Notes {
     tasks: BTreeMap<Tid, Task>,
     last_tid: Tid,
     files: Vec<Mapping>,
+    auxv: Vec<u8>,
 }
 
 impl Notes {
@@ -122,6 +158,7 @@ impl Notes {
                 let (number, code, fault_address) = (at(0).u32()? as i32, at(8).u32()? as i32, Addr(at(16).u64()?));
                 self.signal = Some(FatalSignal { number, code, fault_address, tid: self.last_tid });
             }
+            NT_AUXV => self.auxv = note.to_vec(),
             NT_FILE => self.add_files(at(0))?,
             _ => {}
         }

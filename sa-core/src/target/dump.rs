@@ -2,23 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
-use super::{FatalSignal, Mapping, Memory, Task, Tid, copy_to_scratch, files};
+use super::snapshot::{Chunks, is_snapshot};
+use super::{FatalSignal, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
 use crate::arch::Arch;
 use crate::budget::lock;
-use crate::{Absence, Addr, Error, Result};
+use crate::{Absence, Addr, Error, OpenOptions, Result};
+
+static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
 
 /// A range of the process's memory that the dump claims to hold.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub start: Addr,
     pub end: Addr,
-    pub file_offset: u64,
+    /// `None` for memory that is known to be all zeros.
+    pub file_offset: Option<u64>,
 }
 
 pub struct Dump {
@@ -26,11 +31,19 @@ pub struct Dump {
     pub arch: Arch,
     pub pid: Option<i32>,
     pub signal: Option<FatalSignal>,
+    pub uptime: Option<std::time::Duration>,
+    /// The heap of a snapshot that holds only single objects of it.
+    pub left_out: Vec<Range<Addr>>,
+    pub(super) tap: Tap,
     pub(super) tasks: BTreeMap<Tid, Task>,
     pub(super) mappings: Vec<Mapping>,
     /// In address order.
     pub(super) segments: Vec<Segment>,
+    /// gcore puts the notes last, so they are the first thing that a cut loses.
+    pub(super) notes_end: u64,
     pub(super) bytes: Mmap,
+    /// Of a snapshot, what fills in `bytes`.
+    pub(super) chunks: Option<Chunks>,
     pub(super) sysroot: Option<PathBuf>,
     pub(super) files: Mutex<FxHashMap<PathBuf, Result<Arc<Mmap>>>>,
 }
@@ -39,11 +52,44 @@ pub struct Dump {
 struct Dumped<'a>(&'a Dump);
 
 impl Dump {
+    /// Opens a core, compressed or not, or a snapshot.
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let name = path.display();
+        let bytes = files::map(path).map_err(|error| Error::io(format_args!("cannot open {name}"), &error))?;
+        if let Some(sysroot) = options.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
+            return Err(Error::Access(format!("the sysroot {} is not a folder", sysroot.display())));
+        }
+        if is_snapshot(&bytes) {
+            return Self::from_snapshot(path, bytes);
+        }
+        Self::from_core(path, compressed::expand(&bytes, &name, &options.budget)?.unwrap_or(bytes), options)
+    }
+
+    /// A dump that describes nothing yet.
+    pub(super) fn new(path: &Path, arch: Arch, bytes: Mmap, chunks: Option<Chunks>) -> Self {
+        Self {
+            path: path.to_owned(),
+            arch,
+            pid: None,
+            signal: None,
+            uptime: None,
+            left_out: Vec::new(),
+            tap: Tap::default(),
+            tasks: BTreeMap::new(),
+            mappings: Vec::new(),
+            segments: Vec::new(),
+            notes_end: 0,
+            bytes,
+            chunks,
+            sysroot: None,
+            files: Mutex::default(),
+        }
+    }
+
     /// How long the file is and how long it should be, if it is cut off.
     pub fn truncation(&self) -> Option<(u64, u64)> {
-        let ends =
-            self.segments.iter().map(|segment| segment.file_offset.saturating_add(segment.end.since(segment.start)));
-        let (actual, claimed) = (self.bytes.len() as u64, ends.max()?);
+        let ends = self.segments.iter().filter_map(|it| Some(it.file_offset?.saturating_add(it.end.since(it.start))));
+        let (actual, claimed) = (self.bytes.len() as u64, ends.max()?.max(self.notes_end));
         (actual < claimed).then_some((actual, claimed))
     }
 
@@ -51,11 +97,19 @@ impl Dump {
         &self.mappings
     }
 
+    /// The ranges that the file holds bytes for, in address order.
+    pub fn stored_ranges(&self) -> impl Iterator<Item = Range<Addr>> {
+        self.segments.iter().map(|segment| segment.start..segment.end)
+    }
+
     pub fn has_sysroot(&self) -> bool {
         self.sysroot.is_some()
     }
 
     pub(super) fn map_file(&self, path: &Path) -> io::Result<Mmap> {
+        if let Some(chunks) = &self.chunks {
+            return chunks.map_file(path);
+        }
         let Some(sysroot) = &self.sysroot else { return files::map_within(Path::new("/"), path) };
         // A sysroot may be a whole file system, one JDK, or a folder of libraries: try each tail of the path.
         let mut parts = path.components();
@@ -83,13 +137,22 @@ impl Dump {
         lock(&self.files).entry(path.to_owned()).or_insert_with(open).clone()
     }
 
-    /// The dumped bytes from `addr` to the end of their segment. Never empty.
-    fn dumped(&self, addr: Addr) -> Result<&[u8], Absence> {
+    /// Up to `length` dumped bytes from `addr` on, as far as one segment has them; `None` if none holds `addr`.
+    fn dumped(&self, addr: Addr, length: usize) -> Result<Option<&[u8]>> {
         let segment = self.segments.get(self.segments.partition_point(|segment| segment.end <= addr));
-        let segment = segment.filter(|segment| segment.start <= addr).ok_or(Absence::NotDumped)?;
-        let rest = self.bytes.get(segment.file_offset.saturating_add(addr.since(segment.start)) as usize..);
-        let rest = rest.filter(|rest| !rest.is_empty()).ok_or(Absence::Truncated)?;
-        Ok(rest.get(..segment.end.since(addr) as usize).unwrap_or(rest))
+        let Some(segment) = segment.filter(|segment| (segment.start..segment.end).contains(&addr)) else {
+            return Ok(None);
+        };
+        let length = length.min(segment.end.since(addr) as usize);
+        let Some(offset) = segment.file_offset else { return Ok(Some(ZEROS.get(..length).unwrap_or(&ZEROS))) };
+        let offset = offset.saturating_add(addr.since(segment.start));
+        let rest = self.bytes.get(offset as usize..).filter(|rest| !rest.is_empty());
+        let rest = rest.ok_or(Error::Fault { addr, why: Absence::Truncated })?;
+        let bytes = rest.get(..length).unwrap_or(rest);
+        if let Some(chunks) = &self.chunks {
+            chunks.expand(&(offset..offset + bytes.len() as u64))?;
+        }
+        Ok(Some(bytes))
     }
 
     /// Copies what the mapped file holds at `addr`, up to the next dumped byte, and returns how much that was.
@@ -109,10 +172,11 @@ impl Dump {
 
     fn fill(&self, mut addr: Addr, mut buffer: &mut [u8], may_use_files: bool) -> Result<()> {
         while !buffer.is_empty() {
-            let copied = match self.dumped(addr) {
-                Ok(bytes) => Ok(copy_prefix(bytes, buffer)),
-                Err(Absence::NotDumped) if may_use_files => self.copy_from_file(addr, buffer),
-                Err(why) => Err(why),
+            let copied = match self.dumped(addr, buffer.len())? {
+                Some(bytes) => Ok(copy_prefix(bytes, buffer)),
+                None if self.left_out.iter().any(|range| range.contains(&addr)) => Err(Absence::HeapLeftOut),
+                None if may_use_files => self.copy_from_file(addr, buffer),
+                None => Err(Absence::NotDumped),
             };
             let copied = copied.map_err(|why| Error::Fault { addr, why })?;
             addr = addr.plus(copied as u64);
@@ -128,11 +192,17 @@ fn copy_prefix(source: &[u8], destination: &mut [u8]) -> usize {
 
 impl Memory for Dump {
     fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
-        self.fill(addr, buffer, true)
+        self.fill(addr, buffer, true)?;
+        self.tap.note(addr, buffer);
+        Ok(())
+    }
+
+    fn reads_in_blocks(&self, addr: Addr) -> bool {
+        !self.tap.covers(addr)
     }
 
     fn lend<'a>(&'a self, addr: Addr, length: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        match self.dumped(addr).ok().and_then(|bytes| bytes.get(..length)) {
+        match self.dumped(addr, length)?.filter(|bytes| bytes.len() == length && !self.tap.covers(addr)) {
             Some(bytes) => Ok(bytes),
             None => copy_to_scratch(self, addr, length, scratch),
         }

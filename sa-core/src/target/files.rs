@@ -60,6 +60,11 @@ pub fn map_open(file: &File) -> io::Result<Mmap> {
     unsafe { Mmap::map(file) }
 }
 
+pub fn map_range(file: &File, range: &std::ops::Range<u64>) -> io::Result<Mmap> {
+    // SAFETY: as in `map_open`.
+    unsafe { memmap2::MmapOptions::new().offset(range.start).len((range.end - range.start) as usize).map(file) }
+}
+
 /// The header of a little-endian 64-bit ELF image.
 pub fn elf_header(image: &[u8]) -> Option<Header> {
     image.starts_with(b"\x7fELF\x02\x01").then(|| Header::parse(image).ok())?

@@ -16,7 +16,7 @@ use procfs::FromRead;
 use procfs::process::{Process, Stat};
 use rustc_hash::FxHashMap;
 
-use super::{Mapping, Memory, Module, Task, Tid, access, files, mapped_path};
+use super::{Mapping, Memory, Module, Tap, Task, Tid, access, files, mapped_path};
 use crate::budget::lock;
 use crate::{Absence, Addr, Error, Result};
 
@@ -32,6 +32,7 @@ pub struct Live {
     needs_memory_file: AtomicBool,
     /// Host ids by the target's own, if it is in another pid namespace.
     host_ids: Option<Mutex<FxHashMap<Tid, i32>>>,
+    pub(super) tap: Tap,
 }
 
 impl Live {
@@ -49,7 +50,7 @@ impl Live {
         }
         let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|_| access::refusal(pid))?;
         let host_ids = status.nspid.is_some_and(|ids| ids.len() > 1).then(Mutex::default);
-        Ok(Self { pid, process, memory_file, needs_memory_file: AtomicBool::new(false), host_ids })
+        Ok(Self { pid, process, memory_file, needs_memory_file: AtomicBool::new(false), host_ids, tap: Tap::default() })
     }
 
     pub fn pid(&self) -> i32 {
@@ -122,18 +123,18 @@ impl Live {
     }
 
     pub(super) fn map_module(&self, module: &Module) -> Result<Mmap> {
+        let by_path = files::map_within(&self.proc_path("root"), &module.path).ok();
         // `map_files` opens even a deleted file, but only for a privileged user.
-        let mapped = self.proc_path(format_args!("map_files/{:x}-{:x}", module.base.0, module.first_end.0));
-        let file = files::map_within(&self.proc_path("root"), &module.path);
-        match file {
-            Ok(file) if files::is_same_build(&file, self, module.base) => Ok(file),
-            _ => files::map(&mapped).map_err(|_| {
-                let path = module.path.display();
-                Error::Access(format!(
-                    "{path} was deleted or replaced after it was loaded, and only root can still open it"
-                ))
-            }),
-        }
+        let by_mapping = || {
+            let first = self.mappings().ok()?.into_iter().find(|mapping| mapping.start == module.base)?;
+            files::map(&self.proc_path(format_args!("map_files/{:x}-{:x}", first.start.0, first.end.0))).ok()
+        };
+        by_path.filter(|file| files::is_same_build(file, self, module.base)).or_else(by_mapping).ok_or_else(|| {
+            let path = module.path.display();
+            Error::Access(format!(
+                "{path} was deleted or replaced after it was loaded, and only root can still open it"
+            ))
+        })
     }
 
     fn read_memory_file(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
@@ -171,7 +172,12 @@ impl Memory for Live {
                 None => self.read_memory_file(addr, piece)?,
             }
         }
+        self.tap.note(addr, buffer);
         Ok(())
+    }
+
+    fn reads_in_blocks(&self, addr: Addr) -> bool {
+        !self.tap.covers(addr)
     }
 
     fn read_many(&self, requests: &mut [(Addr, &mut [u8])]) -> Result<()> {
@@ -182,6 +188,7 @@ impl Memory for Live {
             if self.read_ranges(&mut local, &remote) != Some(remote.iter().map(|range| range.len).sum()) {
                 batch.iter_mut().try_for_each(|(addr, buffer)| self.read(*addr, buffer))?;
             }
+            batch.iter().for_each(|(addr, buffer)| self.tap.note(*addr, buffer));
         }
         Ok(())
     }

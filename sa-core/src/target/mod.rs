@@ -1,12 +1,17 @@
 //! A process, alive or dumped: its memory, mappings, threads and files. Nothing here knows Java.
 
 mod access;
+mod compressed;
 mod core_dump;
 mod dump;
 pub mod files;
 mod job_control;
+mod link_map;
 mod live;
 mod pause;
+mod resident;
+pub mod snapshot;
+mod tap;
 mod tracer;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +19,8 @@ use std::path::{Path, PathBuf};
 pub use self::dump::Dump;
 pub use self::live::Live;
 pub use self::pause::{Pause, Selection};
+pub use self::resident::Pagemap;
+pub use self::tap::Tap;
 use crate::arch::{Arch, Registers};
 use crate::{Addr, Result};
 
@@ -26,6 +33,11 @@ pub const BLOCK: u64 = 4096;
 pub trait Memory: Sync {
     /// Fills `buffer`, or fails: absent bytes are never zeros.
     fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()>;
+
+    /// Whether the whole block around `addr` may be read to get at a few of its bytes.
+    fn reads_in_blocks(&self, _addr: Addr) -> bool {
+        true
+    }
 
     /// Lends `length` bytes: straight from a mapped dump where that can be, else copied to `scratch`.
     fn lend<'a>(&'a self, addr: Addr, length: usize, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
@@ -69,8 +81,6 @@ pub struct Mapping {
 pub struct Module {
     pub path: PathBuf,
     pub base: Addr,
-    /// The end of the mapping at `base`.
-    pub first_end: Addr,
     pub end: Addr,
 }
 
@@ -146,6 +156,31 @@ impl Target {
         Ok(modules_of(&self.mappings()?))
     }
 
+    /// The libraries that the dynamic linker of a live process lists. Much quicker than [`modules`](Self::modules).
+    pub fn linked_modules(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Module> {
+        let reader = crate::reader::Reader::new(self.memory());
+        let auxv = self.live().and_then(|live| std::fs::read(live.proc_path("auxv")).ok()).unwrap_or_default();
+        let wanted =
+            link_map::libraries(&reader, &auxv).unwrap_or_default().into_iter().filter(|it| is_wanted(&it.path));
+        modules_of(
+            &wanted.flat_map(|it| it.mappings(&reader.bytes(it.bias, BLOCK).unwrap_or_default())).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn uptime(&self) -> Option<std::time::Duration> {
+        match self {
+            Self::Live(live) => live.uptime(),
+            Self::Dump(dump) => dump.uptime,
+        }
+    }
+
+    pub fn tap(&self) -> &Tap {
+        match self {
+            Self::Live(live) => &live.tap,
+            Self::Dump(dump) => &dump.tap,
+        }
+    }
+
     pub fn tids(&self) -> Result<Vec<Tid>> {
         match self {
             Self::Live(live) => Ok(live.host_tids()?.into_iter().filter_map(|host| live.own_tid(host)).collect()),
@@ -186,17 +221,24 @@ pub fn modules_of(mappings: &[Mapping]) -> Vec<Module> {
             // A small library can map its first page twice, as two of its segments.
             Some(module) if mapping.file_offset != 0 || module.end == mapping.start => module.end = mapping.end,
             _ if mapping.file_offset == 0 => {
-                modules.push(Module {
-                    path: path.clone(),
-                    base: mapping.start,
-                    first_end: mapping.end,
-                    end: mapping.end,
-                });
+                modules.push(Module { path: path.clone(), base: mapping.start, end: mapping.end });
             }
             _ => {}
         }
     }
     modules
+}
+
+/// Sorts ranges, and joins those that touch.
+pub fn coalesce(ranges: &mut Vec<std::ops::Range<Addr>>) {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
 }
 
 /// The path in a line of `maps` or a core's note.

@@ -65,6 +65,12 @@ layout! {
         collections: Field = "CollectedHeap::_total_collections",
     }
 
+    /// Where the archives of class data sharing are mapped.
+    SharedMetaspace {
+        base: Option<Static> = "MetaspaceObj::_shared_metaspace_base",
+        top: Option<Static> = "MetaspaceObj::_shared_metaspace_top",
+    }
+
     /// How references and class pointers are compressed.
     Compression {
         oop_base: Static = "CompressedOops::_base" | "CompressedOops::_narrow_oop._base" | "Universe::_narrow_oop._base",

@@ -1,0 +1,93 @@
+//! Moves ranges of the target into a snapshot: by way of a buffer while it stands still, or straight.
+
+use std::io::Write;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::plan::Ranges;
+use crate::target::snapshot::Writer;
+use crate::target::{BLOCK, Memory};
+use crate::{Addr, Budget, Error, Result};
+
+/// Small enough to share out among threads, and to lose little when a mapping goes away.
+const PIECE: u64 = 1 << 20;
+
+fn pieces(ranges: &[Range<Addr>]) -> impl Iterator<Item = (Addr, usize)> {
+    ranges.iter().flat_map(|range| {
+        let starts = (range.start.0..range.end.0).step_by(PIECE as usize).map(Addr);
+        starts.map(|start| (start, range.end.since(start).min(PIECE) as usize))
+    })
+}
+
+/// Reads as much of the start of `buffer` as the target has. A file's mapping can be longer than the file.
+fn read_prefix(memory: &dyn Memory, addr: Addr, buffer: &mut [u8]) -> Result<usize> {
+    match memory.read(addr, buffer) {
+        Ok(()) => Ok(buffer.len()),
+        Err(Error::Fault { addr: missing, .. }) => Ok((missing.since(addr) as usize).min(buffer.len())),
+        Err(error) => Err(error),
+    }
+}
+
+/// Memory that was touched beforehand, since faulting it in takes several times as long as copying to it.
+pub struct Buffer {
+    bytes: Vec<u8>,
+    /// Each piece's address, the room that it has, and how much of that was read.
+    held: Vec<(Addr, usize, usize)>,
+}
+
+impl Buffer {
+    pub fn new(size: u64) -> Self {
+        let mut bytes = vec![0; size as usize];
+        bytes.par_chunks_mut(BLOCK as usize).for_each(|block| block.iter_mut().take(1).for_each(|byte| *byte = 1));
+        Self { bytes, held: Vec::new() }
+    }
+
+    /// Copies the first of `ranges`, as far as there is room, and returns the rest.
+    pub fn fill(&mut self, memory: &dyn Memory, ranges: &[Range<Addr>]) -> Result<Ranges> {
+        let mut room = self.bytes.as_mut_slice();
+        let (mut jobs, mut rest) = (Vec::new(), Ranges::new());
+        for (addr, length) in pieces(ranges) {
+            match room.split_off_mut(..length) {
+                Some(buffer) => jobs.push((addr, buffer)),
+                None => rest.push(addr..addr.plus(length as u64)),
+            }
+        }
+        let copy = |(addr, buffer): (Addr, &mut [u8])| Ok((addr, buffer.len(), read_prefix(memory, addr, buffer)?));
+        self.held = jobs.into_par_iter().map(copy).collect::<Result<_>>()?;
+        Ok(rest)
+    }
+
+    pub fn drain(self, output: &mut Output<'_, impl Write>) -> Result<()> {
+        let mut bytes = self.bytes.as_slice();
+        for (addr, room, length) in self.held {
+            output.add(addr, bytes.split_off(..room).and_then(|piece| piece.get(..length)).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+}
+
+pub struct Output<'a, W> {
+    pub writer: Writer<W>,
+    pub budget: &'a Budget,
+    pub failure: &'a dyn Fn(&std::io::Error) -> Error,
+    pub memory_bytes: u64,
+}
+
+impl<W: Write> Output<'_, W> {
+    pub fn add(&mut self, addr: Addr, bytes: &[u8]) -> Result<()> {
+        self.memory_bytes += bytes.len() as u64;
+        self.writer.add_memory(addr, bytes).map_err(|error| (self.failure)(&error))?;
+        self.budget.advance(bytes.len() as u64)
+    }
+
+    pub fn stream(&mut self, memory: &dyn Memory, ranges: &[Range<Addr>]) -> Result<()> {
+        let mut buffer = vec![0; PIECE as usize];
+        for (addr, length) in pieces(ranges) {
+            let piece = buffer.get_mut(..length).unwrap_or_default();
+            let length = read_prefix(memory, addr, piece)?;
+            self.add(addr, piece.get(..length).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Readings of JIT logs and OpenJ9.

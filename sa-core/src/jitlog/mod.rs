@@ -1,0 +1,1 @@
+//! JIT logs of OpenJ9 and HotSpot.

@@ -1,0 +1,1 @@
+//! OpenJ9, as far as its text files describe it.

@@ -1,0 +1,1 @@
+//! Reports on JIT logs and OpenJ9.

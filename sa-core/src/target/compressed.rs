@@ -1,0 +1,97 @@
+//! Expands a compressed core, once, to a sparse temporary file.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+
+use memmap2::Mmap;
+
+use super::{BLOCK, core_dump, files};
+use crate::{Budget, Error, Result, host};
+
+/// Holds the headers of a core with 250,000 segments.
+const PIECE: usize = 16 << 20;
+/// Past this the headers are not believed.
+const LARGEST_CORE: u64 = 16 << 40;
+/// The disk may be the JVM's too, so it is never filled.
+const SPACE_LEFT_FREE: u64 = 256 << 20;
+
+/// The expanded file, or `None` if `packed` is in none of the formats.
+pub fn expand(packed: &[u8], name: &dyn std::fmt::Display, budget: &Budget) -> Result<Option<Mmap>> {
+    let failed = |error: io::Error| Error::io(format_args!("cannot expand {name}"), &error);
+    let Some(mut stream) = decoder(packed).map_err(failed)? else { return Ok(None) };
+    let file = host::scratch_file()?;
+    let mut piece = Vec::new();
+    let mut outcome = stream.by_ref().take(PIECE as u64).read_to_end(&mut piece);
+    // Whatever follows the size that the headers give is not part of a core, and may have no end.
+    let size = match core_dump::claimed_size(&piece) {
+        Some(size) if size > LARGEST_CORE => {
+            return Err(Error::Access(format!("{name} claims to expand to more than 16 TiB")));
+        }
+        Some(size) => size,
+        None => outcome.as_ref().map(|length| *length as u64).map_err(|error| failed(error.kind().into()))?,
+    };
+
+    budget.begin("Expanding the core", size);
+    let mut length = 0;
+    while !piece.is_empty() {
+        write_sparsely(&file, length, &piece).map_err(failed)?;
+        length += piece.len() as u64;
+        budget.advance(piece.len() as u64)?;
+        piece.clear();
+        match outcome {
+            Ok(_) => {
+                outcome = stream.by_ref().take(size.saturating_sub(length).min(PIECE as u64)).read_to_end(&mut piece)
+            }
+            Err(_) => break,
+        }
+    }
+    // A stream that ends early is a core that is cut off. One that fails its checksum has wrong bytes somewhere.
+    match outcome.and_then(|_| stream.take(PIECE as u64).read_to_end(&mut piece)) {
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(failed(error)),
+        _ => file.set_len(length).map_err(failed)?,
+    }
+    files::map_open(&file).map(Some).map_err(failed)
+}
+
+fn decoder(packed: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
+    Ok(Some(match packed {
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            let mut decoder = zstd::Decoder::with_buffer(packed)?;
+            // As `zstd --long=31` writes.
+            decoder.window_log_max(31)?;
+            Box::new(decoder)
+        }
+        [0x04, 0x22, 0x4d, 0x18, ..] | [0x02, 0x21, 0x4c, 0x18, ..] => {
+            Box::new(lz4_flex::frame::FrameDecoder::new(packed))
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(lzma_rust2::XzReader::new(packed, true)),
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+        _ => return Ok(None),
+    }))
+}
+
+/// Leaves holes for blocks of zeros, which are most of a core.
+fn write_sparsely(file: &File, mut offset: u64, bytes: &[u8]) -> io::Result<()> {
+    if host::free_space(file) < SPACE_LEFT_FREE {
+        return Err(io::Error::other("the temporary folder is nearly full; set TMPDIR to a larger one"));
+    }
+    for (is_zero, run) in zero_runs(bytes) {
+        if !is_zero {
+            file.write_all_at(run, offset)?;
+        }
+        offset += run.len() as u64;
+    }
+    Ok(())
+}
+
+/// Splits `bytes`, at multiples of a block, into runs that are all zeros and runs that are not.
+pub fn zero_runs(mut bytes: &[u8]) -> impl Iterator<Item = (bool, &[u8])> {
+    static ZEROS: [u8; BLOCK as usize] = [0; BLOCK as usize];
+    std::iter::from_fn(move || {
+        let mut blocks = bytes.chunks(ZEROS.len()).map(|block| ZEROS.starts_with(block));
+        let is_zero = blocks.next()?;
+        let length = (1 + blocks.take_while(|next| *next == is_zero).count()) * ZEROS.len();
+        Some((is_zero, bytes.split_off(..length.min(bytes.len()))?))
+    })
+}

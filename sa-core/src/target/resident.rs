@@ -1,0 +1,49 @@
+//! Which pages of a live process hold bytes of its own. Reading the others would only fault them in.
+
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use super::Live;
+use crate::Addr;
+
+const PRESENT: u64 = 1 << 63;
+const SWAPPED: u64 = 1 << 62;
+const FILE_BACKED: u64 = 1 << 61;
+const PAGES_PER_READ: u64 = 1 << 16;
+
+pub struct Pagemap(Option<File>);
+
+impl Pagemap {
+    pub fn open(live: &Live) -> Self {
+        Self(File::open(live.proc_path("pagemap")).ok())
+    }
+
+    /// The parts of a private mapping that have been written: the rest is zeros, or its file's bytes.
+    ///
+    /// Where the kernel does not say, all of it.
+    pub fn written(&self, range: &Range<Addr>) -> Vec<Range<Addr>> {
+        self.0.as_ref().and_then(|file| scan(file, range)).unwrap_or_else(|| vec![range.clone()])
+    }
+}
+
+fn scan(pagemap: &File, range: &Range<Addr>) -> Option<Vec<Range<Addr>>> {
+    let page_size = procfs::page_size();
+    let (first, end) = (range.start.0 / page_size, range.end.0.div_ceil(page_size));
+    let mut written: Vec<Range<Addr>> = Vec::new();
+    for batch in (first..end).step_by(PAGES_PER_READ as usize) {
+        let mut entries = vec![[0; 8]; (end - batch).min(PAGES_PER_READ) as usize];
+        pagemap.read_exact_at(entries.as_flattened_mut(), batch * 8).ok()?;
+        for (page, entry) in (batch..).zip(entries.into_iter().map(u64::from_ne_bytes)) {
+            if entry & (PRESENT | SWAPPED) == 0 || entry & FILE_BACKED != 0 {
+                continue;
+            }
+            let (start, end) = (Addr(page * page_size).max(range.start), Addr((page + 1) * page_size).min(range.end));
+            match written.last_mut().filter(|last| last.end == start) {
+                Some(last) => last.end = end,
+                None => written.push(start..end),
+            }
+        }
+    }
+    Some(written)
+}

@@ -1,0 +1,43 @@
+//! `snapshot`: the evidence in one file, to take home before the JVM is restarted.
+
+use std::path::PathBuf;
+
+use sa_core::report;
+
+use crate::views::prelude::*;
+
+pub struct Snapshot;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Include the Java heap, and so all of the application's data
+    #[arg(long)]
+    heap: bool,
+}
+
+impl View for Snapshot {
+    const NAME: &str = "snapshot";
+    const ABOUT: &str = "Write a self-contained capture that opens on any machine, with no JDK";
+    type Args = Args;
+    type Report = report::Snapshot;
+
+    fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
+        Ok(cx.jvm()?.snapshot(&args.output, args.heap, cx.budget)?)
+    }
+
+    fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
+        let late = (report.bytes_after_pause > 0).then(|| Cell::bytes(report.bytes_after_pause));
+        Doc::new().with(
+            Fields::new()
+                .field("file", Cell::text(&report.file))
+                .field("size", Cell::bytes(report.bytes))
+                .field("memory", Cell::bytes(report.memory_bytes))
+                .field("copied after the pause", late)
+                .field("libraries", Cell::count(report.libraries))
+                .field("heap", Cell::text(if report.heap { "included" } else { "left out; --heap includes it" })),
+        )
+    }
+}
