@@ -88,10 +88,21 @@ impl Live {
     }
 
     pub(super) fn task(&self, tid: Tid) -> Option<Task> {
-        let stat = self.stat(self.host_tid(tid)?)?;
-        let ticks = stat.utime.saturating_add(stat.stime);
-        let cpu_time = Duration::from_secs_f64(ticks as f64 / procfs::ticks_per_second() as f64);
-        Some(Task { tid, name: Some(stat.comm), state: Some(stat.state), cpu_time: Some(cpu_time), registers: None })
+        let host_tid = self.host_tid(tid)?;
+        let (stat, cpu_time) = (self.stat(host_tid)?, self.cpu_time(host_tid));
+        Some(Task { tid, name: Some(stat.comm), state: Some(stat.state), cpu_time, registers: None })
+    }
+
+    /// To the nanosecond where the kernel keeps scheduler statistics, else to the tick.
+    pub fn cpu_time(&self, host_tid: i32) -> Option<Duration> {
+        let exact = || {
+            let mut line = [0; 64];
+            File::open(self.proc_path(format_args!("task/{host_tid}/schedstat"))).ok()?.read_at(&mut line, 0).ok()?;
+            let nanos = str::from_utf8(&line).ok()?.split(' ').next()?.parse().ok();
+            nanos.filter(|nanos| *nanos > 0).map(Duration::from_nanos)
+        };
+        let ticks = || self.stat(host_tid).map(|stat| stat.utime.saturating_add(stat.stime));
+        exact().or_else(|| Some(Duration::from_secs_f64(ticks()? as f64 / procfs::ticks_per_second() as f64)))
     }
 
     /// Its threads, by their ids in our pid namespace.

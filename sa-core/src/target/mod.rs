@@ -10,6 +10,7 @@ mod link_map;
 mod live;
 mod pause;
 mod resident;
+pub mod sampling;
 pub mod snapshot;
 mod tap;
 mod tracer;
