@@ -42,7 +42,7 @@ mod target;
 pub use addr::Addr;
 pub use budget::{Budget, Progress};
 pub use error::{Absence, Error, Result};
-pub use inspector::{Inspector, OpenOptions, running_jvms};
+pub use inspector::*;
 pub use report::Reading;
 
 /// Property tests try the same cases on every run.

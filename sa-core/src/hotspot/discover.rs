@@ -85,7 +85,8 @@ pub fn cause_outside_the_vm(target: &Target, libjvm: Option<&Module>) -> Option<
         )));
     }
     let error = target.map_module(libjvm?).err()?;
-    let version = super::libjvm::version_in(dump).map_or("the JDK that wrote it".into(), |it| format!("JDK {it}"));
+    let version =
+        super::libjvm::version_in(dump, &libjvm?.path).map_or("the JDK that wrote it".into(), |it| format!("JDK {it}"));
     Some(Error::Access(format!(
         "{error}; this core needs the libjvm.so of {version}: give its place with --sysroot or --jdk"
     )))

@@ -1,6 +1,7 @@
 //! The VM's library: its exports in memory, and what only its file or its debug information has.
 
 use std::io::Read;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use types_db::TypeDb;
@@ -107,15 +108,18 @@ impl Image for Loaded<'_> {
     }
 }
 
-/// The JDK's version as a dump spells it in its own data, for when the tables cannot be read without the library.
-pub fn version_in(dump: &Dump) -> Option<String> {
-    const SEARCHED_PER_MAPPING: u64 = 4 << 20;
-    let version = regex::bytes::Regex::new(r"(?-u)\b(1\.8\.0_\d+|[1-9]\d\.0\.\d+(?:\.\d+)?\+\d+)(-b\d+)?").ok()?;
-    let mut scratch = Vec::new();
-    let mut found = dump.mappings().iter().filter(|it| it.is_writable && it.path.is_none()).filter_map(|mapping| {
-        let length = mapping.end.since(mapping.start).min(SEARCHED_PER_MAPPING) as usize;
-        let bytes = dump.lend(mapping.start, length, &mut scratch).ok()?;
-        Some(String::from_utf8_lossy(version.find(bytes)?.as_bytes()).into_owned())
-    });
-    found.next()
+/// The JDK's version as a dump spells it, for when the tables cannot be read without the library.
+pub fn version_in(dump: &Dump, library: &Path) -> Option<String> {
+    const SEARCHED_PER_MAPPING: u64 = 16 << 20;
+    const IN_THE_LIBRARY: &str = r"(?-u)\(([0-9][^()\x00 ]*)\), built on";
+    const IN_THE_DATA: &str = r"(?-u)\b(1\.8\.0_\d+(?:-b\d+)?|[1-9]\d\.0\.\d+(?:\.\d+)*(?:\+\d+|-internal|-ea))";
+    let search = |pattern: &str, path: Option<&Path>| {
+        let (pattern, mut scratch) = (regex::bytes::Regex::new(pattern).ok()?, Vec::new());
+        dump.mappings().iter().filter(|mapping| mapping.path.as_deref() == path).find_map(|mapping| {
+            let length = mapping.end.since(mapping.start).min(SEARCHED_PER_MAPPING) as usize;
+            let found = pattern.captures(dump.lend(mapping.start, length, &mut scratch).ok()?)?;
+            Some(String::from_utf8_lossy(found.get(1)?.as_bytes()).into_owned())
+        })
+    };
+    search(IN_THE_LIBRARY, Some(library)).or_else(|| search(IN_THE_DATA, None))
 }

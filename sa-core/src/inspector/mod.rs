@@ -12,6 +12,8 @@ mod vm;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+#[allow(unused_imports)]
+pub use openj9::*;
 pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};
