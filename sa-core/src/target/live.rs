@@ -46,9 +46,19 @@ impl Live {
             return Err(Error::Access(format!("process {pid} has exited, and is a zombie")));
         }
         if status.vmsize.is_none() {
+            // Only the kernel's own threads, children of process 2, never had memory.
+            if pid != 2 && status.ppid != 2 {
+                return Err(Error::Exited);
+            }
             return Err(Error::Access(format!("process {pid} ({}) is not a JVM", status.name)));
         }
-        let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|_| access::refusal(pid))?;
+        let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|_| {
+            if access::status(pid).is_some_and(|now| now.vmsize.is_some()) {
+                access::refusal(pid)
+            } else {
+                Error::Exited
+            }
+        })?;
         let host_ids = status.nspid.is_some_and(|ids| ids.len() > 1).then(Mutex::default);
         Ok(Self { pid, process, memory_file, needs_memory_file: AtomicBool::new(false), host_ids, tap: Tap::default() })
     }
@@ -67,7 +77,12 @@ impl Live {
 
     pub fn is_alive(&self) -> bool {
         // The file ends at once when the address space is gone; while it lives, address 0 is an error.
-        !matches!(self.memory_file.read_at(&mut [0], 0), Ok(0))
+        let has_memory = !matches!(self.memory_file.read_at(&mut [0], 0), Ok(0));
+        // A dying process loses its first thread, through which we read, while the others still hold its memory.
+        let (mut byte, nowhere) = ([0], [RemoteIoVec { base: 0, len: 1 }]);
+        has_memory
+            && process_vm_readv(Pid::from_raw(self.pid), &mut [IoSliceMut::new(&mut byte)], &nowhere)
+                != Err(Errno::ESRCH)
     }
 
     pub fn uptime(&self) -> Option<Duration> {
