@@ -144,20 +144,27 @@ impl Klass {
         Ok(probe.meta_pointers(array)?.into_iter().map(Method).collect())
     }
 
+    pub fn init_state(self, probe: &Probe<'_>) -> Result<i64> {
+        Ok(probe.u8(self.0.plus(probe.meta()?.klass.init_state.offset))?.into())
+    }
+
     /// Whether it has been parsed and given its place in the hierarchy.
     pub fn is_loaded(self, probe: &Probe<'_>) -> Result<bool> {
-        let layout = &probe.meta()?.klass;
-        Ok(i64::from(probe.u8(self.0.plus(layout.init_state.offset))?) >= layout.state_loaded.0)
+        Ok(self.init_state(probe)? >= probe.meta()?.klass.state_loaded.0)
+    }
+
+    /// In the pool; 0 if the class names none.
+    pub fn source_file_index(self, probe: &Probe<'_>) -> Result<u16> {
+        Ok(match probe.meta()?.klass.source_file {
+            SourceFileIndex::InKlass(field) => probe.get(self.0, field)?,
+            SourceFileIndex::InPool(field) => probe.get(self.pool(probe)?.0, field)?,
+        } as u16)
     }
 
     pub fn source_file(self, probe: &Probe<'_>) -> Result<Option<Arc<str>>> {
-        let read = || {
-            let pool = self.pool(probe)?;
-            let index = match probe.meta()?.klass.source_file {
-                SourceFileIndex::InKlass(field) => probe.get(self.0, field)?,
-                SourceFileIndex::InPool(field) => probe.get(pool.0, field)?,
-            };
-            Ok(SourceFile(if index == 0 { None } else { Some(pool.text(probe, index as u16)?.into()) }))
+        let read = || match self.source_file_index(probe)? {
+            0 => Ok(SourceFile(None)),
+            index => Ok(SourceFile(Some(self.pool(probe)?.text(probe, index)?.into()))),
         };
         Ok(probe.memo(self, read)?.0)
     }

@@ -33,10 +33,15 @@ fn listed(probe: &Probe<'_>, what: &'static str, first: impl Fn() -> Result<Addr
     Ok(nodes)
 }
 
-fn by_loader(probe: &Probe<'_>, first_class: Field, next_class: Field) -> Result<Vec<Klass>> {
+/// Every `ClassLoaderData`, newest first.
+pub fn loader_data_list(probe: &Probe<'_>) -> Result<Vec<Addr>> {
     let layout = &probe.meta()?.loader_data;
+    listed(probe, "the list of class loaders", || probe.global_ptr(layout.first), layout.next)
+}
+
+fn by_loader(probe: &Probe<'_>, first_class: Field, next_class: Field) -> Result<Vec<Klass>> {
     let mut classes = Vec::new();
-    for loader in listed(probe, "the list of class loaders", || probe.global_ptr(layout.first), layout.next)? {
+    for loader in loader_data_list(probe)? {
         let own = listed(probe, "a loader's list of classes", || probe.get_ptr(loader, first_class), next_class)?;
         classes.extend(own.into_iter().map(Klass));
         if classes.len() > MAX_CLASSES {

@@ -76,16 +76,19 @@ impl Method {
 
     /// In class-file order.
     pub fn line_table(self, probe: &Probe<'_>) -> Result<Rc<[LineStart]>> {
-        probe.memo(self, || {
-            let (meta, constant) = (probe.meta()?, self.const_method(probe)?);
-            if probe.get_int(constant, meta.method.const_flags)? & meta.method.has_line_table.0 == 0 {
-                return Ok(Rc::default());
-            }
-            let (code, length) = self.code_range(probe)?;
-            let (start, end) = (code.plus(length), constant.index(probe.get(constant, meta.method.const_words)?, 8));
-            let bytes = probe.bytes(start, end.since(start))?;
-            Ok(decode_lines(Cursor::new(&bytes, "a line table", start), meta.varint)?.into())
-        })
+        probe.memo(self, || self.read_line_table(probe).map(Rc::from))
+    }
+
+    /// As [`line_table`](Self::line_table), without remembering it.
+    pub fn read_line_table(self, probe: &Probe<'_>) -> Result<Vec<LineStart>> {
+        let (meta, constant) = (probe.meta()?, self.const_method(probe)?);
+        if probe.get_int(constant, meta.method.const_flags)? & meta.method.has_line_table.0 == 0 {
+            return Ok(Vec::new());
+        }
+        let (code, length) = self.code_range(probe)?;
+        let (start, end) = (code.plus(length), constant.index(probe.get(constant, meta.method.const_words)?, 8));
+        let bytes = probe.bytes(start, end.since(start))?;
+        decode_lines(Cursor::new(&bytes, "a line table", start), meta.varint)
     }
 
     pub fn line_at(self, probe: &Probe<'_>, bci: u32) -> Result<Option<u32>> {

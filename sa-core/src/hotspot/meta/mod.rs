@@ -1,6 +1,7 @@
 //! Metadata: classes, their fields and methods, constant pools and symbols. None of it moves, so it needs no stop.
 
 mod bytecode;
+pub mod descriptor;
 mod field;
 mod instruction;
 mod klass;
@@ -17,8 +18,8 @@ pub use {
     field::{FieldInfo, JavaField},
     instruction::{Instruction, Instructions, Operand},
     klass::{Klass, Shape, external_name},
-    loaded::{all_classes, find_classes, find_methods},
-    method::{Method, MethodName},
+    loaded::{all_classes, find_classes, find_methods, loader_data_list},
+    method::{LineStart, Method, MethodName},
     method_tables::{Handler, LocalVariable, MethodTables},
     pool::{Constant, MemberKind, MemberRef, Pool},
     symbol::Symbol,

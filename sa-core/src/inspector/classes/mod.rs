@@ -1,1 +1,60 @@
 //! Readings of classes, loaders and counters.
+
+use std::path::Path;
+
+use crate::hotspot::classes::{cds, list, listing, loaders};
+use crate::report::{Cds, ClassDefinitions, ClassFiles, Classes, Loaders, Methods};
+use crate::{Budget, Inspector, Reading, Result, export};
+
+impl Inspector {
+    /// The loaded classes whose name matches `class`, in which `*` matches anything.
+    ///
+    /// `loader` narrows them to those of the loaders with that name or id.
+    pub fn classes(&self, class: &str, loader: Option<&str>, budget: &Budget) -> Result<Reading<Classes>> {
+        self.read(budget, |probe| {
+            let mut classes = list::select(probe, class, loader)?;
+            list::add_sources(probe, &mut classes)?;
+            Ok(Classes { classes })
+        })
+    }
+
+    /// All that the VM keeps of the classes that [`classes`](Self::classes) would list.
+    pub fn class_definitions(
+        &self,
+        class: &str,
+        loader: Option<&str>,
+        budget: &Budget,
+    ) -> Result<Reading<ClassDefinitions>> {
+        self.read(budget, |probe| {
+            let mut classes = list::select(probe, class, loader)?;
+            list::add_sources(probe, &mut classes)?;
+            Ok(ClassDefinitions { classes: listing::classes(probe, classes)? })
+        })
+    }
+
+    /// Writes a class file under `directory` for each class that [`classes`](Self::classes) would list, arrays aside.
+    pub fn write_classes(
+        &self,
+        class: &str,
+        loader: Option<&str>,
+        directory: &Path,
+        budget: &Budget,
+    ) -> Result<Reading<ClassFiles>> {
+        self.read(budget, |probe| export::classfile::write_all(probe, list::select(probe, class, loader)?, directory))
+    }
+
+    /// The bytecode and tables of the methods that match `method`, as in `Shop::price` or `Shop::price(I)J`.
+    pub fn methods(&self, method: &str, budget: &Budget) -> Result<Reading<Methods>> {
+        self.read(budget, |probe| listing::method::matching(probe, method))
+    }
+
+    /// The class loaders, and the classes that more than one of them defines.
+    pub fn loaders(&self, budget: &Budget) -> Result<Reading<Loaders>> {
+        self.read(budget, loaders::read)
+    }
+
+    /// The archives of class data sharing, and the classes that came from them.
+    pub fn cds(&self, budget: &Budget) -> Result<Reading<Cds>> {
+        self.read(budget, cds::read)
+    }
+}

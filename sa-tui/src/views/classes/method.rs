@@ -1,0 +1,53 @@
+//! `method`: a method's bytecode, and the way on to its profile, its compiled code and its class.
+
+use sa_core::report;
+
+use super::method_listing;
+use crate::views::prelude::*;
+
+pub struct Method;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// As in Shop::price, with * for anything, and perhaps a descriptor: 'Shop::price(I)J'
+    #[arg(value_name = "METHOD")]
+    method: String,
+    /// Mark the instruction at this offset
+    #[arg(long, value_name = "N")]
+    bci: Option<u32>,
+}
+
+impl View for Method {
+    const NAME: &str = "method";
+    const ABOUT: &str = "A method's bytecode, with its source lines and tables";
+    type Args = Args;
+    type Report = report::Methods;
+
+    fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
+        Ok(cx.jvm()?.methods(&args.method, cx.budget)?)
+    }
+
+    fn present(report: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
+        let mut doc = Doc::new();
+        if let Some(first) = report.methods.first() {
+            let name = if report.methods.len() == 1 { method_listing::exact_name(first) } else { args.method.clone() };
+            doc.relate("profile", Command::new("mdo").arg(&name))
+                .relate("compiled code", Command::new("nmethods").arg(&name))
+                .relate("class", Command::new("class").arg(&first.class));
+        }
+        let style = method_listing::Style { depth: 0, marked_bci: args.bci, is_folded: report.methods.len() > 3 };
+        let mut lines = Vec::new();
+        for method in &report.methods {
+            if !lines.is_empty() && !page.is_tui() {
+                lines.push(Line::new(0));
+            }
+            let title = Line::new(0).span(Tone::Method, method_listing::exact_name(method));
+            method_listing::push(&mut lines, title, method, style);
+        }
+        doc.with(Listing::verbatim().lines(lines))
+    }
+
+    fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
+        Some(method_listing::instruction_table(&report.methods))
+    }
+}

@@ -1,0 +1,50 @@
+//! The headers of class data sharing's archives.
+
+use crate::{Field, Layout, Missing, Size, Static, TypeDb, layout};
+
+layout! {
+    SharedRange {
+        base: Option<Static> = "MetaspaceObj::_shared_metaspace_base",
+        top: Option<Static> = "MetaspaceObj::_shared_metaspace_top",
+    }
+
+    Archives {
+        /// JDK 8 does not export it.
+        current: Option<Static> = "FileMapInfo::_current_info",
+        header: Field = "FileMapInfo::_header",
+        magic: Field = "FileMapHeader::_magic",
+        regions: Field = "FileMapHeader::_regions[0]" | "FileMapHeader::_space[0]",
+        region_size: Size = "CDSFileMapRegion",
+        used: Field = "CDSFileMapRegion::_used",
+        base: Field = "CDSFileMapRegion::_mapped_base" | "CDSFileMapRegion::_addr._base",
+        names: RegionNames,
+    }
+}
+
+/// The regions of an archive, in the header's order and by HotSpot's names.
+#[derive(Clone, Copy, Debug)]
+pub struct RegionNames(pub &'static [&'static str]);
+
+impl Layout for RegionNames {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        const SINCE: [(u32, &[&str]); 4] = [
+            (25, &["rw", "ro", "bm", "hp", "ac"]),
+            (21, &["rw", "ro", "bm", "hp"]),
+            (17, &["rw", "ro", "bm", "ca0", "ca1", "oa0", "oa1"]),
+            (11, &["mc", "rw", "ro", "md", "od", "st0", "st1", "oa0", "oa1"]),
+        ];
+        let known = SINCE.iter().find(|(release, _)| db.release.is_at_least(*release));
+        Ok(Self(known.map_or(&["ro", "rw", "md", "mc"], |(_, names)| names)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stored::resolves_everywhere;
+
+    #[test]
+    fn every_release_describes_its_archives() {
+        resolves_everywhere!(Archives);
+    }
+}

@@ -1,0 +1,85 @@
+//! Where a class keeps the rest of what its class file said.
+
+use crate::{Const, Field, Layout, Missing, Resolve, TypeDb, layout};
+
+layout! {
+    Definition {
+        numbers: ClassNumbers,
+        interfaces: Field = "InstanceKlass::_local_interfaces",
+        inner_classes: Field = "InstanceKlass::_inner_classes",
+        debug_extension: Field = "InstanceKlass::_source_debug_extension",
+        nest_members: Option<Field> = "InstanceKlass::_nest_members",
+        nest_host: Option<Field> = "InstanceKlass::_nest_host_index",
+        permitted_subclasses: Option<Field> = "InstanceKlass::_permitted_subclasses",
+        record_components: Option<Field> = "InstanceKlass::_record_components",
+        bootstrap_methods: Field = "ConstantPool::_operands",
+        annotations: Field = "InstanceKlass::_annotations",
+        class_annotations: Field = "Annotations::_class_annotations",
+        class_type_annotations: Field = "Annotations::_class_type_annotations",
+        field_annotations: Field = "Annotations::_fields_annotations",
+        field_type_annotations: Field = "Annotations::_fields_type_annotations",
+        component: RecordComponent,
+    }
+
+    RecordComponent {
+        annotations: Field = "RecordComponent::_annotations",
+        type_annotations: Field = "RecordComponent::_type_annotations",
+        name_index: Field = "RecordComponent::_name_index",
+        descriptor_index: Field = "RecordComponent::_descriptor_index",
+    }
+
+    ClassStates {
+        linked: Const = "InstanceKlass::linked",
+        initializing: Const = "InstanceKlass::being_initialized",
+        initialized: Const = "InstanceKlass::fully_initialized",
+        failed: Const = "InstanceKlass::initialization_error",
+    }
+}
+
+/// The class file's version and the index of its generic signature.
+#[derive(Clone, Copy, Debug)]
+pub struct ClassNumbers {
+    /// They moved from the class to its pool in JDK 15.
+    pub are_in_pool: bool,
+    pub major_version: Field,
+    pub minor_version: Field,
+    pub generic_signature_index: Field,
+}
+
+impl Layout for ClassNumbers {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        Ok(Self {
+            are_in_pool: db.has_field("ConstantPool::_major_version"),
+            major_version: Field::any_of(db, &["ConstantPool::_major_version", "InstanceKlass::_major_version"])?,
+            minor_version: Field::any_of(db, &["ConstantPool::_minor_version", "InstanceKlass::_minor_version"])?,
+            generic_signature_index: Field::any_of(
+                db,
+                &["ConstantPool::_generic_signature_index", "InstanceKlass::_generic_signature_index"],
+            )?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stored::{self, resolves_everywhere};
+
+    #[test]
+    fn every_release_describes_its_definitions() {
+        resolves_everywhere!(Definition);
+        resolves_everywhere!(ClassStates);
+    }
+
+    #[test]
+    fn nests_and_records_come_with_their_releases() {
+        let offsets = [8, 11, 17, 21, 25].map(|release| {
+            let layout = Definition::resolve(&stored::db(release)).unwrap();
+            (layout.nest_host.map(|field| field.offset), layout.record_components.is_some())
+        });
+        assert_eq!(
+            offsets,
+            [(None, false), (Some(256), false), (Some(304), true), (Some(296), true), (Some(296), true)]
+        );
+    }
+}
