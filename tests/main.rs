@@ -7,6 +7,7 @@ mod basics;
 mod classes;
 mod heap;
 mod jit;
+mod openj9;
 mod production;
 mod threads;
 mod ui;

@@ -1,1 +1,3 @@
-//! OpenJ9, as far as its text files describe it.
+//! OpenJ9, as far as its text output and its libraries show it. Nothing here reads its memory.
+
+pub mod text;

@@ -53,6 +53,7 @@
 mod classes;
 mod heap;
 mod jit;
+mod openj9;
 mod production;
 mod threads;
 mod vm;
@@ -76,7 +77,7 @@ pub mod prelude {
 }
 
 pub fn all() -> impl Iterator<Item = &'static dyn AnyView> {
-    [vm::VIEWS, threads::VIEWS, heap::VIEWS, jit::VIEWS, classes::VIEWS, production::VIEWS]
+    [vm::VIEWS, threads::VIEWS, heap::VIEWS, jit::VIEWS, classes::VIEWS, openj9::VIEWS, production::VIEWS]
         .into_iter()
         .flatten()
         .copied()

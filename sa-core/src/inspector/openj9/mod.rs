@@ -1,1 +1,3 @@
-//! Readings of JIT logs and OpenJ9.
+//! Readings of OpenJ9's dumps, and of either VM's JIT log.
+
+mod jitlog;

@@ -1,1 +1,5 @@
-//! Reports on JIT logs and OpenJ9.
+//! Reports on JIT logs, and on what only OpenJ9 has.
+
+mod jitlog;
+
+pub use jitlog::*;

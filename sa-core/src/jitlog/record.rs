@@ -1,0 +1,148 @@
+//! One record of `-XX:+PrintCompilation`: `[time] [compiler:] id [marks] [tier] Class::name [@ bci] (size) [message]`.
+//!
+//! It is read outwards from its `::`, because a logger or the application may have written on the line before it.
+
+use crate::openj9::text::{after, leading_number};
+
+/// HotSpot leaves at least this many spaces before the class, and more than `WIDEST_TIER_GAP` if it prints no tier.
+const NARROWEST_GAP: usize = 6;
+const WIDEST_TIER_GAP: usize = 9;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Record<'a> {
+    pub ms: Option<u64>,
+    /// Whether other text touches the time.
+    pub is_glued: bool,
+    /// Missing where other output tore the line before the class.
+    pub id: Option<u64>,
+    pub tier: Option<usize>,
+    pub compiler: Option<&'a str>,
+    pub is_osr: bool,
+    pub is_native: bool,
+    /// Written by `-Xlog:jit+compilation`.
+    pub is_unified: bool,
+    pub method: &'a str,
+    /// Missing where other output tore the line after the class.
+    pub message: Option<&'a str>,
+}
+
+/// The record around the `::` at `colons`, and the length of the line up to its message.
+pub fn parse(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
+    let (before, _) = line.split_at_checked(colons)?;
+    let class = memchr::memrchr2(b' ', b'\t', before.as_bytes()).map_or(0, |space| space + 1);
+    let (head, body) = line.split_at_checked(class)?;
+    let gap = head.len() - head.trim_end().len();
+    let mut record = header(head.trim_end(), gap);
+    match split_size(body) {
+        Some((method, size, message)) => {
+            let loop_entry = method.rsplit_once(" @ ").filter(|(_, bci)| leading_number(bci).is_some());
+            record.method = loop_entry.map_or(method, |(method, _)| method);
+            record.is_osr |= loop_entry.is_some();
+            record.is_native = size == "native";
+            record.message = Some(message.trim_start());
+            let is_torn_start = (head.is_empty() || gap >= NARROWEST_GAP) && matches!(message.trim(), "" | "(static)");
+            (record.id.is_some() || is_torn_start).then_some((record, line.len() - message.len()))
+        }
+        None => {
+            record.method = line.get(class..colons + 2)?;
+            (record.id.is_some() && gap >= NARROWEST_GAP).then_some((record, colons + 2))
+        }
+    }
+}
+
+/// Splits around ` (12 bytes)` or ` (native)`.
+fn split_size(body: &str) -> Option<(&str, &str, &str)> {
+    memchr::memchr_iter(b'(', body.as_bytes()).take(4).find_map(|open| {
+        let (method, rest) = (body.get(..open)?.strip_suffix([' ', '\t'])?, body.get(open + 1..)?);
+        let (size, message) = rest.split_once(')')?;
+        let is_size = size == "native" || size.strip_suffix("bytes").and_then(leading_number).is_some();
+        is_size.then_some((method.trim_end(), size, message))
+    })
+}
+
+fn header(head: &str, gap: usize) -> Record<'_> {
+    let is_unified = head.contains("compilation") && head.contains(']');
+    let untiered = || Some(columns(head, is_unified)).filter(|record| record.ms.is_some() || is_unified);
+    let (rest, word) = split_last_word(head);
+    let tier = match word.as_bytes() {
+        [digit @ b'0'..=b'4'] if gap <= WIDEST_TIER_GAP => Some(usize::from(digit - b'0')),
+        b"-" => None,
+        _ => return untiered().unwrap_or_default(),
+    };
+    let tiered = Record { tier, ..columns(rest, is_unified) };
+    // Once spaces are squeezed, only the number of columns tells a tier from an id.
+    if gap < NARROWEST_GAP && tiered.ms.is_none() && !is_unified { untiered().unwrap_or_default() } else { tiered }
+}
+
+/// Reads the columns before the tier, from the right.
+fn columns(mut text: &str, is_unified: bool) -> Record<'_> {
+    let mut record = Record { is_unified, ..Record::default() };
+    while let (rest, marks) = split_last_word(text)
+        && !marks.is_empty()
+        && marks.bytes().all(|mark| b"%s!bn".contains(&mark))
+    {
+        record.is_osr |= marks.contains('%');
+        text = rest;
+    }
+    let (mut text, id) = split_last_word(text);
+    record.id = id.rsplit(']').next().and_then(|id| id.parse().ok());
+    if record.id.is_none() {
+        return record;
+    }
+    if let (rest, compiler @ ("C1:" | "C2:" | "JVMCI:")) = split_last_word(text) {
+        (text, record.compiler) = (rest, compiler.strip_suffix(':'));
+    }
+    let (_, time) = split_last_word(text);
+    let glue = time.trim_end_matches(|c: char| c.is_ascii_digit()).len();
+    record.is_glued = glue > 0 && !is_unified;
+    record.ms = if is_unified { uptime_ms(text) } else { time.get(glue..).and_then(|ms| ms.parse().ok()) };
+    record
+}
+
+pub fn split_last_word(text: &str) -> (&str, &str) {
+    let start = text.bytes().rposition(|byte| byte.is_ascii_whitespace()).map_or(0, |space| space + 1);
+    text.split_at_checked(start).map_or((text, ""), |(rest, word)| (rest.trim_ascii_end(), word))
+}
+
+/// From a decoration such as `[0.129s]`, whose decimal mark follows the locale.
+fn uptime_ms(decorations: &str) -> Option<u64> {
+    decorations.split(']').find_map(|decoration| {
+        let (seconds, ms) = after(decoration, "[")?.trim().strip_suffix('s')?.split_once(['.', ','])?;
+        seconds.parse::<u64>().ok()?.checked_mul(1000)?.checked_add(ms.parse().ok()?)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(line: &str) -> Option<Record<'_>> {
+        parse(line, line.find("::")?).map(|(record, _)| record)
+    }
+
+    #[test]
+    fn a_tier_is_told_from_an_id() {
+        for (line, ms, id, tier) in [
+            ("173    1       3       a.B::c (5 bytes)", Some(173), 1, Some(3)),
+            ("173 1 3 a.B::c (5 bytes)", Some(173), 1, Some(3)),
+            ("173    3             a.B::c (5 bytes)", Some(173), 3, None),
+            ("173 3 a.B::c (5 bytes)", Some(173), 3, None),
+            ("took 9 173    3             a.B::c (5 bytes)", Some(173), 3, None),
+            ("wait...54    1     n       a.B::c (native)   (static)", Some(54), 1, None),
+            ("220 C2:  80 %s!   4       a.B::c @ 7 (89 bytes)", Some(220), 80, Some(4)),
+            ("[1.129s][info][jit,compilation]    2       3       a.B::c (1 bytes)", Some(1129), 2, Some(3)),
+            ("[1,129s][info][jit,compilation]    2             a.B::c (1 bytes)", Some(1129), 2, None),
+            ("2       3       a.B::c (1 bytes)", None, 2, Some(3)),
+        ] {
+            let it = record(line).unwrap();
+            assert_eq!((it.ms, it.id, it.tier, it.method), (ms, Some(id), tier, "a.B::c"), "{line}");
+        }
+    }
+
+    #[test]
+    fn other_lines_with_a_method_are_no_records() {
+        for line in ["@ 3   a.B::c (1 bytes)   inline", "12 34 std::vector is full", "read a.B::c (9 bytes)"] {
+            assert_eq!(record(line), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Streams the lines of a log or a dump, and picks them apart.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use crate::{Budget, Error, Result};
+
+/// Also the longest line: the rest of a longer one is dropped.
+const BUFFER: usize = 1 << 20;
+
+/// Gives `visit` each line and its number, without the space around it. The path `-` is stdin.
+pub fn for_each_line(path: &Path, budget: &Budget, visit: impl FnMut(u64, &str) -> ControlFlow<()>) -> Result<()> {
+    let blame = |error: io::Error| Error::io(format_args!("cannot read {}", path.display()), &error);
+    let file = File::open(if path == Path::new("-") { Path::new("/dev/stdin") } else { path }).map_err(blame)?;
+    budget.begin(format!("reading {}", path.display()), file.metadata().map_or(0, |file| file.len()));
+    let outcome = split(decoded(file), |bytes| budget.advance(bytes as u64).is_ok(), visit);
+    budget.check()?;
+    outcome.map_err(blame)
+}
+
+/// The text of a file as UTF-8, if a byte-order mark says that it is something else.
+pub fn decoded(file: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)
+}
+
+fn split(
+    mut input: impl Read,
+    mut goes_on: impl FnMut(usize) -> bool,
+    mut visit: impl FnMut(u64, &str) -> ControlFlow<()>,
+) -> io::Result<()> {
+    let mut buffer = Vec::with_capacity(BUFFER);
+    let (mut number, mut is_overlong) = (0, false);
+    loop {
+        let room = BUFFER - buffer.len();
+        let read = input.by_ref().take(room as u64).read_to_end(&mut buffer)?;
+        let is_last = read < room;
+        let mut start = 0;
+        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer) {
+            let may_precede_lf = buffer.get(end + 1).map_or(!is_last, |&next| next == b'\n');
+            if buffer.get(end) == Some(&b'\r') && may_precede_lf {
+                continue;
+            }
+            let line = buffer.get(start..end).unwrap_or_default();
+            start = end + 1;
+            if !std::mem::take(&mut is_overlong) && deliver(line, &mut number, &mut visit).is_break() {
+                return Ok(());
+            }
+        }
+        buffer.drain(..start);
+        if is_last || buffer.len() == BUFFER {
+            let is_new = !buffer.is_empty() && !std::mem::replace(&mut is_overlong, true);
+            if (is_new && deliver(&buffer, &mut number, &mut visit).is_break()) || is_last {
+                return Ok(());
+            }
+            buffer.clear();
+        }
+        if !goes_on(read) {
+            return Ok(());
+        }
+    }
+}
+
+fn deliver(line: &[u8], number: &mut u64, visit: &mut impl FnMut(u64, &str) -> ControlFlow<()>) -> ControlFlow<()> {
+    *number += 1;
+    visit(*number, String::from_utf8_lossy(line).trim())
+}
+
+/// The decimal number that `text` starts with, after any space.
+pub fn leading_number(text: &str) -> Option<u64> {
+    let text = text.trim_start();
+    text.get(..text.bytes().take_while(u8::is_ascii_digit).count())?.parse().ok()
+}
+
+/// What follows the first `marker`.
+pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
+    text.split_once(marker).map(|(_, rest)| rest)
+}
+
+/// `java.lang.String` for `java/lang/String`. A hidden class keeps the slash before its address.
+pub fn class_name(internal: &str) -> String {
+    match internal.rsplit_once('/') {
+        Some((class, address)) if address.starts_with(|c: char| c.is_ascii_digit()) => {
+            format!("{}/{address}", class.replace('/', "."))
+        }
+        _ => internal.replace('/', "."),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(text: &[u8]) -> Vec<(u64, String)> {
+        let mut lines = Vec::new();
+        let keep = |number, line: &str| {
+            lines.push((number, line.to_owned()));
+            ControlFlow::Continue(())
+        };
+        split(text, |_| true, keep).unwrap();
+        lines
+    }
+
+    #[test]
+    fn every_line_ending_counts_once() {
+        let expected = [(1, "a".to_owned()), (2, String::new()), (3, "b".to_owned())];
+        for text in ["a\n\nb", "a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", " a \n\t\nb"] {
+            assert_eq!(lines(text.as_bytes()), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_long_line_is_one_line_wherever_the_buffer_ends() {
+        for length in [BUFFER - 2, BUFFER - 1, BUFFER, BUFFER + 1, 3 * BUFFER] {
+            let lines = lines(("x".repeat(length) + "\r\nnext").as_bytes());
+            assert_eq!((lines[0].1.len(), &lines[1..]), (length.min(BUFFER), &[(2, "next".to_owned())][..]));
+        }
+    }
+}

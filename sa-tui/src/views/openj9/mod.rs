@@ -1,0 +1,9 @@
+//! Views of JIT logs, and of what only OpenJ9 has.
+
+mod jitlog;
+mod jitlog_pair;
+mod jitlog_parts;
+
+use crate::view::AnyView;
+
+pub const VIEWS: &[&dyn AnyView] = &[&jitlog::JitLog];
