@@ -36,6 +36,14 @@ impl Command {
         self.words.first().map_or("", String::as_str)
     }
 
+    /// The command line that prints the same for `target`.
+    pub(crate) fn in_a_shell(&self, target: Option<&str>) -> String {
+        let (name, repeats) = if self.view() == "diff" { (2, 2) } else { (1, 1) };
+        let (name, rest) = self.words.split_at(name.min(self.words.len()));
+        let words = name.iter().map(String::as_str).chain(target.into_iter().cycle().take(repeats));
+        words.chain(rest.iter().map(String::as_str)).fold(Self::new("rsa"), Self::arg).to_string()
+    }
+
     pub fn words(&self) -> &[String] {
         &self.words
     }

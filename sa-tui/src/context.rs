@@ -75,7 +75,7 @@ pub(crate) fn write_whole<T>(path: &Path, write: impl FnOnce(&mut File) -> Resul
 
 /// Where a command's result goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Medium {
+pub(crate) enum Medium {
     #[default]
     Stream,
     Tui,
@@ -98,7 +98,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(medium: Medium) -> Self {
+    pub(crate) fn new(medium: Medium) -> Self {
         Self { medium, ..Self::default() }
     }
 

@@ -29,6 +29,19 @@ impl Error {
         move |source| Self::File { path: path.to_owned(), source }
     }
 
+    /// The same error, said to have happened at `place` in a script.
+    pub(crate) fn at(self, place: &str) -> Self {
+        let text = format!("{place}: {}", self.summary());
+        if matches!(self, Self::Usage(_) | Self::Arguments(_)) { Self::Usage(text) } else { Self::Failed(text) }
+    }
+
+    /// The message on one line, without clap's usage.
+    pub(crate) fn summary(&self) -> String {
+        let text = self.to_string();
+        let complaint = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+        complaint.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ").replace(" tip:", ";")
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         matches!(self, Self::Core(sa_core::Error::Cancelled))
     }

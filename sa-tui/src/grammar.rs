@@ -1,24 +1,76 @@
-//! The one grammar of the command line, scripts, the prompt and the TUI's `:` line.
+//! The views as subcommands: the one grammar of the command line, scripts, the prompt and the TUI's `:` line.
 
-use clap::{Arg, Args, Command, value_parser};
+use clap::{Arg, ArgMatches, Args, Command, value_parser};
 
 use crate::request::Options;
-use crate::target::{Opening, Target};
-use crate::views;
+use crate::target::Target;
+use crate::{diff, views};
 
-pub const TARGET: &str = "target";
+/// The ids of the arguments that name targets.
+pub const TARGETS: [&str; 2] = ["target", "second-target"];
+pub const AGAINST: &str = "against";
 
-/// `rsa`'s own command line.
-pub fn program() -> Command {
-    let root = Opening::augment_args(Options::augment_args(Command::new("rsa")))
-        .version(env!("CARGO_PKG_VERSION"))
-        .about("Inspect a running JVM, or its core dump, from outside");
-    root.subcommands(views::all().map(|view| {
-        let target = Arg::new(TARGET)
-            .value_name("TARGET")
-            .help("A pid, a core dump or a snapshot")
-            .required(true)
-            .value_parser(value_parser!(Target));
-        view.describe(Command::new(view.name()).args(view.needs_target().then_some(target)))
-    }))
+/// Whether commands name their targets, or run on one that is open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Targeting {
+    Named,
+    Implied,
+}
+
+/// Commands as a script, the prompt and the TUI take them.
+pub fn script() -> Command {
+    Options::augment_args(Command::new("").no_binary_name(true).subcommand_required(true))
+        .disable_help_subcommand(true)
+        .subcommands(views(Targeting::Implied))
+}
+
+/// Every view, and `diff`.
+pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
+    let single = views::all().filter(|view| !view.name().starts_with("diff ")).map(move |view| {
+        let is_named = view.needs_target() && targeting == Targeting::Named;
+        view.describe(Command::new(view.name()).args(is_named.then(target)))
+    });
+    single.chain([diffs(targeting)])
+}
+
+pub fn target() -> Arg {
+    let arg = Arg::new(TARGETS[0]).value_name("TARGET").help("A pid, a core dump or a snapshot");
+    arg.required(true).value_parser(value_parser!(Target))
+}
+
+fn diffs(targeting: Targeting) -> Command {
+    let sides = match targeting {
+        Targeting::Named => vec![
+            target().value_name("A"),
+            target().id(TARGETS[1]).value_name("B").help("Another; or the same pid again, to compare two moments"),
+        ],
+        Targeting::Implied => {
+            let help = "Compare with this pid or file [default: with the first reading of the same JVM]";
+            vec![target().id(AGAINST).long(AGAINST).required(false).help(help)]
+        }
+    };
+    let compare = |view: &dyn crate::view::AnyView| match view.name().strip_prefix("diff ") {
+        Some(name) => Some(view.describe(Command::new(name).args(&sides))),
+        None if diff::is_offered(view) => {
+            Some(view.describe(diff::Args::augment_args(Command::new(view.name()).args(&sides))))
+        }
+        None => None,
+    };
+    Command::new("diff")
+        .about("One view of two targets, or of two moments, side by side")
+        .subcommand_value_name("VIEW")
+        .subcommand_help_heading("Views")
+        .subcommand_required(true)
+        .disable_help_subcommand(true)
+        .subcommands(views::all().filter_map(compare))
+}
+
+/// The full name of the innermost subcommand, and its matches.
+pub fn leaf(mut matches: &ArgMatches) -> (String, &ArgMatches) {
+    let mut names = Vec::new();
+    while let Some((name, inner)) = matches.subcommand() {
+        names.push(name);
+        matches = inner;
+    }
+    (names.join(" "), matches)
 }

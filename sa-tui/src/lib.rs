@@ -4,9 +4,13 @@
 //! `sa-core`.
 
 mod cli;
+mod completion;
+mod demo;
+mod diff;
 mod grammar;
 mod request;
 mod target;
+mod tui;
 
 #[doc(hidden)]
 pub mod command;

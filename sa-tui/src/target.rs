@@ -9,6 +9,9 @@ use sa_core::{Inspector, OpenOptions};
 
 use crate::error::Result;
 
+/// What is open: nothing, one JVM, or the two sides of a diff.
+pub type Targets = Vec<Arc<Inspector>>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
     Pid(i32),
@@ -49,9 +52,8 @@ impl fmt::Display for Target {
 
 // How targets are opened. (A doc comment would become the help of every command.)
 #[derive(clap::Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Files from another machine")]
 pub struct Opening {
     /// Look for a core dump's libraries under DIR: a copy of its machine's root, or of its JDK
     #[arg(long, visible_alias = "jdk", global = true, value_name = "DIR")]
-    sysroot: Option<PathBuf>,
+    pub sysroot: Option<PathBuf>,
 }

@@ -121,11 +121,13 @@ impl<V: View> AnyView for V {
     }
 
     fn schema(&self) -> Schema {
-        schemars::generate::SchemaSettings::default()
-            .for_serialize()
-            .into_generator()
-            .into_root_schema_for::<Reading<V::Report>>()
+        schema_of::<V::Report>()
     }
+}
+
+/// The schema of a report as it is printed, with its warnings and its pause.
+pub(crate) fn schema_of<R: JsonSchema>() -> Schema {
+    schemars::generate::SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<Reading<R>>()
 }
 
 struct Bound<V: View>(Arc<V::Args>);

@@ -1,73 +1,97 @@
-//! The command line.
+//! The command line, scripts and the prompt.
 
+mod batch;
+mod clhsdb;
+mod execute;
+mod manuals;
 mod messages;
 mod output;
+mod program;
+mod script;
+mod shell;
 mod supervise;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Instant;
 
-use clap::FromArgMatches;
-use sa_core::Inspector;
+use clap::{ArgMatches, FromArgMatches, Subcommand};
 
-use crate::context::{Context, Page};
+use crate::command::Command;
+use crate::demo::Demo;
 use crate::error::{Error, Result, Status};
-use crate::grammar;
-use crate::request::Request;
-use crate::target::{Opening, Target};
+use crate::grammar::{self, Targeting};
+use crate::request::{Format, Options, Request};
+use crate::target::{Target, Targets};
+use crate::tui;
 use output::Output;
+use program::Mode;
+use script::Statement;
 
 /// Runs `rsa` with the process's arguments.
 pub fn run() -> ExitCode {
-    let status = dispatch().unwrap_or_else(|error| {
+    let status = dispatch(std::env::args_os().collect()).unwrap_or_else(|error| {
         messages::error(&error);
         error.status()
     });
     ExitCode::from(status.exit_code())
 }
 
-fn dispatch() -> Result<Status> {
-    let matches = grammar::program().try_get_matches()?;
-    let opening = Opening::from_arg_matches(&matches)?;
-    let (name, matches) = matches.subcommand().ok_or_else(|| Error::Usage("name a view: see rsa --help".to_owned()))?;
-    let request = Request::from_matches(name, matches)?;
-    let target = request.needs_target.then(|| matches.get_one::<Target>(grammar::TARGET)).flatten();
-    let targets = target.iter().map(|target| target.open(&opening)).collect::<Result<Vec<_>>>()?;
-    execute(&request, &targets, &mut Page::default(), &mut Output::stdout())
-}
-
-/// Runs a request and prints its answer; again and again, if it watches.
-fn execute(request: &Request, targets: &[Arc<Inspector>], page: &mut Page, output: &mut Output) -> Result<Status> {
-    let Some(interval) = request.job.watch() else {
-        return execute_once(request, targets, page, output);
-    };
-    output.one_line_each();
-    let mut status = execute_once(request, targets, page, output)?;
-    let mut due = Instant::now();
-    while targets.iter().all(|target| target.is_live()) {
-        due = Instant::now().max(due + interval);
-        match supervise::sleep_until(due).and_then(|()| execute_once(request, targets, page, output)) {
-            Ok(latest) => status = status.max(latest),
-            Err(error) if error.is_cancelled() => break,
-            Err(error) if error.is_exited() => {
-                messages::notice("the JVM has exited");
-                break;
+fn dispatch(arguments: Vec<OsString>) -> Result<Status> {
+    let is_for_all = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--all");
+    let targeting = if is_for_all { Targeting::Implied } else { Targeting::Named };
+    let matches = program::command(targeting).try_get_matches_from(&arguments)?;
+    let mut options = Options::from_arg_matches(&matches)?;
+    let Some(name) = matches.subcommand_name() else { return browse(Targets::new(), options, None) };
+    let mode = Mode::has_subcommand(name).then(|| Mode::from_arg_matches(&matches)).transpose()?;
+    if is_for_all {
+        options.format.get_or_insert(Format::Json);
+        return for_all(mode, &matches, &options);
+    }
+    let open = |target: Target| Ok::<_, Error>(vec![target.open(&options.opening)?]);
+    match mode {
+        Some(Mode::Attach { pid }) => browse(open(Target::Pid(pid))?, options, None),
+        Some(Mode::Open { file }) => browse(open(Target::File(file))?, options, None),
+        Some(Mode::Demo) => {
+            tui::require_terminal()?;
+            messages::notice("starting a small Java program to look at");
+            let demo = Demo::start()?;
+            browse(open(Target::Pid(demo.pid()))?, options, None)
+        }
+        Some(Mode::Batch(args)) => {
+            let script = args.script(&options)?;
+            batch::run(&script, &args.plan, open_named(&matches, &options)?)
+        }
+        Some(Mode::Shell) => shell::run(open_named(&matches, &options)?, &options),
+        Some(Mode::Generate(kind)) => manuals::print(kind).map(|()| Status::Complete),
+        None => {
+            let request = Request::from_matches(&matches, &Options::default())?;
+            let targets = open_named(&matches, &options)?;
+            if matches.get_flag(program::TUI) {
+                return browse(targets, options, Some((Command::new(&request.name), request)));
             }
-            Err(error) => return Err(error),
+            execute::execute(&request, &targets, &mut Default::default(), &mut Output::stdout())
         }
     }
-    Ok(status)
 }
 
-fn execute_once(request: &Request, targets: &[Arc<Inspector>], page: &mut Page, output: &mut Output) -> Result<Status> {
-    let budget = request.options.budget();
-    let mut cx = Context::new(targets, &budget, page);
-    let answer = supervise::work(&budget, || request.run(&mut cx))?;
-    if !cx.took_stdout {
-        output.print(request, answer.as_ref(), page)?;
+fn open_named(matches: &ArgMatches, options: &Options) -> Result<Targets> {
+    let matches = grammar::leaf(matches).1;
+    let named = grammar::TARGETS.iter().filter_map(|id| matches.try_get_one::<Target>(id).ok().flatten());
+    named.map(|target| target.open(&options.opening)).collect()
+}
+
+fn browse(targets: Targets, options: Options, first: Option<(Command, Request)>) -> Result<Status> {
+    if let Some(signal) = tui::run(targets, options, first)? {
+        signal_hook::low_level::emulate_default_handler(signal)?;
     }
-    answer.warnings().iter().for_each(|warning| messages::warning(warning));
-    messages::pause(answer.pause_ms());
-    Ok(if answer.warnings().is_empty() { Status::Complete } else { Status::Partial })
+    Ok(Status::Complete)
+}
+
+fn for_all(mode: Option<Mode>, matches: &ArgMatches, options: &Options) -> Result<Status> {
+    let (script, plan) = match mode {
+        Some(Mode::Batch(args)) => (args.script(options)?, args.plan),
+        Some(_) => return Err(Error::Usage("--all goes with a view or with batch".to_owned())),
+        None => (vec![Statement::of(Request::from_matches(matches, options)?)], batch::Plan::default()),
+    };
+    batch::run_on_every_jvm(&script, &plan, options)
 }

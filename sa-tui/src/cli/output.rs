@@ -1,13 +1,17 @@
 //! Printing an answer in the format that was asked for.
 
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
+use serde_json::{Map, Value};
+
 use crate::context::Page;
+use crate::doc::{Cell, Doc, Table};
 use crate::error::Result;
 use crate::render::json::{self, Layout};
 use crate::render::text::{self, Style};
 use crate::render::{csv, palette};
-use crate::request::{Format, Request, contain_panic};
+use crate::request::{Format, Options, Request, contain_panic};
 use crate::view::Answer;
 
 const BUFFER: usize = 1 << 16;
@@ -17,18 +21,41 @@ pub struct Output {
     is_terminal: bool,
     style: Style,
     layout: Layout,
+    /// What tells this answer from others in the same stream: keys in JSON, and leading columns in CSV.
+    pub labels: Vec<(&'static str, Value)>,
+    /// The same for text.
+    pub heading: Option<String>,
+    /// The last columns written as CSV, whose header need not be repeated.
+    csv_header: Option<Vec<String>>,
+    has_text: bool,
 }
 
 impl Output {
     pub fn stdout() -> Self {
         let stdout = io::stdout();
-        let (is_terminal, colour) = (stdout.is_terminal(), palette::wants_colour(&stdout));
-        let size = is_terminal.then(crossterm::terminal::size).and_then(io::Result::ok).filter(|size| size.0 > 0);
+        let colour = palette::wants_colour(&stdout);
+        if !stdout.is_terminal() {
+            return Self::new(Box::new(stdout));
+        }
+        let columns = crossterm::terminal::size().ok().map(|size| size.0.into()).filter(|&columns| columns > 0);
+        let style = Style { colour, columns: columns.unwrap_or(Style::PLAIN.columns) };
+        Self { is_terminal: true, style, layout: Layout::Indented, ..Self::new(Box::new(stdout)) }
+    }
+
+    pub fn file(file: File) -> Self {
+        Self::new(Box::new(file))
+    }
+
+    fn new(out: Box<dyn Write>) -> Self {
         Self {
-            out: BufWriter::with_capacity(BUFFER, Box::new(stdout)),
-            is_terminal,
-            style: size.map_or(Style::PLAIN, |(columns, _)| Style { colour, columns: columns.into() }),
-            layout: if is_terminal { Layout::Indented } else { Layout::OneLine },
+            out: BufWriter::with_capacity(BUFFER, out),
+            is_terminal: false,
+            style: Style::PLAIN,
+            layout: Layout::OneLine,
+            labels: Vec::new(),
+            heading: None,
+            csv_header: None,
+            has_text: false,
         }
     }
 
@@ -38,29 +65,62 @@ impl Output {
     }
 
     pub fn print(&mut self, request: &Request, answer: &dyn Answer, page: &mut Page) -> Result<()> {
-        let top = request.options.top;
+        let options = &request.options;
         contain_panic(|| {
-            match (request.options.format.unwrap_or(Format::Text), top) {
-                (Format::Text, _) => {
+            match options.format() {
+                Format::Text => {
                     let mut doc = answer.doc(page);
-                    doc.keep_top(
-                        top.or(request.job.terminal_rows().filter(|_| self.is_terminal)).unwrap_or(usize::MAX),
-                    );
-                    text::write(&mut self.out, &doc, self.style)?;
+                    let on_terminal = request.job.terminal_rows().filter(|_| self.is_terminal);
+                    doc.keep_top(options.top.or(on_terminal).unwrap_or(usize::MAX));
+                    self.print_doc(doc)?;
                 }
-                (Format::Csv, _) => {
+                Format::Csv => {
                     let mut table = answer.table();
-                    table.keep_top(top.unwrap_or(usize::MAX));
-                    csv::write(&mut self.out, &table)?;
+                    table.keep_top(options.top.unwrap_or(usize::MAX));
+                    self.print_table(&table)?;
                 }
-                (Format::Json, None) => answer.write_json(&mut self.out, self.layout)?,
-                (Format::Json, Some(top)) => {
-                    let mut report = answer.to_json().map_err(io::Error::from)?;
-                    json::keep_top(&mut report, top);
-                    json::write(&mut self.out, &report, self.layout)?;
+                Format::Json if options.top.is_none() && options.jq.is_none() && self.labels.is_empty() => {
+                    answer.write_json(&mut self.out, self.layout)?;
                 }
+                Format::Json => self.print_json(answer.to_json().map_err(io::Error::from)?, options)?,
             }
             Ok(self.out.flush()?)
         })
+    }
+
+    pub fn print_doc(&mut self, doc: Doc) -> io::Result<()> {
+        let mut headed = Doc::new();
+        if let Some(heading) = self.heading.take() {
+            if std::mem::replace(&mut self.has_text, true) {
+                writeln!(self.out)?;
+            }
+            headed.heading(heading);
+        }
+        headed.blocks.extend(doc.blocks);
+        text::write(&mut self.out, &headed, self.style)?;
+        self.out.flush()
+    }
+
+    fn print_table(&mut self, table: &Table) -> io::Result<()> {
+        let names = self.labels.iter().map(|label| label.0.to_owned());
+        let header: Vec<String> = names.chain(table.columns.iter().map(|column| column.name.clone())).collect();
+        let is_new = self.csv_header.replace(header.clone()).is_none_or(|last| last != header);
+        let cell = |value: &Value| value.as_str().map_or_else(|| Cell::text(value), Cell::text);
+        let leading: Vec<Cell> = self.labels.iter().map(|label| cell(&label.1)).collect();
+        csv::write_part(&mut self.out, is_new.then_some(&header), &leading, table)
+    }
+
+    fn print_json(&mut self, mut report: Value, options: &Options) -> Result<()> {
+        json::keep_top(&mut report, options.top.unwrap_or(usize::MAX));
+        if let Value::Object(keys) = &mut report {
+            let mut labelled: Map<_, _> =
+                self.labels.iter().map(|(key, value)| (key.to_string(), value.clone())).collect();
+            labelled.append(keys);
+            *keys = labelled;
+        }
+        match &options.jq {
+            Some(jq) => jq.write(&mut self.out, &report, self.layout),
+            None => Ok(json::write(&mut self.out, &report, self.layout)?),
+        }
     }
 }

@@ -41,7 +41,7 @@ impl Row {
         self
     }
 
-    pub fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         let is_text = |cell: &&Cell| matches!(cell.value, Value::Text(_));
         let naming = || self.cells.iter().find(is_text).or(self.cells.first()).map(|cell| cell.value.raw());
         self.key.clone().or_else(naming).unwrap_or_default()

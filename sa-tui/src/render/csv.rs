@@ -3,17 +3,30 @@
 use std::io::{self, Write};
 
 use super::spans::escape;
-use crate::doc::{Table, Value};
+use crate::doc::{Cell, Table, Value};
 
 pub fn write(out: &mut dyn Write, table: &Table) -> io::Result<()> {
+    write_part(out, Some(&table.columns.iter().map(|column| column.name.clone()).collect()), &[], table)
+}
+
+/// Writes a table as one of several in a stream: each of its rows starts with the cells of `leading`.
+pub fn write_part(
+    out: &mut dyn Write,
+    header: Option<&Vec<String>>,
+    leading: &[Cell],
+    table: &Table,
+) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(table.columns.iter().map(|column| inert(&column.name))).map_err(io_error)?;
+    if let Some(header) = header {
+        writer.write_record(header.iter().map(|name| inert(name))).map_err(io_error)?;
+    }
+    let field = |cell: Option<&Cell>| match cell.map(|cell| &cell.value) {
+        Some(Value::Text(text)) => inert(text),
+        other => other.map(Value::raw).unwrap_or_default(),
+    };
     for row in table.iter() {
-        let field = |index: usize| match row.cells.get(index).map(|cell| &cell.value) {
-            Some(Value::Text(text)) => inert(text),
-            other => other.map(Value::raw).unwrap_or_default(),
-        };
-        writer.write_record((0..table.columns.len()).map(field)).map_err(io_error)?;
+        let cells = leading.iter().map(Some).chain((0..table.columns.len()).map(|index| row.cells.get(index)));
+        writer.write_record(cells.map(field)).map_err(io_error)?;
     }
     writer.flush()
 }
@@ -38,7 +51,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::doc::{Cell, Row};
+    use crate::doc::Row;
 
     fn read_back(cells: Vec<Cell>) -> Vec<String> {
         let mut out = Vec::new();

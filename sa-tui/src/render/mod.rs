@@ -3,6 +3,7 @@
 pub mod charts;
 pub mod columns;
 pub mod csv;
+pub mod jq;
 pub mod json;
 pub mod map;
 pub mod outline;

@@ -105,6 +105,16 @@ pub fn fit(spans: Vec<Span>, columns: usize) -> Vec<Span> {
     fitted
 }
 
+/// Drops the first `columns` of a line.
+pub fn skip(mut spans: Vec<Span>, mut columns: usize) -> Vec<Span> {
+    for span in &mut spans {
+        let dropped: String = take(span.text.chars(), columns).filter(|_| columns > 0).collect();
+        span.text.drain(..dropped.len());
+        columns = if span.text.is_empty() { columns.saturating_sub(width(&dropped)) } else { 0 };
+    }
+    spans
+}
+
 /// Breaks safe text into lines of at most `columns`, at spaces where there are any.
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines = Vec::new();

@@ -2,10 +2,12 @@
 
 mod flags;
 mod info;
+mod overview;
 mod props;
 mod ps;
 mod types;
 
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[&ps::Ps, &info::Info, &flags::Flags, &props::Props, &types::Types];
+pub const VIEWS: &[&dyn AnyView] =
+    &[&ps::Ps, &overview::Overview, &info::Info, &flags::Flags, &props::Props, &types::Types];

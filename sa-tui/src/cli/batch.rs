@@ -1,0 +1,172 @@
+//! `batch`, and `--all`: many commands, many times or on many JVMs.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::script::{Labelling, Runner, Statement, Step};
+use super::{messages, supervise};
+use crate::error::{Error, Result, Status};
+use crate::request::Options;
+use crate::target::{Target, Targets};
+
+const LARGEST_SCRIPT: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+#[group(id = "batch")]
+pub struct Args {
+    /// A command: a view and its arguments, then perhaps `> FILE` or `>> FILE`
+    #[arg(short = 'e', long = "execute", value_name = "COMMAND")]
+    commands: Vec<String>,
+    /// A file of commands, one to a line, run after those of -e [default: stdin, if there is no -e]
+    #[arg(short = 'f', long = "file", value_name = "SCRIPT")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub plan: Plan,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Plan {
+    /// Go on after a command fails
+    #[arg(short, long)]
+    keep_going: bool,
+    /// Start the commands again at this interval, until Ctrl-C or --count
+    #[arg(long, visible_alias = "interval", value_name = "TIME", value_parser = humantime::parse_duration)]
+    every: Option<Duration>,
+    /// Run the commands N times in all
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+}
+
+impl Args {
+    /// Reads every command before any runs, so that a slip on the last line costs no stop of the JVM.
+    pub fn script(&self, defaults: &Options) -> Result<Vec<Statement>> {
+        let numbered = self.commands.iter().zip(1..);
+        let mut lines: Vec<(String, String)> =
+            numbered.map(|(command, number)| (format!("command {number}"), command.clone())).collect();
+        let stdin = (self.commands.is_empty() && self.files.is_empty()).then(|| PathBuf::from("-"));
+        for path in self.files.iter().chain(&stdin) {
+            let name = if path == Path::new("-") { "stdin".to_owned() } else { path.display().to_string() };
+            let text = read_script(path, &name)?;
+            lines.extend(
+                text.lines().zip(1..).map(|(line, number)| (format!("{name}, line {number}"), line.to_owned())),
+            );
+        }
+        let mut script = Vec::new();
+        for (place, line) in lines {
+            match Statement::parse(&line, defaults) {
+                Ok(statement) => script.extend(statement.map(|statement| statement.at(place))),
+                Err(error) if self.plan.keep_going => script.push(Statement::faulty(&error).at(place)),
+                Err(error) => return Err(error.at(&place)),
+            }
+        }
+        Ok(script)
+    }
+}
+
+fn read_script(path: &Path, name: &str) -> Result<String> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path).map_err(Error::file(path))?)
+    };
+    let mut bytes = Vec::new();
+    source.take(LARGEST_SCRIPT + 1).read_to_end(&mut bytes).map_err(Error::file(path))?;
+    if bytes.len() as u64 > LARGEST_SCRIPT {
+        return Err(Error::Usage(format!("{name} is over 1 MiB, which is too long for a script")));
+    }
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| Error::Usage(format!("{name} is not UTF-8 text: save it as UTF-8")))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A JVM that cannot be opened, or a command that fails on one, leaves the result partial.
+pub fn run_on_every_jvm(script: &[Statement], plan: &Plan, options: &Options) -> Result<Status> {
+    let mut status = Status::Complete;
+    let mut jvms = Vec::new();
+    for process in sa_core::running_jvms()?.report.jvms {
+        match Target::Pid(process.pid).open(&options.opening) {
+            Ok(jvm) => jvms.push(vec![jvm]),
+            Err(error) => {
+                messages::warning(&format!("pid {} is left out: {error}", process.pid));
+                status = Status::Partial;
+            }
+        }
+    }
+    if jvms.is_empty() {
+        messages::notice("there is no JVM to read");
+        return Ok(if status == Status::Complete { status } else { Status::Failed });
+    }
+    Ok(Batch::new(script, plan, true).repeat(&jvms)?.max(status))
+}
+
+pub fn run(script: &[Statement], plan: &Plan, targets: Targets) -> Result<Status> {
+    Batch::new(script, plan, false).repeat(&[targets])
+}
+
+struct Batch<'a> {
+    script: &'a [Statement],
+    plan: &'a Plan,
+    runner: Runner,
+    is_for_all: bool,
+    status: Status,
+    has_succeeded: bool,
+}
+
+impl<'a> Batch<'a> {
+    fn new(script: &'a [Statement], plan: &'a Plan, is_for_all: bool) -> Self {
+        let end = script.iter().position(|statement| matches!(statement.step, Step::Quit)).unwrap_or(script.len());
+        let time = plan.every.is_some() || plan.count.is_some();
+        let mut runner = Runner::new(Labelling { pid: is_for_all, time, command: end > 1 });
+        runner.stdout.one_line_each();
+        Self { script: &script[..end], plan, runner, is_for_all, status: Status::Complete, has_succeeded: false }
+    }
+
+    fn repeat(mut self, jvms: &[Targets]) -> Result<Status> {
+        let rounds = self.plan.count.unwrap_or(if self.plan.every.is_some() { u64::MAX } else { 1 });
+        let mut due = Instant::now();
+        for round in 1..=rounds {
+            self.runner.round = round;
+            match supervise::sleep_until(due).and_then(|()| self.run_round(jvms)) {
+                Err(error) if error.is_cancelled() && rounds == u64::MAX => break,
+                other => other?,
+            }
+            if round < rounds && jvms.iter().flatten().all(|jvm| !jvm.is_alive()) {
+                return Err(sa_core::Error::Exited.into());
+            }
+            due = due.checked_add(self.plan.every.unwrap_or_default()).unwrap_or(due).max(Instant::now());
+        }
+        let is_partial = self.is_for_all && self.has_succeeded && self.status == Status::Failed;
+        Ok(if is_partial { Status::Partial } else { self.status })
+    }
+
+    fn run_round(&mut self, jvms: &[Targets]) -> Result<()> {
+        for statement in self.script {
+            let is_for_each = matches!(&statement.step, Step::Run(request) if request.needs_target);
+            for targets in if is_for_each { jvms } else { &jvms[..1] } {
+                match self.runner.run(statement, targets) {
+                    Ok(status) => (self.status, self.has_succeeded) = (self.status.max(status), true),
+                    Err(error) => self.fail(error, statement, targets)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports an error and goes on, or gives it back.
+    fn fail(&mut self, mut error: Error, statement: &Statement, targets: &Targets) -> Result<()> {
+        if error.is_cancelled() || error.is_closed_pipe() {
+            return Err(error);
+        }
+        let pid = targets.first().and_then(|jvm| jvm.pid()).filter(|_| self.is_for_all).map(|pid| format!("pid {pid}"));
+        for place in pid.iter().chain(&statement.place) {
+            error = error.at(place);
+        }
+        if !self.plan.keep_going && !self.is_for_all {
+            return Err(error);
+        }
+        messages::error(&error);
+        self.status = self.status.max(error.status().min(Status::Failed));
+        Ok(())
+    }
+}
