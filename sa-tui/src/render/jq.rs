@@ -13,6 +13,16 @@ use super::json::{self, Layout};
 use super::spans::escape;
 use crate::error::{Error, Result};
 
+/// The formats that jq has and jaq's library lacks.
+const FORMATS: &str = r#"
+    def @csv:
+        map(if isstring then "\"" + (split("\"") | join("\"\"")) + "\"" elif . == null then "" else tostring end)
+        | join(",");
+    def @tsv:
+        map(if . == null then "" else tostring end | split("\t") | join("\\t") | split("\n") | join("\\n"))
+        | join("\t");
+"#;
+
 #[derive(Clone)]
 pub struct Jq(Arc<jaq_core::Filter<JustLut<Val>>>);
 
@@ -21,7 +31,8 @@ impl FromStr for Jq {
 
     fn from_str(code: &str) -> Result<Self, String> {
         let arena = Arena::default();
-        let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()));
+        let formats = load::parse(FORMATS, |parser| parser.defs()).into_iter().flatten();
+        let loader = Loader::new(jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(formats));
         let modules = loader.load(&arena, File { code, path: () }).map_err(|errors| {
             let expectation = errors.iter().find_map(|(_, error)| match error {
                 load::Error::Lex(errors) => errors.first().map(|(expected, at)| (expected.as_str(), *at)),
