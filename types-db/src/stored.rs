@@ -3,21 +3,33 @@
 use crate::{FieldInfo, Place, Release, Source, TypeDb, TypeInfo};
 
 pub(crate) const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
+const AARCH64_RELEASES: [u32; 2] = [17, 21];
 
-/// Asserts that each layout resolves on every stored release.
+/// Asserts that each layout resolves on every stored release and architecture.
 macro_rules! resolves_everywhere {
     ($($layout:ty),+) => {
-        for release in $crate::stored::RELEASES {
-            let db = $crate::stored::db(release);
-            $(assert_eq!(<$layout as $crate::Layout>::resolve(&db).err(), None, "JDK {release}");)+
+        for (name, db) in $crate::stored::all() {
+            $(assert_eq!(<$layout as $crate::Layout>::resolve(&db).err(), None, "{name}");)+
         }
     };
 }
 pub(crate) use resolves_everywhere;
 
-/// The vmStructs of one release with our supplements: what a stripped library still offers.
+/// Every stored table, with its name.
+pub(crate) fn all() -> impl Iterator<Item = (String, TypeDb)> {
+    let tables = RELEASES.map(|release| (release, "x86_64")).into_iter();
+    let tables = tables.chain(AARCH64_RELEASES.map(|release| (release, "aarch64")));
+    tables.map(|(release, arch)| (format!("JDK {release} on {arch}"), read(release, arch)))
+}
+
+/// The table of one release on x86-64.
 pub(crate) fn db(release: u32) -> TypeDb {
-    let path = format!("{}/../fixtures/types/{release}-x86_64.tsv", env!("CARGO_MANIFEST_DIR"));
+    read(release, "x86_64")
+}
+
+/// The vmStructs with our supplements: what a stripped library still offers.
+fn read(release: u32, arch: &str) -> TypeDb {
+    let path = format!("{}/../fixtures/types/{release}-{arch}.tsv", env!("CARGO_MANIFEST_DIR"));
     let source = Source::VmStructs;
     let optional = |text: &str| (text != "-").then(|| text.to_owned());
     let mut db = TypeDb::default();
