@@ -1,3 +1,13 @@
 //! What holds for every view: targets of each kind, bad input, and doing the JVM no harm.
 
+mod bad_input;
+mod catalogue;
+mod damage;
+mod damaged_cores;
+mod disturbance;
+mod every_view;
+mod harmless;
 mod harness;
+mod signal_storm;
+mod soak;
+mod vm_views;

@@ -11,7 +11,7 @@ use super::optional::on_path;
 pub const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
 
 /// An installed HotSpot JDK.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Jdk {
     pub home: PathBuf,
     /// The feature release: 8, 11, 17, …
@@ -50,7 +50,8 @@ impl Jdk {
         self.tool("java").line(flags).arg("-version").run().code == Some(0)
     }
 
-    fn at(prefix: &Path) -> Option<Jdk> {
+    /// The JDK in a folder, if it holds a HotSpot JDK.
+    pub fn at(prefix: &Path) -> Option<Jdk> {
         // A conda environment keeps the JDK in lib/jvm.
         [prefix.join("lib/jvm"), prefix.to_owned()].iter().find_map(|home| {
             let home = home.canonicalize().ok()?;

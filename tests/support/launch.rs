@@ -28,7 +28,7 @@ impl Jdk {
     /// A program that is already compiled, and found through [`Launch::class_path`].
     pub fn main_class(&self, name: &str) -> Launch {
         Launch {
-            jdk: Jdk::all().iter().find(|jdk| *jdk == self).expect("every JDK comes from `Jdk::all`"),
+            jdk: Box::leak(Box::new(self.clone())),
             launcher: vec![self.home.join("bin/java").into()],
             flags: vec!["-Xmx256m".into()],
             class_path: Vec::new(),

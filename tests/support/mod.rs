@@ -52,7 +52,7 @@ pub use jvm::Jvm;
 pub use launch::Launch;
 pub use matrix::{Shared, run_on_other_jdks, run_on_release};
 pub use nix::sys::signal::Signal;
-pub use optional::{program, skip};
+pub use optional::{note, program, skip};
 pub use process::{Outcome, Run, Running, spawn};
 pub use rsa::{RSA, Target, rsa};
 pub use scratch::scratch_dir;

@@ -27,7 +27,8 @@ pub(super) fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
-pub(super) fn note(skipped: &str) {
+/// Says what is left out, where CI may leave it out too.
+pub fn note(skipped: &str) {
     static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if SAID.lock().unwrap().insert(skipped.to_owned()) {
         // Unlike `eprintln!`, this is not swallowed when the test passes.

@@ -180,6 +180,10 @@ impl Running {
         state.unwrap().pid().is_some()
     }
 
+    pub fn is_overdue(&self) -> bool {
+        self.started.elapsed() > self.time_limit
+    }
+
     /// Waits for the end, or brings it about at the time limit.
     pub fn finish(mut self) -> Outcome {
         let (pid, time_left) = (self.pid, self.time_limit.saturating_sub(self.started.elapsed()));

@@ -1,0 +1,64 @@
+//! A command for each view in the registry, so that a new view is tested without being named here.
+
+use crate::support::*;
+
+/// Further ways to run a view. One that cannot run without arguments needs a line here.
+/// Each works on `fixtures/java/Showcase.java`; `OBJECT` stands for an address in its heap.
+const VARIANTS: &[&str] = &[
+    "class Showcase",
+    "class Showcase* -o classes",
+    "disasm Showcase::total",
+    "histo --live",
+    "hprof -o heap.hprof",
+    "inlining Showcase::total",
+    "inspect OBJECT",
+    "inspect Showcase.INDEX",
+    "mdo Showcase::total",
+    "method Showcase::total",
+    "objects Showcase$Book",
+    "path OBJECT",
+    "profile --duration 100ms",
+    "referrers OBJECT",
+    "snapshot -o snapshot.rsa",
+    "threads --native --locals --virtual",
+    "whatis OBJECT",
+];
+
+/// These measure over time, so they need a JVM that runs, and take long unless told otherwise.
+const OVER_TIME: &[&str] = &["profile"];
+
+pub fn showcase(jdk: &Jdk) -> Launch {
+    jdk.fixture("Showcase").small().flags("-Xbatch")
+}
+
+pub fn view_of(command: &str) -> &str {
+    command.split(' ').next().unwrap()
+}
+
+pub fn measures_over_time(command: &str) -> bool {
+    OVER_TIME.contains(&view_of(command))
+}
+
+/// At least one command for each view that reads one target, which runs `Showcase`.
+pub fn commands(target: &dyn Target) -> Vec<String> {
+    let mut object = None;
+    let mut object = || -> String {
+        let find = || target.json("objects Showcase$Book")["objects"][0]["address"].string().to_owned();
+        object.get_or_insert_with(find).clone()
+    };
+    let views = sa_tui::views::all().filter(|view| view.needs_target() && !view.name().starts_with("diff"));
+    let mut commands = Vec::new();
+    for view in views {
+        let name = view.name();
+        let runs_bare = view.describe(clap::Command::new(name)).try_get_matches_from([name]).is_ok();
+        let bare = (runs_bare && !measures_over_time(name)).then_some(name);
+        let variants = VARIANTS.iter().copied().filter(|command| view_of(command) == name);
+        let of_view: Vec<_> = bare.into_iter().chain(variants).collect();
+        assert!(!of_view.is_empty(), "the view `{name}` needs arguments: add a line to VARIANTS in {}", file!());
+        commands.extend(of_view.iter().map(|command| match command.contains("OBJECT") {
+            true => command.replace("OBJECT", &object()),
+            false => command.to_string(),
+        }));
+    }
+    commands
+}

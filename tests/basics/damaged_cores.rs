@@ -1,0 +1,70 @@
+//! Every view on real cores with seeded damage: no panic, no hang and no large allocation.
+//!
+//! `RSA_DAMAGE_ROUNDS` asks for more than one round of each kind of damage, and `RSA_SEED` for other damage.
+
+use std::fs;
+use std::path::Path;
+
+use nix::sys::resource::Resource;
+
+use super::catalogue::{commands, measures_over_time, showcase};
+use super::damage::{CoreFile, Damage};
+use crate::support::*;
+
+const MEMORY_CAP: u64 = 512 << 20;
+/// CPU time, since wall time depends on what else the machine does.
+const CPU_CAP_SECONDS: u64 = 20;
+
+fn every_view_survives_a_damaged_core(jdk: &Jdk) {
+    let Some(core) = showcase(jdk).start().into_core() else { return };
+    let commands: Vec<_> = commands(&core).into_iter().filter(|command| !measures_over_time(command)).collect();
+    let rounds = std::env::var("RSA_DAMAGE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let mut random = Seeded(Seeded::from_env().word() ^ u64::from(jdk.release));
+    let mut file = CoreFile::open(&core.path, a_static_of_the_vm(&core));
+    let mut codes = Vec::new();
+    for damage in Damage::ALL.repeat(rounds) {
+        let rarity = *random.pick(&[1, 4, 16]);
+        file.inflict(damage, rarity, &mut random);
+        let of_round = run_capped(&core, &commands, &format!("{damage:?}"), &mut random);
+        println!("{damage:?}, in one page of {rarity}: exit codes {of_round:?}");
+        codes.extend(of_round);
+        file.repair();
+    }
+    assert!(codes.iter().any(|&code| code != 1), "the damage never let a view get past opening the core");
+    for _ in 0..rounds.min(10) {
+        file.cut_to(1.0 - (1 + random.below(100)) as f64 / 1000.0);
+        run_capped(&core, &commands, "a cut end", &mut random);
+    }
+}
+on_each_jdk!(every_view_survives_a_damaged_core);
+
+fn a_static_of_the_vm(core: &Core) -> u64 {
+    let report = core.json("types Universe");
+    let address = &report["types"].row("name", "Universe")["fields"].row("name", "_collectedHeap")["address"];
+    u64::from_str_radix(address.string().trim_start_matches("0x"), 16).unwrap()
+}
+
+/// The exit code of each command.
+fn run_capped(core: &Core, commands: &[String], damage: &str, random: &mut Seeded) -> Vec<i32> {
+    let run = |command: &String| {
+        let dir = scratch_dir();
+        let rsa = core.rsa(command).arg("--format").arg(random.pick(&["text", "json", "csv"])).current_dir(&dir);
+        let rsa = rsa.limit(Resource::RLIMIT_DATA, MEMORY_CAP).limit(Resource::RLIMIT_CPU, CPU_CAP_SECONDS);
+        // Each worker's stack counts against the cap, and a large machine would have many.
+        let outcome = rsa.limit(Resource::RLIMIT_CORE, 0).env("RAYON_NUM_THREADS", "2").run();
+        match outcome.code {
+            Some(0) if !outcome.panicked() => 0,
+            Some(code @ (1 | 3)) if !outcome.panicked() && !outcome.stderr.is_empty() => code,
+            _ => panic!("with {damage}, kept as {}: {outcome}", keep(core)),
+        }
+    };
+    commands.iter().map(run).collect()
+}
+
+/// No two cores are alike, so a seed alone does not bring a failure back.
+fn keep(core: &Core) -> String {
+    let name = format!("damaged-{}.core", core.dir().file_name().unwrap().display());
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    fs::rename(&core.path, &kept).unwrap();
+    kept.display().to_string()
+}

@@ -1,0 +1,89 @@
+//! Whatever becomes of rsa, and whatever the JVM is doing, the JVM is left as it was found.
+
+use super::catalogue::{commands, measures_over_time, showcase};
+use super::disturbance::{Disturbance, Moment};
+use super::signal_storm::SignalStorm;
+use crate::support::*;
+
+fn no_signal_is_lost_when_rsa_is_killed_in_a_pause(jdk: &Jdk) {
+    const KILLS_IN_A_PAUSE: usize = 25;
+    let Some(mut storm) = SignalStorm::start(jdk, jdk.fixture("Idle")) else { return };
+    let mut random = Seeded::from_env();
+    let kills = (0..100 * KILLS_IN_A_PAUSE).map(|_| {
+        let command = random.pick(&["flags --freeze", "props --freeze", "info --freeze"]);
+        Disturbance::Kill.inflict(&storm.jvm, command, Moment::seeded(&mut random))
+    });
+    assert_eq!(kills.filter(|&in_a_pause| in_a_pause).take(KILLS_IN_A_PAUSE).count(), KILLS_IN_A_PAUSE);
+    storm.assert_none_lost();
+}
+on_one_jdk!(no_signal_is_lost_when_rsa_is_killed_in_a_pause);
+
+fn a_stopped_jvm_is_read_by_every_view_and_left_stopped(jdk: &Jdk) {
+    let jvm = showcase(jdk).start();
+    jvm.stop();
+    let dir = scratch_dir();
+    for command in commands(&jvm).iter().filter(|command| !measures_over_time(command)) {
+        jvm.rsa(command).line("--freeze --max-pause 1m").current_dir(&dir).run().exits(0);
+        assert_stays_stopped(&jvm, command);
+    }
+    let mut random = Seeded::from_env();
+    for _ in 0..20 {
+        let rsa = jvm.rsa("props --freeze").start();
+        Moment::seeded(&mut random).arrive(&jvm, &rsa);
+        drop(rsa);
+        assert_stays_stopped(&jvm, "a killed rsa");
+    }
+    jvm.resume();
+    jvm.assert_runs_on();
+}
+on_one_jdk!(a_stopped_jvm_is_read_by_every_view_and_left_stopped);
+
+fn assert_stays_stopped(jvm: &Jvm, after: &str) {
+    // A thread that is let go passes through the kernel once more on its way back to the stop.
+    wait_until(&format!("the JVM to be stopped after {after}"), || jvm.is_stopped() && !jvm.is_traced());
+}
+
+fn a_stop_or_a_resumption_in_a_pause_takes_effect(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    let mut random = Seeded::from_env();
+    for signal in [Signal::SIGSTOP, Signal::SIGCONT].repeat(15) {
+        let rsa = jvm.rsa("props --freeze --max-pause 1m").start();
+        Moment::seeded(&mut random).arrive(&jvm, &rsa);
+        jvm.signal(signal);
+        rsa.finish().exits(0);
+        if signal == Signal::SIGSTOP { assert_stays_stopped(&jvm, "SIGSTOP") } else { jvm.assert_runs_on() }
+    }
+}
+on_one_jdk!(a_stop_or_a_resumption_in_a_pause_takes_effect);
+
+fn a_pause_past_its_limit_ends_with_the_remedy_named(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    jvm.rsa("props --freeze --max-pause 1us").run().exits_with_one_of(&[1, 3]).complains("--max-pause");
+    jvm.assert_runs_on();
+}
+on_one_jdk!(a_pause_past_its_limit_ends_with_the_remedy_named);
+
+fn a_jvm_without_attach_signals_or_counters_is_read(jdk: &Jdk) {
+    // jcmd's signal kills such a JVM.
+    let jvm = jdk.fixture("Idle").flags("-Xrs -XX:+DisableAttachMechanism -XX:-UsePerfData").start();
+    assert_eq!(
+        jvm.json("props --freeze --max-pause 1m")["properties"]["user.dir"],
+        jvm.dir().canonicalize().unwrap().to_str().unwrap()
+    );
+    jvm.assert_runs_on();
+}
+on_each_jdk!(a_jvm_without_attach_signals_or_counters_is_read);
+
+fn forks_new_threads_and_unloading_in_mid_read_are_survived(jdk: &Jdk) {
+    let at_rest = commands(&showcase(jdk).start());
+    let jvm = jdk.fixture("Churn").flags("-Xss256k").start();
+    let mut random = Seeded::from_env();
+    for command in at_rest.iter().filter(|command| !command.contains(' ')) {
+        let freeze = random.pick(&["", "--freeze"]);
+        jvm.rsa(command).line(freeze).run().exits_with_one_of(&[0, 3]);
+    }
+    jvm.assert_runs_on();
+    let rounds = jvm.ask("rounds");
+    wait_until("every activity to go on", || jvm.ask("rounds") != rounds);
+}
+on_each_jdk!(only [8, 25]: forks_new_threads_and_unloading_in_mid_read_are_survived);

@@ -1,0 +1,192 @@
+//! `info`, `flags`, `props`, `types` and `ps`, against the JDK's tools.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+
+use crate::support::*;
+
+const FLAGS: &str = "-XX:+UseSerialGC -XX:MaxInlineLevel=7 -XX:TieredCompileTaskTimeout=5000000000 \
+    -XX:CompileCommand=quiet -XX:OnError=first -XX:OnError=second -XX:G1ConcMarkStepDurationMillis=2.5 \
+    -XX:CompilerThreadPriority=-1 -Duser.timezone=UTC -Dempty= '-Dspaced key=a=b: c'";
+
+/// What jcmd says about a JVM.
+struct Expected {
+    flags: BTreeMap<String, Flag>,
+    properties: BTreeMap<String, String>,
+}
+
+struct Flag {
+    value: String,
+    /// JDK 8 does not print it.
+    origin: Option<String>,
+}
+
+impl Expected {
+    fn from(jvm: &Jvm) -> Self {
+        Self {
+            flags: parse_flags(&jvm.jcmd("VM.flags -all")),
+            properties: parse_properties(&jvm.jcmd("VM.system_properties")),
+        }
+    }
+
+    fn check(&self, target: &dyn Target) {
+        let vm = &target.json("info")["vm"];
+        assert_eq!(vm["name"], self.properties["java.vm.name"]);
+        assert_eq!(vm["version"], self.properties["java.runtime.version"]);
+        assert_eq!(vm["gc"], "Serial");
+        assert_eq!(vm["arch"], std::env::consts::ARCH);
+
+        let properties = &target.json("props")["properties"];
+        for key in properties.as_object().unwrap().keys().chain(self.properties.keys()) {
+            assert_eq!(properties[key].as_str(), self.properties.get(key).map(String::as_str), "{key}");
+        }
+
+        let report = target.json("flags");
+        assert!(self.flags.len() > 400);
+        for (name, expected) in &self.flags {
+            let flag = report["flags"].row("name", name.as_str());
+            assert!(is_same_value(&flag["value"], &expected.value), "{flag} should be {:?}", expected.value);
+            let origin = flag["origin"].string();
+            assert!(expected.origin.as_ref().is_none_or(|all| all.contains(origin)), "{flag}: {:?}", expected.origin);
+        }
+        assert_eq!(report["flags"].row("name", "MaxInlineLevel")["origin"], "command line");
+    }
+}
+
+fn is_same_value(ours: &Value, printed: &str) -> bool {
+    match ours {
+        Value::Null => printed.is_empty(),
+        Value::String(text) => text == printed,
+        Value::Number(number) if number.is_f64() => format!("{:.6}", number.as_f64().unwrap()) == printed,
+        other => serde_json::from_str::<Value>(printed).is_ok_and(|printed| printed == *other),
+    }
+}
+
+fn parse_flags(listing: &str) -> BTreeMap<String, Flag> {
+    let line = Regex::new(r"(?m)^ *(?:\w+ )?(\w+) +([:+]?)= (.*?) *(?:\{[^}]*\}(?: \{([^}]*)\})?)?$").unwrap();
+    let mut flags = BTreeMap::<String, Flag>::new();
+    for parts in line.captures_iter(listing) {
+        let earlier = if &parts[2] == "+" { format!("{}\n", flags[&parts[1]].value) } else { String::new() };
+        let origin = parts.get(4).map(|origin| origin.as_str().to_owned());
+        flags.insert(parts[1].to_owned(), Flag { value: earlier + &parts[3], origin });
+    }
+    flags
+}
+
+fn parse_properties(listing: &str) -> BTreeMap<String, String> {
+    let line = Regex::new(r"(?m)^((?:\\.|[^#=\\\n])+)=(.*)$").unwrap();
+    let escape = Regex::new(r"\\(u....|.)").unwrap();
+    let unescape = |text: &str| {
+        let character = |escape: &regex::Captures| match &escape[1] {
+            "n" => "\n".to_owned(),
+            code if code.len() == 5 => char::from_u32(u32::from_str_radix(&code[1..], 16).unwrap()).unwrap().into(),
+            itself => itself.to_owned(),
+        };
+        escape.replace_all(text, character).into_owned()
+    };
+    line.captures_iter(listing).map(|parts| (unescape(&parts[1]), unescape(&parts[2]))).collect()
+}
+
+fn equal_jcmd_live_and_in_both_kinds_of_core(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").small().flags(FLAGS).start();
+    let expected = Expected::from(&jvm);
+    if let Some(core) = jvm.gcore() {
+        println!("on gdb's core");
+        expected.check(&core);
+    }
+    jvm.live_then_core(|target| expected.check(target));
+}
+on_each_jdk!(equal_jcmd_live_and_in_both_kinds_of_core);
+
+/// A JVM inside `fixtures/c/launcher.c`, which has loaded libjvm.so and waits for a line before it creates the VM.
+pub fn before_its_creation(jdk: &Jdk) -> Option<Jvm> {
+    let launcher = [c_program(jdk, "launcher")?, jdk.libjvm.clone()];
+    let jvm = jdk.fixture("Idle").launcher(launcher).flags(FLAGS).start_without_waiting();
+    jvm.wait_for("library loaded");
+    Some(jvm)
+}
+
+fn equal_jcmd_under_a_custom_launcher(jdk: &Jdk) {
+    let Some(jvm) = before_its_creation(jdk) else { return };
+    jvm.send("");
+    jvm.wait_for("fixture ready");
+    let expected = Expected::from(&jvm);
+    jvm.live_then_core(|target| expected.check(target));
+}
+on_each_jdk!(equal_jcmd_under_a_custom_launcher);
+
+fn a_flag_that_was_changed_shows_its_new_value(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    assert_eq!(jvm.json("flags")["flags"].row("name", "HeapDumpPath")["origin"], "default");
+    jvm.jcmd("VM.set_flag HeapDumpPath elsewhere");
+    let report = jvm.json("flags");
+    let flag = report["flags"].row("name", "HeapDumpPath");
+    assert_eq!([&flag["value"], &flag["origin"]], ["elsewhere", "management"]);
+}
+on_each_jdk!(since 11: a_flag_that_was_changed_shows_its_new_value);
+
+fn info_names_each_collector(jdk: &Jdk) {
+    for (flag, name) in [
+        ("Parallel", "Parallel"),
+        ("ConcMarkSweep", "CMS"),
+        ("G1", "G1"),
+        ("Shenandoah", "Shenandoah"),
+        ("Z", "ZGC"),
+        ("Epsilon", "Epsilon"),
+    ] {
+        let flags = format!("-XX:+UnlockExperimentalVMOptions -XX:+Use{flag}GC");
+        if jdk.accepts(&flags) {
+            let report = jdk.fixture("Idle").flags(&flags).start().json("info");
+            assert_eq!(report["vm"]["gc"], name);
+        }
+    }
+}
+on_each_jdk!(info_names_each_collector);
+
+fn types_equal_jhsdb(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    let dump = if jdk.has_working_jhsdb() { jvm.clhsdb("vmstructsdump") } else { String::new() };
+    let type_line = Regex::new(r"(?m)^type (\w+) \S+ \w+ \w+ \w+ (\d+)$").unwrap();
+    let field_line = Regex::new(r"(?m)^field (\w+) (\S+) .* false (\d+) \S+$").unwrap();
+    assert!(!jdk.has_working_jhsdb() || field_line.captures_iter(&dump).count() > 300, "{dump:.1000}");
+    jvm.live_then_core(|target| {
+        let report = target.json("types");
+        let named = |name: &str| report["types"].row("name", name);
+        assert_eq!(named("oopDesc")["fields"].row("name", "_mark")["offset"], 0);
+        assert_eq!(named("oopDesc")["fields"].row("name", "_metadata._klass")["offset"], 8);
+        for parts in type_line.captures_iter(&dump) {
+            assert_eq!(named(&parts[1])["size"].to_string(), parts[2], "{}", &parts[0]);
+        }
+        for parts in field_line.captures_iter(&dump) {
+            assert_eq!(
+                named(&parts[1])["fields"].row("name", &parts[2])["offset"].to_string(),
+                parts[3],
+                "{}",
+                &parts[0]
+            );
+        }
+    });
+}
+on_each_jdk!(types_equal_jhsdb);
+
+/// In a pid namespace of its own, the list is known exactly, and `ps` reads no JVM of the user's.
+fn ps_lists_a_jvm_that_jps_cannot_see(jdk: &Jdk) {
+    let (Some(unshare), Some(nsenter)) = (program("unshare"), program("nsenter")) else { return };
+    let isolation = ["--user", "--map-root-user", "--pid", "--mount-proc", "--kill-child"];
+    if Run::new(&unshare).args(isolation).arg("true").run().code != Some(0) {
+        return skip("the tests of `ps`, which need user namespaces");
+    }
+    let java = jdk.home.join("bin/java");
+    let launcher = [unshare.as_os_str()].into_iter().chain(isolation.map(AsRef::as_ref)).chain([java.as_os_str()]);
+    let jvm = jdk.fixture("Idle").launcher(launcher).flags("-XX:-UsePerfData -XX:+UseSerialGC").arg("today").start();
+    let inside =
+        format!("--target {0} --user --preserve-credentials --mount --pid=/proc/{0}/ns/pid_for_children", jvm.pid);
+    let report = Run::new(nsenter).line(&inside).arg(RSA).line("ps --format json").run().exits(0).json();
+
+    assert_eq!(report["jvms"].column("command"), ["Idle today"]);
+    let listed = report["jvms"].row("pid", 1);
+    assert_eq!(listed["gc"], "Serial");
+    assert!(jdk.tool("java").arg("-version").run().stderr.contains(listed["version"].string()));
+}
+on_each_jdk!(ps_lists_a_jvm_that_jps_cannot_see);
