@@ -122,7 +122,21 @@ fn no_permission(jdk: &Jdk) {
     refused(without_capability, &["no permission", "without CAP_SYS_PTRACE", "--cap-add"]);
     jvm.assert_runs_on();
 }
-on_one_jdk!(a_jvm_that_ends_in_mid_read, a_jvm_that_is_a_zombie, a_jvm_that_is_already_traced, no_permission,);
+
+fn no_terminal_for_the_tui(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    for tui in [jvm.rsa("attach"), rsa(""), rsa("demo")] {
+        refused(tui, &["terminal"]);
+    }
+    jvm.assert_runs_on();
+}
+on_one_jdk!(
+    no_terminal_for_the_tui,
+    a_jvm_that_ends_in_mid_read,
+    a_jvm_that_is_a_zombie,
+    a_jvm_that_is_already_traced,
+    no_permission,
+);
 
 #[test]
 fn a_file_that_is_not_a_core() {

@@ -67,5 +67,6 @@ fn hostile_names_reach_json_unchanged(jdk: &Jdk) {
     let jvm = hostile_jvm(jdk);
     assert_eq!(jvm.json("props")["properties"][HOSTILE], HOSTILE);
     assert_eq!(jvm.json("flags")["flags"].row("name", "ErrorFile")["value"], "=1+1\u{1b}[2J");
+    jvm.json("classes")["classes"].row("name", HOSTILE);
 }
 on_each_jdk!(hostile_names_reach_json_unchanged);

@@ -1,5 +1,11 @@
 //! Whatever becomes of rsa, and whatever the JVM is doing, the JVM is left as it was found.
 
+use std::time::Duration;
+use std::{fs, thread};
+
+use nix::sys::ptrace;
+use nix::unistd::Pid;
+
 use super::catalogue::{commands, measures_over_time, showcase};
 use super::disturbance::{Disturbance, Moment};
 use super::signal_storm::SignalStorm;
@@ -63,6 +69,42 @@ fn a_pause_past_its_limit_ends_with_the_remedy_named(jdk: &Jdk) {
 }
 on_one_jdk!(a_pause_past_its_limit_ends_with_the_remedy_named);
 
+fn the_pause_ends_at_its_limit_although_the_walker_is_stuck(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    wait_until("a walker to get stuck in a pause", || {
+        let rsa = jvm.rsa("classes --freeze --max-pause 500ms").start();
+        Moment::IntoPause(Duration::from_millis(1)).arrive(&jvm, &rsa);
+        let tracer = jvm.thread_status("TracerPid").remove(0);
+        let stuck_in_a_pause = || {
+            hold_threads(&rsa, &tracer);
+            let is_paused = tracer != "0" && jvm.thread_status("TracerPid").contains(&tracer);
+            if is_paused {
+                jvm.assert_runs_on();
+            }
+            is_paused
+        };
+        // Our hold on rsa ends with this thread.
+        let was_stuck = thread::scope(|scope| scope.spawn(stuck_in_a_pause).join().unwrap());
+        let outcome = rsa.finish().exits_with_one_of(&[0, 1, 3]);
+        was_stuck && outcome.code != Some(0) && outcome.stderr.contains("--max-pause")
+    });
+}
+on_one_jdk!(the_pause_ends_at_its_limit_although_the_walker_is_stuck);
+
+/// Stops all the threads of rsa but one.
+fn hold_threads(rsa: &Running, spared: &str) {
+    let tasks = fs::read_dir(format!("/proc/{}/task", rsa.pid)).unwrap().flatten().map(|task| task.file_name());
+    for task in tasks.filter(|task| task != spared) {
+        let tid = Pid::from_raw(task.to_str().unwrap().parse().unwrap());
+        if ptrace::seize(tid, ptrace::Options::empty()).and_then(|()| ptrace::interrupt(tid)).is_ok() {
+            wait_until("a thread of rsa to stop", || {
+                let status = fs::read_to_string(format!("/proc/{}/task/{tid}/status", rsa.pid)).unwrap_or_default();
+                !["R", "S", "D"].iter().any(|state| status.contains(&format!("State:\t{state}")))
+            });
+        }
+    }
+}
+
 fn a_jvm_without_attach_signals_or_counters_is_read(jdk: &Jdk) {
     // jcmd's signal kills such a JVM.
     let jvm = jdk.fixture("Idle").flags("-Xrs -XX:+DisableAttachMechanism -XX:-UsePerfData").start();
@@ -74,16 +116,20 @@ fn a_jvm_without_attach_signals_or_counters_is_read(jdk: &Jdk) {
 }
 on_each_jdk!(a_jvm_without_attach_signals_or_counters_is_read);
 
-fn forks_new_threads_and_unloading_in_mid_read_are_survived(jdk: &Jdk) {
+fn forks_new_threads_unloading_and_redefinition_in_mid_read_are_survived(jdk: &Jdk) {
     let at_rest = commands(&showcase(jdk).start());
-    let jvm = jdk.fixture("Churn").flags("-Xss256k").start();
+    let dir = scratch_dir();
+    fs::write(dir.path().join("manifest"), "Premain-Class: Churn\nCan-Retransform-Classes: true\n").unwrap();
+    jdk.quick_tool("jar").line("cfm agent.jar manifest").current_dir(&dir).run().exits(0);
+    let agent = format!("-javaagent:{}", dir.path().join("agent.jar").display());
+    let jvm = jdk.fixture("Churn").flags("-Xss256k").flag(&agent).start();
     let mut random = Seeded::from_env();
     for command in at_rest.iter().filter(|command| !command.contains(' ')) {
         let freeze = random.pick(&["", "--freeze"]);
-        jvm.rsa(command).line(freeze).run().exits_with_one_of(&[0, 3]);
+        jvm.rsa(command).line(freeze).line("--max-pause 1m").run().exits_with_one_of(&[0, 3]);
     }
     jvm.assert_runs_on();
     let rounds = jvm.ask("rounds");
     wait_until("every activity to go on", || jvm.ask("rounds") != rounds);
 }
-on_each_jdk!(only [8, 25]: forks_new_threads_and_unloading_in_mid_read_are_survived);
+on_each_jdk!(only [8, 25]: forks_new_threads_unloading_and_redefinition_in_mid_read_are_survived);

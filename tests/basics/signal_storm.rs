@@ -26,7 +26,7 @@ impl SignalStorm {
         let counter = dir.path().join("received");
         fs::write(&counter, 0u64.to_ne_bytes()).unwrap();
         let agent = format!("-agentpath:{}={}", c_library(jdk, "signal_counter")?.display(), counter.display());
-        let jvm = launch.flags(&shlex::try_quote(&agent).unwrap()).start();
+        let jvm = launch.flag(&agent).start();
         let calm = Arc::new(AtomicBool::new(false));
         let (pid, is_calm) = (jvm.pid as i32, Arc::clone(&calm));
         let sender = thread::spawn(move || {

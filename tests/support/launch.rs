@@ -71,6 +71,12 @@ impl Launch {
         self
     }
 
+    /// Adds one JVM flag, which may hold spaces and quotes.
+    pub fn flag(mut self, flag: &str) -> Self {
+        self.flags.push(flag.to_owned());
+        self
+    }
+
     /// Adds an argument of `main`.
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.arguments.push(argument.as_ref().into());
