@@ -3,7 +3,7 @@
 //! Numbers that end in `_index` are indexes into the class's pool, and 0 means none.
 
 use types_db::Field;
-use types_db::layout::classes::definition as layout;
+use types_db::layout::classes::definition::{self as layout, BootstrapTable};
 
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Constant, FieldInfo, Klass, LineStart, Method, MethodTables, Pool, Restorer};
@@ -37,9 +37,11 @@ pub struct Definition {
     pub nest_members: Vec<u16>,
     pub permitted_subclasses: Vec<u16>,
     pub record_components: Option<Vec<Component>>,
-    /// The index of each one's handle, and those of its arguments.
-    pub bootstrap_methods: Vec<(u16, Vec<u16>)>,
+    pub bootstrap_methods: Vec<BootstrapMethod>,
 }
+
+/// The index of its handle, and those of its arguments.
+pub type BootstrapMethod = (u16, Vec<u16>);
 
 /// The attributes that any declaration can have. Annotations are the bodies of their attributes, or empty.
 #[derive(Default)]
@@ -151,8 +153,7 @@ impl Definition {
             nest_members: probe.meta_u16s(pointer(layout.nest_members)?)?,
             permitted_subclasses: probe.meta_u16s(pointer(layout.permitted_subclasses)?)?,
             record_components: components(probe, &layout.component, pointer(layout.record_components)?)?,
-            bootstrap_methods: bootstrap_methods(&probe.meta_u16s(probe.get_ptr(pool.0, layout.bootstrap_methods)?)?)
-                .ok_or(Error::corrupt("a table of bootstrap methods", pool.0))?,
+            bootstrap_methods: bootstrap_methods(probe, pool, layout.bootstrap_methods)?,
         })
     }
 
@@ -226,17 +227,34 @@ fn components(probe: &Probe<'_>, layout: &layout::RecordComponent, array: Addr) 
     array.non_null().map(|array| probe.meta_pointers(array)?.into_iter().map(read).collect()).transpose()
 }
 
+fn bootstrap_methods(probe: &Probe<'_>, pool: Pool, table: BootstrapTable) -> Result<Vec<BootstrapMethod>> {
+    let entries = match table {
+        BootstrapTable::Joined(operands) => joined_entries(&probe.meta_u16s(probe.get_ptr(pool.0, operands)?)?),
+        BootstrapTable::Split { positions, entries } => {
+            let (count, first) = probe.meta_array(probe.get_ptr(pool.0, positions)?, 4)?;
+            let positions = probe.bytes(first, 4 * count)?;
+            let positions = positions.as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes) as usize);
+            entries_at(positions, &probe.meta_u16s(probe.get_ptr(pool.0, entries)?)?)
+        }
+    };
+    entries.ok_or(Error::corrupt("a table of bootstrap methods", pool.0))
+}
+
 /// The array starts with the 32-bit position of each entry, so the first of those also gives their number.
-fn bootstrap_methods(operands: &[u16]) -> Option<Vec<(u16, Vec<u16>)>> {
+fn joined_entries(operands: &[u16]) -> Option<Vec<BootstrapMethod>> {
     let position = |[low, high]: &[u16; 2]| usize::from(*low) | usize::from(*high) << 16;
     let positions = operands.get(..operands.first_chunk().map_or(0, position))?;
-    let mut unclaimed = operands.len();
-    let entry = |at| {
-        let ([handle, count], rest) = operands.get(position(at)..)?.split_first_chunk()?;
+    entries_at(positions.as_chunks().0.iter().map(position), operands)
+}
+
+fn entries_at(positions: impl Iterator<Item = usize>, words: &[u16]) -> Option<Vec<BootstrapMethod>> {
+    let mut unclaimed = words.len();
+    let entry = |position| {
+        let ([handle, count], rest) = words.get(position..)?.split_first_chunk()?;
         unclaimed = unclaimed.checked_sub(usize::from(*count))?;
         Some((*handle, rest.get(..usize::from(*count))?.to_vec()))
     };
-    positions.as_chunks().0.iter().map(entry).collect()
+    positions.map(entry).collect()
 }
 
 #[cfg(test)]
@@ -245,8 +263,8 @@ mod tests {
 
     #[test]
     fn bootstrap_methods_are_found_through_their_positions() {
-        assert_eq!(bootstrap_methods(&[]), Some(vec![]));
-        assert_eq!(bootstrap_methods(&[4, 0, 6, 0, 7, 0, 8, 2, 9, 10]), Some(vec![(7, vec![]), (8, vec![9, 10])]));
-        assert_eq!(bootstrap_methods(&[2, 0, 7, 3, 9]), None);
+        assert_eq!(joined_entries(&[]), Some(vec![]));
+        assert_eq!(joined_entries(&[4, 0, 6, 0, 7, 0, 8, 2, 9, 10]), Some(vec![(7, vec![]), (8, vec![9, 10])]));
+        assert_eq!(joined_entries(&[2, 0, 7, 3, 9]), None);
     }
 }

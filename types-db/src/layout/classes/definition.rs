@@ -12,7 +12,7 @@ layout! {
         nest_host: Option<Field> = "InstanceKlass::_nest_host_index",
         permitted_subclasses: Option<Field> = "InstanceKlass::_permitted_subclasses",
         record_components: Option<Field> = "InstanceKlass::_record_components",
-        bootstrap_methods: Field = "ConstantPool::_operands",
+        bootstrap_methods: BootstrapTable,
         annotations: Field = "InstanceKlass::_annotations",
         class_annotations: Field = "Annotations::_class_annotations",
         class_type_annotations: Field = "Annotations::_class_type_annotations",
@@ -56,6 +56,27 @@ impl Layout for ClassNumbers {
                 db,
                 &["ConstantPool::_generic_signature_index", "InstanceKlass::_generic_signature_index"],
             )?,
+        })
+    }
+}
+
+/// Where a pool keeps its bootstrap methods, and the position of each among them.
+#[derive(Clone, Copy, Debug)]
+pub enum BootstrapTable {
+    /// The positions lead the same array.
+    Joined(Field),
+    /// From JDK 26, and in later updates of 25.
+    Split { positions: Field, entries: Field },
+}
+
+impl Layout for BootstrapTable {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        let Some(table) = Field::lookup(db, "ConstantPool::_bsm_entries") else {
+            return Field::any_of(db, &["ConstantPool::_operands"]).map(Self::Joined);
+        };
+        Ok(Self::Split {
+            positions: table.then(Field::any_of(db, &["BSMAttributeEntries::_offsets"])?),
+            entries: table.then(Field::any_of(db, &["BSMAttributeEntries::_bootstrap_methods"])?),
         })
     }
 }
