@@ -1,6 +1,7 @@
 //! JIT logs of both VMs, and OpenJ9's text dumps.
 
 mod hotspot_logs;
+mod processes;
 mod verbose_logs;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ fn real_samples(prefix: &str) -> Vec<(PathBuf, String)> {
     let beside = fixtures_dir().join("../../shared/data/openj9");
     let folder = env::var_os("RSA_OPENJ9_SAMPLES").map_or(beside, PathBuf::from);
     let Ok(files) = fs::read_dir(&folder) else {
-        skip("the tests on real OpenJ9 output (set RSA_OPENJ9_SAMPLES to a folder of it)");
+        note("the tests on real OpenJ9 output (set RSA_OPENJ9_SAMPLES to a folder of it)");
         return Vec::new();
     };
     let named = files.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(prefix));

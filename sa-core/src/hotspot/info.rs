@@ -61,13 +61,14 @@ pub fn read(probe: &Probe<'_>) -> Result<Info> {
         pid: target.pid(),
         file: target.dump().map(|dump| dump.path.display().to_string()),
         signal: target.dump().and_then(|dump| dump.signal).map(|signal| Signal::new(signal.number, signal.tid)),
+        trigger: None,
         command,
         jvm_args,
         uptime_seconds: uptime,
         threads: probe.row("the VM's", "threads", || java_threads(probe))?.map(|threads| threads.len() as u64),
         max_heap: probe.flag_number("MaxHeapSize")?.map(|bytes| bytes as u64),
         collections: probe.row("the VM's", "collections", || probe.gc_epoch())?.map(|epoch| epoch.collections),
-        compressed_oops: probe.is_flag_on("UseCompressedOops")?,
+        compressed_oops: Some(probe.is_flag_on("UseCompressedOops")?),
         compact_headers: probe.is_flag_on("UseCompactObjectHeaders")?,
     })
 }

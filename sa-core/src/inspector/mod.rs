@@ -12,11 +12,10 @@ mod vm;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-#[allow(unused_imports)]
-pub use openj9::*;
 pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};
+use crate::openj9::Process;
 use crate::target::{Dump, Live, Target};
 use crate::{Budget, Error, Reading, Result};
 
@@ -32,33 +31,66 @@ pub struct OpenOptions {
 
 /// An opened JVM. Between readings it holds nothing of the target, which runs on.
 pub struct Inspector {
-    vm: Vm,
+    subject: Subject,
+}
+
+enum Subject {
+    HotSpot(Box<Vm>),
+    OpenJ9(Box<Process>),
 }
 
 impl Inspector {
     /// Opens a running JVM, without stopping it.
     pub fn attach(pid: i32, _options: &OpenOptions) -> Result<Self> {
-        Vm::open(Target::Live(Live::open(pid)?)).map(|vm| Self { vm })
+        // A large JVM's mappings are slow to list, so HotSpot's are listed only once.
+        let subject = match Vm::open(Target::Live(Live::open(pid)?)) {
+            Ok(vm) => Subject::HotSpot(vm.into()),
+            Err(error) => match Live::open(pid).and_then(|live| Process::recognise(Target::Live(live))) {
+                Ok(Ok(process)) => Subject::OpenJ9(process.into()),
+                _ => return Err(error),
+            },
+        };
+        Ok(Self { subject })
     }
 
     /// Opens a snapshot or a core dump, which may be compressed with zstd, lz4, xz or gzip.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
-        Vm::open(Target::Dump(Box::new(Dump::open(path, options)?))).map(|vm| Self { vm })
+        let subject = match Process::recognise(Target::Dump(Box::new(Dump::open(path, options)?)))? {
+            Ok(process) => Subject::OpenJ9(process.into()),
+            Err(target) => Subject::HotSpot(Vm::open(target)?.into()),
+        };
+        Ok(Self { subject })
     }
 
     /// Whether the target is a process and not a file.
     pub fn is_live(&self) -> bool {
-        self.vm.target.live().is_some()
+        self.target().and_then(Target::live).is_some()
     }
 
     /// False once a live target has exited.
     pub fn is_alive(&self) -> bool {
-        self.vm.target.live().is_none_or(Live::is_alive)
+        self.target().and_then(Target::live).is_none_or(Live::is_alive)
     }
 
     /// The process's id; of a file, the one that it had.
     pub fn pid(&self) -> Option<i32> {
-        self.vm.target.pid()
+        self.target()?.pid()
+    }
+
+    /// The process or its dump, whichever VM it has.
+    fn target(&self) -> Option<&Target> {
+        match &self.subject {
+            Subject::HotSpot(vm) => Some(&vm.target),
+            Subject::OpenJ9(process) => Some(&process.target),
+        }
+    }
+
+    /// For OpenJ9, an error that says what to use instead.
+    fn hotspot(&self) -> Result<&Vm> {
+        match &self.subject {
+            Subject::HotSpot(vm) => Ok(vm),
+            Subject::OpenJ9(process) => Err(process.refusal()),
+        }
     }
 
     /// Runs one walk, frozen if the budget asks for that, and gathers its warnings and pauses.
@@ -73,14 +105,15 @@ impl Inspector {
         default_limit: Option<Duration>,
         walk: impl FnOnce(&Probe<'_>) -> Result<T>,
     ) -> Result<Reading<T>> {
-        let probe = Probe::new(&self.vm, budget);
+        let vm = self.hotspot()?;
+        let probe = Probe::new(vm, budget);
         let result = probe.frozen_if_asked(default_limit, || walk(&probe));
         budget.check()?;
         if !self.is_alive() {
             return Err(Error::Exited);
         }
         let mut warnings = probe.take_warnings();
-        warnings.extend(discover::truncation(&self.vm.target));
+        warnings.extend(discover::truncation(&vm.target));
         let pause_ms = self.is_live().then(|| probe.paused().as_micros() as f64 / 1000.0);
         Ok(Reading { report: result?, warnings, pause_ms })
     }

@@ -16,7 +16,9 @@ pub fn running_jvms() -> Result<Reading<Processes>> {
 
 fn describe(process: &procfs::process::Process) -> Option<Process> {
     let is_jvm = match std::fs::read(format!("/proc/{}/maps", process.pid)) {
-        Ok(maps) => memchr::memmem::find(&maps, b"/libjvm.so").is_some(),
+        Ok(maps) => {
+            ["/libjvm.so", "/libj9vm"].iter().any(|name| memchr::memmem::find(&maps, name.as_bytes()).is_some())
+        }
         Err(_) => process.stat().ok()?.comm == "java",
     };
     if !is_jvm {
@@ -41,7 +43,14 @@ fn describe(process: &procfs::process::Process) -> Option<Process> {
 
 fn add_vm_facts(jvm: &mut Process) -> Result<()> {
     let (inspector, budget) = (Inspector::attach(jvm.pid, &OpenOptions::default())?, Budget::default());
-    let probe = Probe::new(&inspector.vm, &budget);
+    let Ok(hotspot) = inspector.hotspot() else {
+        let info = inspector.info(&budget)?.report;
+        (jvm.version, jvm.gc) = (Some(format!("{} (OpenJ9)", info.vm.version)), Some(info.vm.gc));
+        jvm.uptime_seconds = info.uptime_seconds;
+        jvm.command = info.command.unwrap_or(std::mem::take(&mut jvm.command));
+        return Ok(());
+    };
+    let probe = Probe::new(hotspot, &budget);
     let vm = info::vm(&probe)?;
     (jvm.version, jvm.gc) = (Some(vm.version), Some(vm.gc));
     jvm.uptime_seconds = probe.target().live().and_then(|live| Some(live.uptime()?.as_secs_f64()));

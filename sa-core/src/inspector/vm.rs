@@ -1,12 +1,17 @@
 //! Readings of the VM as a whole.
 
+use super::Subject;
 use crate::report::{Flags, Info, Properties, Types};
-use crate::{Budget, Inspector, Reading, Result, hotspot};
+use crate::{Budget, Error, Inspector, Reading, Result, hotspot};
 
 impl Inspector {
     /// The VM at a glance.
     pub fn info(&self, budget: &Budget) -> Result<Reading<Info>> {
-        self.read(budget, hotspot::info::read)
+        match &self.subject {
+            Subject::OpenJ9(_) if !self.is_alive() => Err(Error::Exited),
+            Subject::OpenJ9(process) => Ok(Reading::new(process.info(), Vec::new(), self.is_live().then_some(0.0))),
+            _ => self.read(budget, hotspot::info::read),
+        }
     }
 
     /// Every `-XX` flag, with its value and origin.

@@ -16,6 +16,8 @@ report! {
         pub file: Option<String>,
         /// The signal that a core dump records.
         pub signal: Option<Signal>,
+        /// Why a javacore was written.
+        pub trigger: Option<String>,
         /// The main class or jar, and its arguments.
         pub command: Option<String>,
         /// The arguments of the VM itself.
@@ -28,8 +30,8 @@ report! {
         pub max_heap: Option<u64>,
         /// The number of garbage collections so far.
         pub collections: Option<u64>,
-        /// Whether references take 32 bits.
-        pub compressed_oops: bool,
+        /// Whether references take 32 bits. Unknown for an OpenJ9 process.
+        pub compressed_oops: Option<bool>,
         /// Whether object headers take 64 bits.
         pub compact_headers: bool,
     }
@@ -42,7 +44,7 @@ report! {
         pub version: String,
         /// The feature release, such as `17` or `8`.
         pub release: String,
-        /// `Serial`, `Parallel`, `CMS`, `G1`, `Shenandoah`, `ZGC` or `Epsilon`.
+        /// `Serial`, `Parallel`, `CMS`, `G1`, `Shenandoah`, `ZGC` or `Epsilon`; OpenJ9's policy, or `unknown`.
         pub gc: String,
         /// `x86_64` or `aarch64`.
         pub arch: String,
@@ -169,7 +171,7 @@ report! {
         pub container_pid: Option<i32>,
         /// The user that it runs as.
         pub uid: u32,
-        /// The JDK's version.
+        /// The JDK's version, followed by `(OpenJ9)` for that VM.
         pub version: Option<String>,
         /// The garbage collector.
         pub gc: Option<String>,

@@ -24,6 +24,7 @@ impl View for Info {
             .field("pid", info.pid.map(Cell::id))
             .field("file", info.file.as_ref())
             .field("signal", signal.map(|signal| Cell::text(signal).tone(Tone::Bad)))
+            .field("written on", info.trigger.as_ref())
             .field("command", info.command.as_ref().map(|command| Cell::text(command).tone(Tone::Strong)))
             .field("VM arguments", Some(info.jvm_args.join(" ")).filter(|arguments| !arguments.is_empty()))
             .field("VM", &info.vm.name)
@@ -34,7 +35,7 @@ impl View for Info {
             .linked("collector", &info.vm.gc, Command::new("heap"))
             .field("collections", info.collections.map(Cell::count))
             .linked("maximum heap", info.max_heap.map(Cell::bytes), Command::new("heap"))
-            .field("compressed oops", yes_or_no(info.compressed_oops))
+            .field("compressed oops", info.compressed_oops.map(yes_or_no))
             .field("compact headers", yes_or_no(info.compact_headers))
             .field("library", &info.vm.library)
             .field("build", &info.vm.description);

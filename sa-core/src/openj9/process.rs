@@ -1,0 +1,88 @@
+//! An OpenJ9 process or its core, known by its libraries, its command line and its JDK's `release` file.
+
+use std::path::Path;
+
+use super::arguments::{self, UNKNOWN};
+use crate::hotspot::discover;
+use crate::report::{Info, Signal, VmInfo};
+use crate::target::{Module, Target};
+use crate::{Error, Result};
+
+/// How many folders above the VM's library the JDK's own may be: `jre/lib/amd64/default`.
+const DEEPEST: usize = 5;
+
+pub struct Process {
+    pub target: Target,
+    library: Module,
+}
+
+/// `libj9vm29.so`, and the like of other versions.
+fn is_vm_library(path: &Path) -> bool {
+    let version = path.file_name().and_then(|name| name.to_str()?.strip_prefix("libj9vm")?.strip_suffix(".so"));
+    version.is_some_and(|version| version.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+impl Process {
+    /// Gives the target back if it has not loaded OpenJ9.
+    pub fn recognise(target: Target) -> Result<Result<Self, Target>> {
+        Ok(match target.modules()?.into_iter().find(|module| is_vm_library(&module.path)) {
+            Some(library) => Ok(Self { target, library }),
+            None => Err(target),
+        })
+    }
+
+    pub fn info(&self) -> Info {
+        let (live, dump) = (self.target.live(), self.target.dump());
+        let words = live.and_then(|live| live.process().cmdline().ok()).unwrap_or_default();
+        let (jvm_args, command) = arguments::split(words.get(1..).unwrap_or_default());
+        let release = self.release_file().unwrap_or_default();
+        let value = |key| release.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().trim_matches('"')));
+        let version = ["JAVA_RUNTIME_VERSION=", "JAVA_VERSION="].into_iter().find_map(value).unwrap_or(UNKNOWN);
+        let build: Vec<_> = ["IMPLEMENTOR=", "JVM_VERSION="].into_iter().filter_map(value).collect();
+        Info {
+            vm: VmInfo {
+                name: "Eclipse OpenJ9 VM".to_owned(),
+                version: version.to_owned(),
+                release: arguments::release(version),
+                gc: arguments::policy(&jvm_args).unwrap_or(UNKNOWN).to_owned(),
+                arch: self.target.arch().name().to_owned(),
+                library: self.library.path.display().to_string(),
+                description: build.join(", "),
+            },
+            pid: self.target.pid(),
+            file: dump.map(|dump| dump.path.display().to_string()),
+            signal: dump.and_then(|dump| dump.signal).map(|signal| Signal::new(signal.number, signal.tid)),
+            trigger: None,
+            command,
+            uptime_seconds: self.target.uptime().map(|uptime| uptime.as_secs_f64()),
+            threads: None,
+            max_heap: arguments::max_heap(&jvm_args),
+            jvm_args,
+            collections: None,
+            compressed_oops: None,
+            compact_headers: false,
+        }
+    }
+
+    /// Only from a JDK that still has the library that was loaded.
+    fn release_file(&self) -> Option<String> {
+        self.target.map_module(&self.library).ok()?;
+        let mut folders = self.library.path.ancestors().skip(1).take(DEEPEST);
+        let file = folders.find_map(|folder| self.target.map_file(&folder.join("release")).ok())?;
+        Some(String::from_utf8_lossy(file.get(..1 << 16).unwrap_or(&file)).into_owned())
+    }
+
+    /// The answer to a view that needs HotSpot's memory.
+    pub fn refusal(&self) -> Error {
+        let instead = match self.target.live() {
+            Some(live) => format!("`kill -QUIT {}` makes it write a javacore, which rsa opens", live.pid()),
+            None => "open the javacore that was written beside it, or this file in the JDK's jdmpview".to_owned(),
+        };
+        let works = if self.target.live().is_some() { "`info` and `profile` work" } else { "`info` works" };
+        let subject = discover::subject(&self.target);
+        Error::Unsupported(format!(
+            "{subject} is OpenJ9, whose memory rsa does not read: only {works} here. For threads, heap and classes, \
+             {instead}; for the JIT, use `rsa jitlog` on a log of -Xjit:verbose"
+        ))
+    }
+}
