@@ -1,1 +1,4 @@
-//! Stacks, locks and crashes.
+//! The view `threads`.
+
+mod dump_text;
+mod stacks;

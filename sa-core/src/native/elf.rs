@@ -12,6 +12,7 @@ use crate::Addr;
 use crate::cursor::Cursor;
 use crate::target::files;
 
+const SYMBOL_SIZE: usize = 24;
 const ELFCOMPRESS_ZLIB: u32 = 1;
 const ELFCOMPRESS_ZSTD: u32 = 2;
 /// The most that [`ElfFile::section`] expands into memory.
@@ -27,6 +28,8 @@ pub struct ElfFile {
 pub struct Symbol<'a> {
     /// The string table from the name on.
     names: &'a [u8],
+    /// Its place in the table.
+    pub index: usize,
     pub kind: u8,
     /// The link-time address.
     pub value: u64,
@@ -45,12 +48,14 @@ impl<'a> Symbol<'a> {
 
 /// The defined symbols of a table.
 pub fn symbols<'a>(table: &'a [u8], strings: &'a [u8]) -> impl Iterator<Item = Symbol<'a>> {
-    table.as_chunks::<24>().0.iter().filter_map(move |entry| {
-        let mut entry = Cursor::new(entry, "a symbol", Addr::NULL);
-        let (name, info, section) = (entry.u32().ok()?, entry.u16().ok()?, entry.u16().ok()?);
-        let names = strings.get(name as usize..).filter(|_| section != 0)?;
-        Some(Symbol { names, kind: info as u8 & 0xf, value: entry.u64().ok()?, size: entry.u64().ok()? })
-    })
+    (0..table.len() / SYMBOL_SIZE).filter_map(move |index| symbol_at(table, strings, index))
+}
+
+fn symbol_at<'a>(table: &[u8], strings: &'a [u8], index: usize) -> Option<Symbol<'a>> {
+    let mut entry = Cursor::new(table.as_chunks::<SYMBOL_SIZE>().0.get(index)?, "a symbol", Addr::NULL);
+    let (name, info, section) = (entry.u32().ok()?, entry.u16().ok()?, entry.u16().ok()?);
+    let names = strings.get(name as usize..).filter(|_| section != 0)?;
+    Some(Symbol { names, index, kind: info as u8 & 0xf, value: entry.u64().ok()?, size: entry.u64().ok()? })
 }
 
 impl ElfFile {
@@ -104,11 +109,18 @@ impl ElfFile {
 
     /// The defined symbols of `.symtab` or `.dynsym`.
     pub fn symbols(&self, table: &str) -> impl Iterator<Item = Symbol<'_>> {
-        let parts = self
-            .section_header(table)
-            .and_then(|table| Some((self.stored(table)?, self.stored(self.sections.get(table.sh_link as usize)?)?)));
-        let (table, strings) = parts.unwrap_or_default();
+        let (table, strings) = self.symbols_and_names(table).unwrap_or_default();
         symbols(table, strings)
+    }
+
+    pub fn symbol(&self, table: &str, index: usize) -> Option<Symbol<'_>> {
+        let (table, strings) = self.symbols_and_names(table)?;
+        symbol_at(table, strings, index)
+    }
+
+    fn symbols_and_names(&self, table: &str) -> Option<(&[u8], &[u8])> {
+        let table = self.section_header(table)?;
+        Some((self.stored(table)?, self.stored(self.sections.get(table.sh_link as usize)?)?))
     }
 
     fn stored(&self, section: &SectionHeader) -> Option<&[u8]> {

@@ -2,6 +2,7 @@
 
 use goblin::elf::dynamic::{DT_GNU_HASH, DT_HASH, DT_NULL, DT_STRTAB, DT_SYMTAB};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD};
+use goblin::elf64::program_header::ProgramHeader;
 
 use crate::reader::Reader;
 use crate::target::{BLOCK, files};
@@ -39,7 +40,7 @@ impl Exports {
         let damaged = || Error::corrupt("an ELF image", base);
         let segments = files::program_headers(&reader.bytes(base, BLOCK)?, None).ok_or_else(damaged)?;
         let segment = |kind| segments.iter().find(|segment| segment.p_type == kind).ok_or_else(damaged);
-        let bias = Addr(base.0.wrapping_sub(segment(PT_LOAD)?.p_vaddr & !(BLOCK - 1)));
+        let bias = Self::bias(&segments, base).ok_or_else(damaged)?;
         let entries = dynamic_entries(reader, bias.plus(segment(PT_DYNAMIC)?.p_vaddr))?;
         let table = |tag| {
             let (_, value) = entries.iter().find(|entry| entry.0 == tag)?;
@@ -51,6 +52,12 @@ impl Exports {
             (Some(symbols), Some(strings), Some(hash)) => Ok(Self { bias, symbols, strings, hash }),
             _ => Err(damaged()),
         }
+    }
+
+    /// What is added to a link-time address of the image at `base`.
+    pub fn bias(segments: &[ProgramHeader], base: Addr) -> Option<Addr> {
+        let first = segments.iter().find(|segment| segment.p_type == PT_LOAD)?;
+        Some(Addr(base.0.wrapping_sub(first.p_vaddr & !(BLOCK - 1))))
     }
 
     pub fn find(&self, reader: &Reader<'_>, name: &str) -> Result<Option<Addr>> {

@@ -1,5 +1,9 @@
-//! Native code in the target: ELF files, their symbols and their debug information.
+//! Native code in the target: ELF files, their symbols, their unwind tables and their debug information.
 
 pub mod debug_file;
 pub mod elf;
 pub mod exports;
+pub mod library;
+pub mod lines;
+pub mod symbols;
+pub mod unwind;

@@ -1,1 +1,4 @@
-//! Analyses of threads and locks.
+//! What follows from a list of threads: who blocks whom, and which stacks are equal.
+
+pub mod groups;
+pub mod waits;

@@ -1,1 +1,41 @@
-//! Threads, frames and locks.
+//! Threads and their stacks.
+//!
+//! A stack is copied first and walked afterwards, so a thread stands still for one copy at most. [`Sample`] copies
+//! one, a [`Walker`] finds its frames, and [`Values`] reads what they hold. [`dump`] does that for every thread.
+
+mod continuation;
+mod copy;
+mod cpu;
+mod crash;
+mod describe;
+mod dump;
+mod frame_names;
+mod gather;
+mod libraries;
+mod locals;
+mod monitor;
+mod native_frames;
+mod other_threads;
+mod owners;
+mod safepoint;
+mod sample;
+mod shim;
+mod slot_kinds;
+mod thread;
+mod thread_object;
+mod top;
+mod unmounted;
+mod values;
+mod walk;
+
+#[allow(unused_imports)]
+pub use {
+    copy::{Chunk, Stack},
+    cpu::CpuClocks,
+    dump::{counts, dump},
+    libraries::NativeName,
+    sample::Sample,
+    thread::{Anchor, JavaThread},
+    values::Values,
+    walk::{Activation, Cut, JavaFrame, RawFrame, Trace, Walker},
+};

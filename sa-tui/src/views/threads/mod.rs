@@ -1,5 +1,12 @@
 //! Views of threads, stacks and locks.
 
+mod activity;
+mod diagnosis;
+mod dump;
+mod frames;
+mod jstack;
+mod locks;
+
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[];
+pub const VIEWS: &[&dyn AnyView] = &[&dump::Threads];

@@ -1,0 +1,109 @@
+//! Virtual threads: their continuations, the chunks that hold their frames, and their states.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use types_db::layout::threads as layouts;
+
+use super::{Chunk, JavaThread};
+use crate::hotspot::Probe;
+use crate::hotspot::meta::Shape;
+use crate::hotspot::oop::{ObjectFormat, Oop};
+use crate::report::ThreadState;
+use crate::{Addr, Error, Result};
+
+pub const VIRTUAL_THREAD: &str = "java.lang.VirtualThread";
+const CONTINUATION: &str = "jdk.internal.vm.Continuation";
+const MAX_CHUNKS: usize = 4096;
+const LARGEST_STACK: u64 = 256 << 20;
+/// The flag of a chunk whose references the collector has found, and compressed if it can.
+const HAS_BITMAP: i64 = 1 << 4;
+/// A virtual thread's state has this added while a debugger holds it.
+const SUSPENDED: i64 = 1 << 8;
+
+/// The `Continuation` of a `ContinuationEntry`. No table says which of its first words that is.
+pub fn mounted_at(probe: &Probe<'_>, entry: Addr) -> Result<Option<Oop>> {
+    let candidate = |word: Addr| {
+        let object = probe.resolve_from_stack(word.0).ok()??;
+        object.klass(probe).and_then(|klass| klass.extends(probe, CONTINUATION)).ok()?.then_some(object)
+    };
+    Ok(probe.pointers(entry.words(1), 2)?.into_iter().find_map(candidate))
+}
+
+/// The virtual thread that `carrier` runs.
+pub fn carried_by(probe: &Probe<'_>, carrier: &JavaThread) -> Result<Option<Oop>> {
+    let layout = probe.layout::<layouts::JavaThread>()?;
+    let Some((field, entry)) = layout.virtual_thread.zip(carrier.continuation_entry) else { return Ok(None) };
+    if let Some(current) = probe.root(carrier.addr, field)?
+        && current.klass(probe)?.extends(probe, VIRTUAL_THREAD)?
+    {
+        return Ok(Some(current));
+    }
+    // While it mounts, unmounts or talks to its scheduler, a virtual thread passes for its carrier.
+    let task = mounted_at(probe, entry)?.map(|it| it.reference(probe, "target")).transpose()?.flatten();
+    match task {
+        Some(task) if task.has_field(probe, "val$vthread")? => task.reference(probe, "val$vthread"),
+        _ => Ok(None),
+    }
+}
+
+/// Copies the chunks that have frames, youngest first.
+pub fn chunks(probe: &Probe<'_>, continuation: Oop) -> Result<Vec<Chunk>> {
+    let (mut chunks, mut next, mut room) = (Vec::new(), continuation.reference(probe, "tail")?, LARGEST_STACK);
+    for _ in 0..MAX_CHUNKS {
+        let Some(chunk) = next else { return Ok(chunks) };
+        let damaged = || Error::corrupt("a stack chunk", chunk.0);
+        let Shape::Instance { bytes: header } = chunk.klass(probe)?.shape(probe)? else { return Err(damaged()) };
+        let (sp, size) = (chunk.integer(probe, "sp")?, chunk.integer(probe, "size")?);
+        let bottom = match chunk.has_field(probe, "bottom")? {
+            true => chunk.integer(probe, "bottom")?,
+            false => size - chunk.integer(probe, "argsize")?,
+        };
+        if sp < bottom {
+            let stack = chunk.0.plus(header.into());
+            let length = u64::try_from((size - sp + 2) * 8).ok().filter(|_| sp >= 2 && bottom <= size);
+            let length = length.ok_or_else(damaged)?;
+            room = room.checked_sub(length).ok_or_else(damaged)?;
+            chunks.push(Chunk {
+                start: stack.words(sp - 2),
+                bytes: probe.bytes(stack.words(sp - 2), length)?,
+                bottom: stack.words(bottom),
+                is_compressed: ObjectFormat::of(probe)?.narrow_oops.is_some()
+                    && chunk.integer(probe, "flags")? & HAS_BITMAP != 0,
+            });
+        }
+        next = chunk.reference(probe, "parent")?;
+    }
+    Err(Error::corrupt("a list of stack chunks", continuation.0))
+}
+
+/// The names of the class's state constants, which are renumbered from release to release.
+struct StateNames(FxHashMap<i64, String>);
+
+/// `None` while it is running or pinned, when its carrier's state is its own.
+pub fn state(probe: &Probe<'_>, thread: Oop) -> Result<Option<(ThreadState, Option<&'static str>)>> {
+    const STATIC_FINAL: u16 = 0x18;
+    let names: Rc<StateNames> = probe.shared(|| {
+        let klass = thread.klass(probe)?;
+        let mirror = klass.mirror(probe)?.ok_or(Error::corrupt("a class's mirror", klass.0))?;
+        let mut names = FxHashMap::default();
+        for field in klass.fields(probe)?.iter() {
+            if field.descriptor == "I" && field.info.access & STATIC_FINAL == STATIC_FINAL {
+                names.entry(mirror.read(probe, field)?.as_integer().unwrap_or(-1)).or_insert(field.name.clone());
+            }
+        }
+        Ok(StateNames(names))
+    })?;
+    let name = names.0.get(&(thread.integer(probe, "state")? & !SUSPENDED));
+    Ok(Some(match name.ok_or(Error::corrupt("a virtual thread", thread.0))?.as_str() {
+        "RUNNING" | "PINNED" | "TIMED_PINNED" => return Ok(None),
+        "NEW" => (ThreadState::New, None),
+        "TERMINATED" => (ThreadState::Terminated, None),
+        "PARKED" => (ThreadState::Waiting, Some("parking")),
+        "TIMED_PARKED" => (ThreadState::TimedWaiting, Some("parking")),
+        "WAIT" => (ThreadState::Waiting, Some("on object monitor")),
+        "TIMED_WAIT" => (ThreadState::TimedWaiting, Some("on object monitor")),
+        "BLOCKED" | "BLOCKING" => (ThreadState::Blocked, Some("on object monitor")),
+        _ => (ThreadState::Runnable, None),
+    }))
+}

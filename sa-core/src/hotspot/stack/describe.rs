@@ -1,0 +1,295 @@
+//! Turns a walked stack into a thread of the report: its frames, their locks, and what it waits for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::frame_names::FrameNames;
+use super::monitor::{Monitor, Owner};
+use super::values::Entered;
+use super::walk::Tables;
+use super::{Activation, JavaThread, RawFrame, Sample, Stack, Trace, Values};
+use super::{continuation, locals, native_frames, thread_object};
+use crate::Result;
+use crate::arch::Registers;
+use crate::hotspot::Probe;
+use crate::hotspot::meta::Klass;
+use crate::hotspot::oop::Oop;
+use crate::report::{self, FrameKind, FrameLock, LockRelation, LockedObject, StackFrame, ThreadState, Wait, WaitKind};
+
+pub const OWNABLE_SYNCHRONIZER: &str = "java.util.concurrent.locks.AbstractOwnableSynchronizer";
+
+/// A thread of the report, and what is needed to find the owner of what it waits for.
+pub struct Described {
+    pub thread: report::JavaThread,
+    pub owner: Owner,
+    /// Its `JavaThread`, or its carrier's.
+    pub header: Option<Box<JavaThread>>,
+    pub mounted: Option<Box<Described>>,
+}
+
+/// What a thread's objects say of it. For a running thread, read this while it is held.
+pub struct Identity {
+    thread: report::JavaThread,
+    blocker: Option<Oop>,
+    mounted: Option<Box<Identity>>,
+}
+
+impl Identity {
+    pub fn of_platform(probe: &Probe<'_>, header: &JavaThread) -> Result<Self> {
+        let attaching = || report::JavaThread { name: "<attaching>".into(), ..Default::default() };
+        let mut identity = match header.object(probe)? {
+            Some(object) => Self::of_object(probe, object)?,
+            None => Self { thread: attaching(), blocker: None, mounted: None },
+        };
+        let thread = &mut identity.thread;
+        (thread.tid, thread.os_state) = (Some(header.tid(probe)?), header.os_state(probe)?);
+        (thread.address, thread.vm_state) = (Some(header.addr), Some(header.state));
+        thread.last_java_sp = header.anchor.sp.non_null();
+        if let Some(object) = continuation::carried_by(probe, header)? {
+            let mut mounted = Self::of_virtual(probe, object)?;
+            (mounted.thread.state, mounted.thread.state_detail) = (thread.state, thread.state_detail);
+            mounted.thread.carrier = Some(Box::new(thread.reference()));
+            thread.carrying = Some(Box::new(mounted.thread.reference()));
+            identity.mounted = Some(Box::new(mounted));
+        }
+        Ok(identity)
+    }
+
+    pub fn of_virtual(probe: &Probe<'_>, object: Oop) -> Result<Self> {
+        let mut identity = Self::of_object(probe, object)?;
+        identity.thread.is_virtual = true;
+        (identity.thread.state, identity.thread.state_detail) = continuation::state(probe, object)?.unwrap_or_default();
+        Ok(identity)
+    }
+
+    fn of_object(probe: &Probe<'_>, object: Oop) -> Result<Self> {
+        let (thread, blocker) = (thread_object::read(probe, object)?, thread_object::park_blocker(probe, object)?);
+        Ok(Self { thread, blocker, mounted: None })
+    }
+
+    pub fn thread(&self) -> &report::JavaThread {
+        &self.thread
+    }
+
+    /// The thread, and the virtual thread that it carries.
+    pub fn threads(&self) -> impl Iterator<Item = &report::JavaThread> {
+        std::iter::once(&self.thread).chain(self.mounted.as_ref().map(|mounted| &mounted.thread))
+    }
+
+    /// The thread without its stack.
+    pub fn without_stack(self, header: Option<&JavaThread>, why: &dyn std::fmt::Display) -> Described {
+        let mounted = self.mounted.map(|mounted| Box::new(mounted.without_stack(header, why)));
+        let thread = report::JavaThread { cut: Some(why.to_string()), ..self.thread };
+        Described { thread, owner: Owner::Nobody, header: header.copied().map(Box::new), mounted }
+    }
+}
+
+/// A walked stack, or the part of it that is one thread's.
+#[derive(Clone)]
+pub struct Walked<'a> {
+    pub stack: &'a Stack<'a>,
+    pub trace: &'a Trace,
+    pub frames: Range<usize>,
+    pub registers: Option<&'a Registers>,
+    /// Present if the top of these frames is the top of this thread.
+    pub header: Option<&'a JavaThread>,
+}
+
+#[derive(Default)]
+pub struct Describer {
+    names: FrameNames,
+    pub with_locals: bool,
+    pub with_native: bool,
+}
+
+impl Describer {
+    pub fn new(options: &report::ThreadOptions) -> Self {
+        Self { names: FrameNames::default(), with_locals: options.locals, with_native: options.native }
+    }
+
+    pub fn platform(
+        &mut self,
+        probe: &Probe<'_>,
+        mut identity: Identity,
+        sample: &Sample<'_>,
+        trace: &Trace,
+    ) -> Result<Described> {
+        let (header, registers) = (Some(&sample.thread), sample.registers.as_ref());
+        let mut walked = Walked { stack: &sample.stack, trace, frames: 0..trace.frames.len(), registers, header };
+        let mut mounted = None;
+        if let Some(identity) = identity.mounted.take() {
+            // A walk that was cut before the carrier's frames has only the virtual thread's.
+            let end =
+                if trace.virtual_frames == 0 && trace.cut.is_some() { walked.frames.end } else { trace.virtual_frames };
+            let own = Walked { frames: 0..end, ..walked.clone() };
+            mounted = Some(Box::new(self.thread(probe, *identity, &own)?));
+            walked = Walked { frames: end..walked.frames.end, header: None, ..walked };
+        }
+        let described = self.thread(probe, identity, &walked)?;
+        Ok(Described { mounted, header: Some(Box::new(sample.thread)), ..described })
+    }
+
+    pub fn thread(&mut self, probe: &Probe<'_>, identity: Identity, walked: &Walked<'_>) -> Result<Described> {
+        let Identity { mut thread, blocker, .. } = identity;
+        let tables = Tables::of(probe)?;
+        let is_on_top = walked.frames.start == 0;
+        let mut waiting = Waiting { probe, walked, state: thread.state, wait: None, owner: Owner::Nobody };
+        let mut is_first = is_on_top;
+        thread.frames.reserve_exact(walked.frames.len());
+        for (index, frame) in walked.trace.frames.iter().enumerate().take(walked.frames.end).skip(walked.frames.start) {
+            let callee = index.checked_sub(1).and_then(|index| walked.trace.frames.get(index));
+            let values = Values { probe, stack: walked.stack, frame, callee, registers: walked.registers };
+            thread.frames.extend(self.with_native.then(|| native_frames::unnamed(frame)).flatten());
+            for (depth, java) in frame.java_frames().enumerate() {
+                let mut named = self.names.name(probe, frame, java)?;
+                let monitors = values.monitors(&tables, depth)?;
+                let mut locks: Vec<_> = monitors.into_iter().map(|it| held(probe, it)).collect::<Result<_>>()?;
+                if std::mem::take(&mut is_first) {
+                    waiting.mark(values, &named, blocker, &mut locks)?;
+                }
+                let locals =
+                    self.with_locals.then(|| locals::read(values, java, depth)).transpose()?.unwrap_or_default();
+                if !locks.is_empty() || !locals.is_empty() {
+                    let frame = Arc::make_mut(&mut named);
+                    (frame.locks, frame.locals) = (locks, locals);
+                } else if thread.is_virtual && is_hidden(probe, &tables, java.method)? {
+                    continue;
+                }
+                thread.frames.push(named);
+            }
+        }
+        thread.waits_for = waiting.wait.map(Box::new);
+        thread.cut =
+            walked.trace.cut.filter(|_| walked.frames.end == walked.trace.frames.len()).map(|it| it.to_string());
+        if thread.carrier.is_some() && thread.state != ThreadState::Runnable {
+            thread.pinned = Some(why_pinned(&thread));
+        }
+        Ok(Described { thread, owner: waiting.owner, header: walked.header.copied().map(Box::new), mounted: None })
+    }
+}
+
+/// Stack traces of virtual threads leave out the JDK's plumbing, and so do we.
+fn is_hidden(probe: &Probe<'_>, tables: &Tables, method: crate::hotspot::meta::Method) -> Result<bool> {
+    let flags = probe.get_int(method.const_method(probe)?, probe.meta()?.method.const_flags)?;
+    Ok(tables.layout.hidden_method.is_some_and(|hidden| flags & hidden.0 != 0))
+}
+
+fn why_pinned(thread: &report::JavaThread) -> &'static str {
+    let java = thread.frames.iter().filter(|frame| frame.code.is_none());
+    let is_native = |frame: &Arc<StackFrame>| frame.kind == FrameKind::Native || frame.method.ends_with("::<clinit>");
+    let is_monitor = |lock: &FrameLock| !matches!(lock.relation, LockRelation::ParkingFor | LockRelation::Eliminated);
+    if java.clone().skip(1).any(is_native) {
+        "native frame"
+    } else if java.flat_map(|frame| &frame.locks).any(is_monitor) {
+        "monitor"
+    } else {
+        "critical section"
+    }
+}
+
+pub fn locked_object(probe: &Probe<'_>, object: Oop) -> Result<LockedObject> {
+    let class = object.klass(probe)?.name(probe)?;
+    let mirrored = if &*class == "java.lang.Class" { Klass::of_mirror(probe, object)? } else { None };
+    Ok(LockedObject { object: Some(object.0), class, mirror_of: mirrored.map(|it| it.name(probe)).transpose()? })
+}
+
+fn held(probe: &Probe<'_>, entered: Entered) -> Result<FrameLock> {
+    Ok(match entered {
+        Entered::Object { object, is_eliminated } => FrameLock {
+            relation: if is_eliminated { LockRelation::Eliminated } else { LockRelation::Locked },
+            lock: locked_object(probe, object)?,
+        },
+        Entered::ScalarReplaced(klass) => FrameLock {
+            relation: LockRelation::Eliminated,
+            lock: LockedObject { object: None, class: klass.name(probe)?, mirror_of: None },
+        },
+    })
+}
+
+/// The thread that owns a lock of `java.util.concurrent`.
+pub fn synchronizer_owner(probe: &Probe<'_>, synchronizer: Oop) -> Result<Option<Oop>> {
+    match synchronizer.klass(probe)?.extends(probe, OWNABLE_SYNCHRONIZER)? {
+        true => synchronizer.reference(probe, "exclusiveOwnerThread"),
+        false => Ok(None),
+    }
+}
+
+/// Finds what a thread's top frame waits for.
+struct Waiting<'a, 'vm> {
+    probe: &'a Probe<'vm>,
+    walked: &'a Walked<'a>,
+    state: ThreadState,
+    wait: Option<Wait>,
+    owner: Owner,
+}
+
+impl Waiting<'_, '_> {
+    fn mark(
+        &mut self,
+        top: Values<'_, '_>,
+        named: &StackFrame,
+        blocker: Option<Oop>,
+        locks: &mut Vec<FrameLock>,
+    ) -> Result<()> {
+        let (probe, header) = (self.probe, self.walked.header);
+        let is_in_wait = named.kind == FrameKind::Native && named.method.starts_with("java.lang.Object::wait");
+        let is_blocked = self.state == ThreadState::Blocked;
+        if is_in_wait {
+            let monitor = header.and_then(|header| header.waiting_monitor).map(Monitor);
+            let object = monitor.map_or_else(|| top.native_receiver(), |monitor| monitor.object(probe))?;
+            let Some(object) = object else { return Ok(()) };
+            let relation = if is_blocked { LockRelation::WaitingToRelock } else { LockRelation::WaitingOn };
+            locks.insert(0, FrameLock { relation, lock: locked_object(probe, object)? });
+            return if is_blocked { self.for_monitor(object, monitor) } else { Ok(()) };
+        }
+        if let Some(blocker) =
+            blocker.filter(|_| matches!(self.state, ThreadState::Waiting | ThreadState::TimedWaiting))
+        {
+            let lock = locked_object(probe, blocker)?;
+            let owner =
+                synchronizer_owner(probe, blocker)?.map(|it| thread_object::reference(probe, it)).transpose()?;
+            self.wait = owner.is_some().then(|| Wait {
+                kind: WaitKind::Synchronizer,
+                lock: lock.clone(),
+                monitor: None,
+                owner,
+            });
+            locks.insert(0, FrameLock { relation: LockRelation::ParkingFor, lock });
+            return Ok(());
+        }
+        let pending = header.and_then(|header| header.pending_monitor).map(Monitor);
+        let wanted = match pending {
+            Some(monitor) => monitor.object(probe)?,
+            None if !locks.is_empty() && ((is_blocked && header.is_none()) || self.is_entering(top)) => {
+                locks.first().and_then(|first| first.lock.object).map(Oop)
+            }
+            None => None,
+        };
+        let Some(wanted) = wanted else { return Ok(()) };
+        // A monitor that JNI code or the VM enters is in no frame.
+        locks.retain(|it| it.lock.object != Some(wanted.0));
+        locks.insert(0, FrameLock { relation: LockRelation::WaitingToLock, lock: locked_object(probe, wanted)? });
+        self.for_monitor(wanted, pending)
+    }
+
+    /// A frame lists a monitor from the moment that it starts to spin for it, before the VM records a wait.
+    fn is_entering(&self, top: Values<'_, '_>) -> bool {
+        let routine = match (&top.frame.activation, top.callee) {
+            (_, Some(RawFrame { activation: Activation::Stub(blob), .. })) => Some(blob.name.clone()),
+            (Activation::Interpreted { bci: Some(_), .. }, _) => {
+                self.probe.codelet_at(top.frame.at.pc).ok().flatten().map(|codelet| codelet.name)
+            }
+            _ => None,
+        };
+        routine
+            .is_some_and(|name| ["monitorenter", "monitor_locking", "_synchronized"].iter().any(|it| name.contains(it)))
+    }
+
+    fn for_monitor(&mut self, object: Oop, monitor: Option<Monitor>) -> Result<()> {
+        let monitor = monitor.map_or_else(|| Monitor::of(self.probe, object), |monitor| Ok(Some(monitor)))?;
+        self.owner = monitor.map_or(Ok(Owner::Holder), |monitor| monitor.owner(self.probe))?;
+        let (lock, monitor) = (locked_object(self.probe, object)?, monitor.map(|monitor| monitor.0));
+        self.wait = Some(Wait { kind: WaitKind::Monitor, lock, monitor, owner: None });
+        Ok(())
+    }
+}

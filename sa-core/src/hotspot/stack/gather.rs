@@ -1,0 +1,254 @@
+//! Reads every platform thread: those that wait as they are, and the rest under short stops.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::describe::{Described, Describer, Identity};
+use super::{CpuClocks, JavaThread, Sample, sample};
+use crate::hotspot::Probe;
+use crate::hotspot::collections::GcEpoch;
+use crate::hotspot::thread_list::java_threads;
+use crate::report::{self, ThreadOptions};
+use crate::target::{Selection, Tid};
+use crate::{Addr, Error, Result};
+
+/// Threads whose stacks are copied in one system call. Their copies fit the CPU's cache.
+const BATCH: usize = 32;
+const THREADS_PER_WORKER: usize = 128;
+const MAX_WORKERS: usize = 8;
+/// The most threads that stand still together.
+const HELD_AT_ONCE: usize = 32;
+const ATTEMPTS: u32 = 12;
+/// Lets a thread get out of a place where it cannot be walked.
+const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_micros(200);
+
+pub struct Gatherer<'a> {
+    pub options: &'a ThreadOptions,
+    /// Whether a thread is to be listed, and so worth stopping.
+    pub is_wanted: &'a (dyn Fn(&report::JavaThread) -> bool + Sync),
+    /// A collection has gone on for too long to be waited for.
+    pub is_collection_stuck: AtomicBool,
+}
+
+/// One probe's view of the heap, which holds from one collection to the next.
+struct Reading<'a, 'vm> {
+    probe: &'a Probe<'vm>,
+    describer: Describer,
+    epoch: Option<GcEpoch>,
+    clocks: CpuClocks<'vm>,
+}
+
+impl Gatherer<'_> {
+    /// The threads at `addrs`, in that order, less those that have ended.
+    pub fn read(&self, probe: &Probe<'_>, addrs: &[Addr]) -> Result<Vec<Described>> {
+        let mut found = self.read_standing(probe, addrs)?;
+        // C frames can only be unwound from registers.
+        for slot in found.iter_mut().filter(|_| self.options.native && !self.options.never_stop) {
+            slot.take_if(|described| (self.is_wanted)(&described.thread));
+        }
+        let mut reading = self.reading(probe);
+        let mut missing: Vec<_> = addrs.iter().copied().zip(&mut found).filter(|(_, slot)| slot.is_none()).collect();
+        for group in missing.chunks_mut(HELD_AT_ONCE) {
+            self.read_held(&mut reading, group)?;
+        }
+        if self.is_collection_stuck.load(Relaxed) {
+            probe.warn("collection", "a garbage collection was moving objects, so names and locks may be wrong");
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn reading<'p, 'vm>(&self, probe: &'p Probe<'vm>) -> Reading<'p, 'vm> {
+        Reading { probe, describer: Describer::new(self.options), epoch: None, clocks: CpuClocks::new(probe.target()) }
+    }
+
+    /// Drops what is cached of the heap, and waits for a collection to end.
+    fn begin(&self, reading: &mut Reading<'_, '_>) -> Result<()> {
+        let probe = reading.probe;
+        probe.budget.check()?;
+        let is_stuck = self.is_collection_stuck.load(Relaxed);
+        let epoch = if is_stuck { probe.gc_epoch() } else { probe.await_collection_end() }?;
+        self.is_collection_stuck.fetch_or(epoch.is_collecting, Relaxed);
+        if reading.epoch.replace(epoch).is_some_and(|earlier| earlier != epoch) {
+            probe.refresh();
+            reading.describer = Describer::new(self.options);
+        } else if probe.target().live().is_some() {
+            probe.forget();
+        }
+        Ok(())
+    }
+
+    fn read_standing(&self, probe: &Probe<'_>, addrs: &[Addr]) -> Result<Vec<Option<Described>>> {
+        let (vm, budget, next) = (probe.vm, probe.budget, AtomicUsize::new(0));
+        let work = |probe: &Probe<'_>| -> Result<Vec<_>> {
+            let (mut reading, mut buffer) = (self.reading(probe), Vec::new());
+            let batches = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            let batches = batches.map_while(|index| Some((index, addrs.chunks(BATCH).nth(index)?)));
+            batches.map(|(index, batch)| Ok((index, self.read_batch(&mut reading, batch, &mut buffer)?))).collect()
+        };
+        let wanted = (addrs.len() / THREADS_PER_WORKER).min(MAX_WORKERS);
+        let workers =
+            if wanted > 1 { wanted.min(std::thread::available_parallelism().map_or(1, usize::from)) } else { 1 };
+        let mut batches = std::thread::scope(|scope| {
+            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || work(&Probe::new(vm, budget))).ok();
+            let helpers: Vec<_> = (1..workers).filter_map(spawn).collect();
+            let mut batches = work(probe)?;
+            for helper in helpers {
+                batches.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok::<_, Error>(batches)
+        })?;
+        batches.sort_unstable_by_key(|(index, _)| *index);
+        Ok(batches.into_iter().flat_map(|(_, batch)| batch).collect())
+    }
+
+    /// `None` stands for a thread that must be held.
+    fn read_batch(
+        &self,
+        reading: &mut Reading<'_, '_>,
+        addrs: &[Addr],
+        buffer: &mut Vec<u8>,
+    ) -> Result<Vec<Option<Described>>> {
+        let probe = reading.probe;
+        for _ in 0..ATTEMPTS {
+            self.begin(reading)?;
+            let samples = sample::standing(probe, &sample::headers(probe, addrs)?, buffer)?;
+            let identify = |sample: &Option<Sample<'_>>| Identity::of_platform(probe, &sample.as_ref()?.thread).ok();
+            let identities: Vec<_> = samples.iter().map(identify).collect();
+            // The state in a thread's object belongs to the copy only if the thread has still not moved.
+            let later = sample::headers(probe, addrs)?;
+            let mut describe = |((sample, identity), later): ((Option<Sample<'_>>, _), Option<JavaThread>)| {
+                let sample = sample.filter(|it| Some(it.thread) == later || it.stack.bytes.is_empty())?;
+                let trace = sample.trace(probe, false).ok().filter(|trace| trace.cut.is_none())?;
+                reading.describer.platform(probe, identity?, &sample, &trace).ok()
+            };
+            let mut found: Vec<_> = samples.into_iter().zip(identities).zip(later).map(&mut describe).collect();
+            if Some(probe.gc_epoch()?) == reading.epoch {
+                found.iter_mut().flatten().for_each(|described| reading.add_cpu_time(described));
+                return Ok(found);
+            }
+        }
+        Ok(addrs.iter().map(|_| None).collect())
+    }
+
+    /// Fills each slot, stopping its thread again while the walk is unsure.
+    fn read_held(&self, reading: &mut Reading<'_, '_>, slots: &mut [(Addr, &mut Option<Described>)]) -> Result<()> {
+        let probe = reading.probe;
+        let mut pending: Vec<_> = slots.iter_mut().map(|(addr, slot)| (*addr, &mut **slot, None)).collect();
+        for attempt in 1..=ATTEMPTS {
+            self.begin(reading)?;
+            let addrs: Vec<_> = pending.iter().map(|(addr, ..)| *addr).collect();
+            let mut outcomes = self.attempt(reading, &addrs)?.into_iter();
+            let is_disturbed = Some(probe.gc_epoch()?) != reading.epoch;
+            pending.retain_mut(|(_, slot, problem)| {
+                let Some(Outcome { described, problem: latest }) = outcomes.next() else { return false };
+                *problem =
+                    latest.or_else(|| is_disturbed.then(|| "a garbage collection was moving its objects".into()));
+                **slot = described.or(slot.take());
+                slot.iter_mut().for_each(|described| reading.add_cpu_time(described));
+                problem.is_some()
+            });
+            if pending.is_empty() || probe.is_still() {
+                break;
+            }
+            // The code that a thread runs may be newer than what was read of the code cache.
+            if !is_disturbed {
+                probe.refresh();
+            }
+            std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS * attempt);
+        }
+        let alive = if pending.is_empty() { Vec::new() } else { java_threads(probe)? };
+        for (addr, slot, problem) in pending {
+            let name = slot.as_ref().map_or_else(|| addr.to_string(), |it| format!("\"{}\"", it.thread.name));
+            match problem.filter(|_| alive.contains(&addr)) {
+                Some(problem) => probe.warn("thread", format_args!("thread {name}: {problem}")),
+                None => *slot = None,
+            }
+        }
+        Ok(())
+    }
+
+    fn attempt(&self, reading: &mut Reading<'_, '_>, addrs: &[Addr]) -> Result<Vec<Outcome>> {
+        let probe = reading.probe;
+        let identify = |addr: &Addr| {
+            let header = JavaThread::read(probe, *addr)?;
+            Ok((header, Identity::of_platform(probe, &header)?))
+        };
+        let before: Vec<Result<_>> = addrs.iter().map(identify).collect();
+        let may_stop = !self.options.never_stop || probe.target().live().is_none();
+        let to_hold = |known: &Result<(JavaThread, Identity)>| {
+            let (_, identity) = known.as_ref().ok()?;
+            identity.thread().tid.filter(|_| may_stop && identity.threads().any(self.is_wanted))
+        };
+        let tids: Vec<Option<Tid>> = before.iter().map(to_hold).collect();
+        let held = match copy_held(probe, addrs, &tids) {
+            Err(error) if error.is_fatal() => return Err(error),
+            held => held,
+        };
+
+        let mut held = held.map(Vec::into_iter);
+        let mut conclude = |(known, tid): (Result<(JavaThread, Identity)>, Option<Tid>)| {
+            let copy = held.as_mut().map(|held| held.next().flatten()).map_err(|error| error.clone());
+            let (header, identity) = match known {
+                Ok(known) => known,
+                Err(error) => return Outcome { described: None, problem: Some(error.to_string()) },
+            };
+            let describe = |(sample, identity): (Sample<'_>, Identity)| {
+                let trace = sample.trace(probe, self.options.native)?;
+                reading.describer.platform(probe, identity, &sample, &trace)
+            };
+            match copy.map(|copy| copy.map(|copy| copy.and_then(describe))) {
+                Ok(Some(Ok(described))) => {
+                    let problem = described.thread.cut.as_ref().map(|why| format!("its stack is cut, since {why}"));
+                    Outcome { described: Some(described), problem }
+                }
+                Ok(Some(Err(error))) => Outcome {
+                    described: Some(identity.without_stack(Some(&header), &error)),
+                    problem: Some(error.to_string()),
+                },
+                // The thread cannot be stopped, so trying again is of no use.
+                Err(error) if tid.is_some() => {
+                    probe.warn("thread", format_args!("thread \"{}\": {error}", identity.thread().name));
+                    Outcome { described: Some(identity.without_stack(Some(&header), &error)), problem: None }
+                }
+                Ok(None) | Err(_) => {
+                    let described =
+                        identity.without_stack(Some(&header), &"the thread was running, and was not stopped");
+                    Outcome { described: Some(described), problem: None }
+                }
+            }
+        };
+        Ok(before.into_iter().zip(tids).map(&mut conclude).collect())
+    }
+}
+
+type Held = Result<(Sample<'static>, Identity)>;
+
+/// Stops the threads that have a tid, for one copy of each.
+fn copy_held(probe: &Probe<'_>, addrs: &[Addr], tids: &[Option<Tid>]) -> Result<Vec<Option<Held>>> {
+    let selected: Vec<_> = tids.iter().flatten().copied().collect();
+    if selected.is_empty() {
+        return Ok(Vec::new());
+    }
+    let pause = probe.pause(Selection::Only(&selected))?;
+    probe.forget();
+    let copy = |addr: Addr, tid| {
+        let sample = Sample::of_held(probe, addr, pause.registers(tid))?;
+        let identity = Identity::of_platform(probe, &sample.thread)?;
+        // The thread may have ended, and left its structure to a new one.
+        if identity.thread().tid == Some(tid) { Ok((sample, identity)) } else { Err(Error::corrupt("a thread", addr)) }
+    };
+    let copies = addrs.iter().zip(tids).map(|(addr, tid)| tid.map(|tid| copy(*addr, tid))).collect();
+    pause.check().map(|()| copies)
+}
+
+struct Outcome {
+    described: Option<Described>,
+    /// Why another attempt should be made.
+    problem: Option<String>,
+}
+
+impl Reading<'_, '_> {
+    fn add_cpu_time(&self, described: &mut Described) {
+        described.thread.cpu_ms = described.thread.tid.and_then(|tid| self.clocks.milliseconds(tid));
+    }
+}

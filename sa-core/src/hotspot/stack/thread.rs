@@ -1,0 +1,125 @@
+//! A `JavaThread`, as it was at one moment.
+
+use std::ops::Range;
+
+use types_db::Field;
+use types_db::layout::threads as layouts;
+
+use crate::hotspot::Probe;
+use crate::hotspot::oop::Oop;
+use crate::report::VmState;
+use crate::target::Tid;
+use crate::{Addr, Error, Result};
+
+/// `-Xss` allows no more.
+const LARGEST_STACK: u64 = 1 << 31;
+/// The values of `OSThread::_state` that a thread dump has words for.
+const OS_STATES: [&str; 8] = [
+    "allocated",
+    "initialized",
+    "runnable",
+    "waiting for monitor entry",
+    "waiting on condition",
+    "in Object.wait()",
+    "at breakpoint",
+    "sleeping",
+];
+
+/// Where a thread left Java code. A null `sp` means that it has no Java frames, or is running them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Anchor {
+    pub sp: Addr,
+    pub fp: Addr,
+    pub pc: Addr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct JavaThread {
+    pub addr: Addr,
+    pub state: VmState,
+    pub anchor: Anchor,
+    pub stack_end: Addr,
+    pub stack_base: Addr,
+    pub os_thread: Addr,
+    pub is_deoptimizing: bool,
+    pub pending_monitor: Option<Addr>,
+    pub waiting_monitor: Option<Addr>,
+    /// Where on its stack a mounted virtual thread's frames begin.
+    pub continuation_entry: Option<Addr>,
+    /// The raw value of the field that leads to its `Thread`.
+    object: u64,
+}
+
+impl JavaThread {
+    /// Reads it past the cache.
+    pub fn read(probe: &Probe<'_>, addr: Addr) -> Result<Self> {
+        let layout = probe.layout::<layouts::JavaThread>()?;
+        let range = Self::bytes_needed(&layout);
+        let mut bytes = vec![0; range.len()];
+        probe.memory().read(addr.plus(range.start as u64), &mut bytes)?;
+        Self::parse(&layout, addr, &bytes).ok_or(Error::corrupt("a thread", addr))
+    }
+
+    /// The part of the structure that [`parse`](Self::parse) takes.
+    pub fn bytes_needed(layout: &layouts::JavaThread) -> Range<usize> {
+        let fields = [layout.object, layout.os_thread, layout.stack_base, layout.stack_size, layout.state];
+        let more = [layout.anchor, layout.deoptimizing, layout.pending_monitor, layout.waiting_monitor];
+        let offsets = fields.into_iter().chain(more).chain(layout.continuation_entry);
+        let offsets = offsets.map(|field| field.offset.min(layout.size.0) as usize);
+        offsets.clone().min().unwrap_or(0)..offsets.max().unwrap_or(0) + size_of::<Anchor>()
+    }
+
+    pub fn parse(layout: &layouts::JavaThread, addr: Addr, bytes: &[u8]) -> Option<Self> {
+        let start = Self::bytes_needed(layout).start as u64;
+        let get = |field: Field| Field { offset: field.offset.wrapping_sub(start), ..field }.read(bytes);
+        let anchor = |field| get(layout.anchor.then(field)).map(Addr);
+        let (stack_base, stack_size) = (Addr(get(layout.stack_base)?), get(layout.stack_size)?);
+        let stack_end = Addr(stack_base.0.checked_sub(stack_size).filter(|_| stack_size <= LARGEST_STACK)?);
+        let (fields, entry) = (&layout.anchor_fields, layout.continuation_entry.and_then(get).map(Addr));
+        Some(Self {
+            addr,
+            state: match get(layout.state)? {
+                0..=3 => VmState::New,
+                4 | 5 => VmState::Native,
+                6 | 7 => VmState::Vm,
+                8 | 9 => VmState::Java,
+                10 | 11 => VmState::Blocked,
+                _ => return None,
+            },
+            anchor: Anchor { sp: anchor(fields.sp)?, fp: anchor(fields.fp)?, pc: anchor(fields.pc)? },
+            stack_end,
+            stack_base,
+            os_thread: Addr(get(layout.os_thread)?),
+            is_deoptimizing: get(layout.deoptimizing)? != 0,
+            pending_monitor: Addr(get(layout.pending_monitor)?).non_null(),
+            waiting_monitor: Addr(get(layout.waiting_monitor)?).non_null(),
+            continuation_entry: entry.filter(|entry| (stack_end..stack_base).contains(entry)),
+            object: get(layout.object)?,
+        })
+    }
+
+    pub fn stack(&self) -> Range<Addr> {
+        self.stack_end..self.stack_base
+    }
+
+    pub fn tid(&self, probe: &Probe<'_>) -> Result<Tid> {
+        Ok(probe.get(self.os_thread, probe.layout::<layouts::JavaThread>()?.tid)? as Tid)
+    }
+
+    /// The words of a thread dump for what the thread waits in, such as `in Object.wait()`.
+    pub fn os_state(&self, probe: &Probe<'_>) -> Result<Option<&'static str>> {
+        let layout = probe.layout::<layouts::JavaThread>()?;
+        let state = layout.os_state.map(|field| probe.get(self.os_thread, field)).transpose()?;
+        Ok(state.and_then(|state| OS_STATES.get(state as usize).copied()))
+    }
+
+    /// Its `java.lang.Thread`. A native thread that is still attaching has none.
+    pub fn object(&self, probe: &Probe<'_>) -> Result<Option<Oop>> {
+        let is_handle = probe.layout::<layouts::JavaThread>()?.object.is_oop_handle && self.object != 0;
+        probe.resolve(if is_handle { probe.u64(Addr(self.object))? } else { self.object })
+    }
+
+    pub fn name(&self, probe: &Probe<'_>) -> Result<Option<String>> {
+        self.object(probe)?.map(|object| super::thread_object::name(probe, object)).transpose()
+    }
+}

@@ -1,0 +1,102 @@
+//! What only a search of the heap finds: virtual threads that have no carrier, and locks that nobody waits for.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
+
+use super::describe::{
+    Described, Describer, Identity, OWNABLE_SYNCHRONIZER, Walked, locked_object, synchronizer_owner,
+};
+use super::shim::{Scope, instances_of, settled};
+use super::{Stack, Walker, continuation, thread_object};
+use crate::hotspot::Probe;
+use crate::hotspot::meta::{Klass, all_classes};
+use crate::hotspot::oop::Oop;
+use crate::report::{LockedObject, ThreadOptions, ThreadState};
+use crate::{Error, Result};
+
+const ATTEMPTS: u32 = 8;
+const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(1);
+
+fn subclasses(probe: &Probe<'_>, name: &'static str) -> Result<Vec<Klass>> {
+    let mut classes = all_classes(probe)?;
+    classes.retain(|klass| klass.extends(probe, name).unwrap_or(false));
+    Ok(classes)
+}
+
+/// Every owned lock of `java.util.concurrent`, with its owner's id.
+pub fn owned_synchronizers(probe: &Probe<'_>) -> Result<Vec<(i64, LockedObject)>> {
+    let owned = |object: Oop| {
+        let owner = synchronizer_owner(probe, object).ok()??;
+        Some((thread_object::id(probe, owner).ok()?, locked_object(probe, object).ok()?))
+    };
+    settled(probe, Scope::All, || {
+        let instances = instances_of(probe, Scope::All, &subclasses(probe, OWNABLE_SYNCHRONIZER)?)?;
+        Ok(instances.into_iter().filter_map(|instance| owned(instance.object)).collect())
+    })
+}
+
+/// Hands each live virtual thread whose id is not among `mounted` to `add`. If a collection disturbs that, it starts
+/// again from a new `T`.
+pub fn virtual_threads<T: Default>(
+    probe: &Probe<'_>,
+    options: &ThreadOptions,
+    mounted: &FxHashSet<i64>,
+    add: impl Fn(&mut T, Described),
+) -> Result<T> {
+    let classes = subclasses(probe, continuation::VIRTUAL_THREAD)?;
+    if classes.is_empty() {
+        return Ok(T::default());
+    }
+    settled(probe, Scope::All, || {
+        let (mut found, mut describer) = (T::default(), Describer::new(options));
+        let mut pending: Vec<_> = instances_of(probe, Scope::All, &classes)?.iter().map(|it| it.object).collect();
+        probe.budget.begin("Reading virtual threads", pending.len() as u64);
+        for attempt in 1..=ATTEMPTS {
+            let is_last = attempt == ATTEMPTS || probe.is_still();
+            for object in std::mem::take(&mut pending) {
+                probe.budget.advance(1)?;
+                match read(probe, &mut describer, object, mounted) {
+                    Ok(None) => {}
+                    Ok(Some(described)) if described.thread.cut.is_none() => add(&mut found, described),
+                    _ if !is_last => pending.push(object),
+                    Ok(Some(described)) => {
+                        let (name, why) =
+                            (described.thread.reference().name, described.thread.cut.as_deref().unwrap_or_default());
+                        probe.warn("virtual thread", format_args!("virtual thread {name}: {why}"));
+                        add(&mut found, described);
+                    }
+                    Err(error) => probe.warn("virtual thread", format_args!("virtual thread {}: {error}", object.0)),
+                }
+            }
+            if pending.is_empty() {
+                break;
+            }
+            std::thread::sleep(PAUSE_BETWEEN_ATTEMPTS);
+            probe.refresh();
+        }
+        Ok(found)
+    })
+}
+
+fn read(
+    probe: &Probe<'_>,
+    describer: &mut Describer,
+    object: Oop,
+    mounted: &FxHashSet<i64>,
+) -> Result<Option<Described>> {
+    let state = continuation::state(probe, object)?;
+    let is_alive = !matches!(state, Some((ThreadState::New | ThreadState::Terminated, _)));
+    if !is_alive || mounted.contains(&thread_object::id(probe, object)?) {
+        return Ok(None);
+    }
+    let identity = Identity::of_virtual(probe, object)?;
+    if state.is_none() || object.reference(probe, "carrierThread")?.is_some() {
+        return Ok(Some(identity.without_stack(None, &"it was mounted after the carriers were read")));
+    }
+    let continuation = object.reference(probe, "cont")?.ok_or(Error::corrupt("a virtual thread", object.0))?;
+    let stack = Stack { chunks: continuation::chunks(probe, continuation)?, ..Stack::default() };
+    let trace = Walker::new(probe, &stack, None)?.unmounted();
+    let walked = Walked { stack: &stack, trace: &trace, frames: 0..trace.frames.len(), registers: None, header: None };
+    describer.thread(probe, identity, &walked).map(Some)
+}

@@ -1,0 +1,226 @@
+//! A thread dump, and the threads in it.
+
+use std::sync::Arc;
+
+use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait};
+use crate::Addr;
+use crate::report::VmInfo;
+
+/// What a thread dump is to hold. By default: every platform thread, with its Java frames and locks.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ThreadOptions {
+    /// Only threads whose name matches; it may hold `*`.
+    pub name: Option<String>,
+    /// Only the thread with this Java id.
+    pub id: Option<i64>,
+    /// C and C++ frames too. Every thread is stopped for a moment.
+    pub native: bool,
+    /// The arguments and variables of each frame.
+    pub locals: bool,
+    /// Virtual threads too, which are looked for in the heap.
+    pub virtual_threads: bool,
+    /// The `java.util.concurrent` locks that nobody waits for too, which are looked for in the heap.
+    pub synchronizers: bool,
+    /// Equal stacks are counted in [`ThreadDump::groups`], and not listed one by one.
+    pub group: bool,
+    /// No thread is stopped, so one that is running has no frames.
+    pub never_stop: bool,
+}
+
+report! {
+    /// The threads of a JVM, and what keeps them from running.
+    pub struct ThreadDump {
+        /// Which VM it is.
+        pub vm: VmInfo,
+        /// Java threads, oldest first, then virtual ones. Where stacks are grouped, only those in a deadlock or crash.
+        pub threads: Vec<JavaThread>,
+        /// Equal stacks, the commonest first, if that was asked for.
+        pub groups: Vec<StackGroup>,
+        /// Threads that run no Java code: the VM's own, and those of native libraries.
+        pub other_threads: Vec<OtherThread>,
+        /// Cycles of threads that wait for each other. On a live JVM a second reading has confirmed each.
+        pub deadlocks: Vec<Deadlock>,
+        /// What threads wait to get from another thread, the most wanted first.
+        pub locks: Vec<ContendedLock>,
+        /// Unknown where libjvm.so has no symbols.
+        pub safepoint: Option<Safepoint>,
+        /// Why the JVM died, or is dying.
+        pub crash: Option<Crash>,
+    }
+
+    /// A platform thread or a virtual thread.
+    #[derive(Default)]
+    pub struct JavaThread {
+        /// A virtual thread's is usually empty.
+        pub name: String,
+        /// `Thread.getId`. A native thread that is still attaching has none.
+        pub id: Option<i64>,
+        /// Its `Thread.State`.
+        pub state: ThreadState,
+        /// `sleeping`, `parking` or `on object monitor`.
+        pub state_detail: Option<&'static str>,
+        /// Whether it is a virtual thread.
+        #[serde(rename = "virtual")]
+        pub is_virtual: bool,
+        /// Whether the JVM may end while it runs.
+        pub daemon: bool,
+        /// From 1 to 10.
+        pub priority: i32,
+        /// The kernel's id, as the JVM sees it: a thread dump's `nid`.
+        pub tid: Option<i32>,
+        /// The VM's structure for it: a thread dump's `tid`.
+        pub address: Option<Addr>,
+        /// Its `java.lang.Thread`.
+        pub object: Option<Addr>,
+        /// What kind of code it is in.
+        pub vm_state: Option<VmState>,
+        /// A thread dump's words for what it waits in, such as `in Object.wait()`.
+        pub os_state: Option<&'static str>,
+        /// Whether the kernel holds it in uninterruptible sleep. Only looked up for a thread that holds others up.
+        pub uninterruptible: bool,
+        /// The stack pointer at which it left Java code.
+        pub last_java_sp: Option<Addr>,
+        /// The CPU time that it has used. Only a live JVM has it.
+        pub cpu_ms: Option<f64>,
+        /// The share of one CPU that it used since an earlier reading, if there was one.
+        pub cpu_share: Option<f64>,
+        /// Of a mounted virtual thread: the thread that it runs on.
+        pub carrier: Option<Box<ThreadName>>,
+        /// Of a carrier: the virtual thread that it runs.
+        pub carrying: Option<Box<ThreadName>>,
+        /// That thread's frames, unless it is listed itself.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub carried_frames: Vec<Arc<StackFrame>>,
+        /// Why a virtual thread that cannot go on keeps its carrier: `monitor`, `native frame` or `critical section`.
+        pub pinned: Option<&'static str>,
+        /// What it waits to get from another thread.
+        pub waits_for: Option<Box<Wait>>,
+        /// The `java.util.concurrent` locks that it owns: those that others wait for, or on request all.
+        pub synchronizers: Vec<LockedObject>,
+        /// Youngest first.
+        pub frames: Vec<Arc<StackFrame>>,
+        /// Why the frames do not reach the thread's first, if they do not.
+        pub cut: Option<String>,
+    }
+
+    /// Refers to a Java thread.
+    #[derive(Default, PartialEq, Eq)]
+    pub struct ThreadName {
+        /// Its name; for a thread without one, `#` and its id.
+        pub name: String,
+        /// Its Java id.
+        pub id: Option<i64>,
+    }
+
+    /// `Thread.State`.
+    #[derive(Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+    pub enum ThreadState {
+        /// Running, ready to, or in native code.
+        #[default]
+        Runnable,
+        /// Waiting to enter a monitor.
+        Blocked,
+        /// Waiting with no time limit.
+        Waiting,
+        /// Waiting with a time limit.
+        TimedWaiting,
+        /// Not started.
+        New,
+        /// Ended.
+        Terminated,
+    }
+
+    /// What kind of code a thread is in, as the VM sees it.
+    #[derive(Copy, PartialEq, Eq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum VmState {
+        /// It is starting.
+        New,
+        /// Java code.
+        Java,
+        /// The VM's own code.
+        Vm,
+        /// A native method.
+        Native,
+        /// It waits inside the VM.
+        Blocked,
+    }
+
+    /// Threads with the same state and stack.
+    pub struct StackGroup {
+        /// How many they are.
+        pub count: u64,
+        /// Their state.
+        pub state: ThreadState,
+        /// Whether they are virtual threads.
+        #[serde(rename = "virtual")]
+        pub is_virtual: bool,
+        /// The first ten.
+        pub threads: Vec<ThreadName>,
+        /// Youngest first, without locks and locals.
+        pub frames: Vec<Arc<StackFrame>>,
+        /// Why the frames do not reach the threads' first, if they do not.
+        pub cut: Option<String>,
+    }
+
+    /// A thread that runs no Java code.
+    #[derive(Default)]
+    pub struct OtherThread {
+        /// The VM's name for it, else the kernel's.
+        pub name: Option<String>,
+        /// The kernel's id, as the JVM sees it.
+        pub tid: i32,
+        /// The VM's structure for it, if it is known to be one of the VM's.
+        pub address: Option<Addr>,
+        /// The CPU time that it has used. Only a live JVM has it.
+        pub cpu_ms: Option<f64>,
+        /// The share of one CPU that it used since an earlier reading, if there was one.
+        pub cpu_share: Option<f64>,
+        /// Its C and C++ frames, if they were asked for.
+        pub frames: Vec<Arc<StackFrame>>,
+    }
+
+    /// How many platform threads are in each state.
+    #[derive(Default)]
+    pub struct ThreadCounts {
+        /// All of them.
+        pub total: u64,
+        /// `RUNNABLE`.
+        pub runnable: u64,
+        /// `BLOCKED`.
+        pub blocked: u64,
+        /// `WAITING`.
+        pub waiting: u64,
+        /// `TIMED_WAITING`.
+        pub timed_waiting: u64,
+    }
+}
+
+impl ThreadState {
+    /// As Java spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Runnable => "RUNNABLE",
+            Self::Blocked => "BLOCKED",
+            Self::Waiting => "WAITING",
+            Self::TimedWaiting => "TIMED_WAITING",
+            Self::New => "NEW",
+            Self::Terminated => "TERMINATED",
+        }
+    }
+}
+
+impl ThreadName {
+    pub(crate) fn new(name: &str, id: Option<i64>) -> Self {
+        Self { name: id.filter(|_| name.is_empty()).map_or_else(|| name.to_owned(), |id| format!("#{id}")), id }
+    }
+}
+
+impl JavaThread {
+    /// How other parts of the report refer to it.
+    pub fn reference(&self) -> ThreadName {
+        ThreadName::new(&self.name, self.id)
+    }
+}

@@ -1,0 +1,99 @@
+//! `threads --cpu`: a line for each thread, the busiest first.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use sa_core::report::{JavaThread, OtherThread, StackFrame, ThreadDump, ThreadOptions, ThreadState};
+
+use super::dump::thread_page;
+use super::frames::state_tone;
+use crate::views::prelude::*;
+
+/// How long the command line watches. The TUI compares each refresh with the one before.
+const INTERVAL: Duration = Duration::from_millis(500);
+
+pub fn collect(cx: &mut Context, options: &ThreadOptions) -> Result<Reading<ThreadDump>> {
+    let jvm = cx.jvm()?;
+    let mut earlier =
+        cx.page.earlier::<ThreadDump>().and_then(|(dump, age)| Some((dump, Instant::now().checked_sub(age)?)));
+    if jvm.is_live() && !cx.page.is_tui() {
+        earlier = Some((Arc::new(jvm.threads(options, cx.budget)?.report), Instant::now()));
+        std::thread::sleep(INTERVAL);
+    }
+    let mut reading = jvm.threads(options, cx.budget)?;
+    if let Some((earlier, at)) = earlier {
+        measure(&mut reading.report, &earlier, at.elapsed());
+    }
+    Ok(reading)
+}
+
+fn measure(dump: &mut ThreadDump, earlier: &ThreadDump, elapsed: Duration) {
+    let java = earlier.threads.iter().filter_map(|thread| thread.tid.zip(thread.cpu_ms));
+    let before: HashMap<_, _> =
+        java.chain(earlier.other_threads.iter().filter_map(|it| Some((it.tid, it.cpu_ms?)))).collect();
+    let share = |tid: i32, now: Option<f64>| {
+        Some(((now? - before.get(&tid).unwrap_or(&0.0)) / (elapsed.as_secs_f64() * 1e3)).clamp(0.0, 1.0))
+    };
+    dump.threads.iter_mut().for_each(|thread| thread.cpu_share = thread.tid.and_then(|tid| share(tid, thread.cpu_ms)));
+    dump.other_threads.iter_mut().for_each(|thread| thread.cpu_share = share(thread.tid, thread.cpu_ms));
+}
+
+pub fn present(dump: &ThreadDump, doc: &mut Doc) {
+    let java = dump.threads.iter().map(|thread| (thread.cpu_share, thread.cpu_ms, java_row(thread)));
+    let others = dump.other_threads.iter().map(|thread| (thread.cpu_share, thread.cpu_ms, other_row(thread)));
+    let mut rows: Vec<_> = java.chain(others).collect();
+    // Rounding keeps idle threads from changing places at every refresh.
+    let busyness = |(share, total, _): &(Option<f64>, Option<f64>, Row)| {
+        ((share.unwrap_or(0.0) * 1000.0) as u64, total.unwrap_or(0.0) as u64)
+    };
+    rows.sort_by_key(|row| std::cmp::Reverse(busyness(row)));
+    let table =
+        Table::new(["thread", "id", "tid", "state", "cpu", "cpu time", "where"]).optional(["id", "tid", "cpu time"]);
+    doc.push(table.rows(rows.into_iter().map(|(.., row)| row)));
+}
+
+fn cpu_cells(share: Option<f64>, milliseconds: Option<f64>) -> [Cell; 2] {
+    let tone = |share| if share < 0.001 { Tone::Dim } else { Tone::Strong };
+    [
+        share.map(|share| Cell::share(share).tone(tone(share))).into(),
+        milliseconds.map(|it| Cell::seconds(it / 1e3)).into(),
+    ]
+}
+
+fn java_row(thread: &JavaThread) -> Row {
+    let state = Cell::text(thread.state.name()).tone(state_tone(thread.state));
+    let head = [thread.reference().name.into(), thread.id.map(Cell::id).into(), thread.tid.map(Cell::id).into(), state];
+    let row = Row::new(head.into_iter().chain(cpu_cells(thread.cpu_share, thread.cpu_ms)).chain([whereabouts(thread)]));
+    match thread.id {
+        Some(id) => row.key(id).link_as("stack", thread_page(id, thread.is_virtual)),
+        None => row,
+    }
+}
+
+fn other_row(thread: &OtherThread) -> Row {
+    let name = thread.name.as_deref().unwrap_or("?");
+    let head = [Cell::dim(name), Cell::empty(), Cell::id(thread.tid), Cell::dim("not Java")];
+    let row = Row::new(head.into_iter().chain(cpu_cells(thread.cpu_share, thread.cpu_ms)).chain([Cell::empty()]));
+    row.key(format!("tid {}", thread.tid)).link_as("stack", Command::new("threads --native").arg(name))
+}
+
+/// The youngest frame that says something: nearly every waiting thread is in `park`, `wait` or `sleep`.
+pub fn telling_frame(thread: &JavaThread) -> Option<&Arc<StackFrame>> {
+    const PLUMBING: [&str; 5] = [
+        "jdk.internal.misc.Unsafe::",
+        "sun.misc.Unsafe::",
+        "java.util.concurrent.locks.",
+        "java.lang.Object::wait",
+        "java.lang.Thread::sleep",
+    ];
+    let mut frames = thread.carried_frames.iter().chain(&thread.frames);
+    frames.find(|frame| !PLUMBING.iter().any(|prefix| frame.method.starts_with(prefix)))
+}
+
+fn whereabouts(thread: &JavaThread) -> Cell {
+    match telling_frame(thread) {
+        Some(frame) => Cell::method(&frame.method),
+        None if thread.cut.is_some() && thread.state == ThreadState::Runnable => Cell::dim("running"),
+        None => Cell::empty(),
+    }
+}

@@ -1,0 +1,136 @@
+//! The lines of a stack, spelled as jstack spells them.
+
+use std::collections::HashMap;
+use std::fmt::Write;
+
+use sa_core::Addr;
+use sa_core::report::{FrameKind, FrameLock, Local, LockRelation, LockedObject, NativeCode, StackFrame, ThreadState};
+
+use crate::views::prelude::*;
+
+pub fn state_tone(state: ThreadState) -> Tone {
+    match state {
+        ThreadState::Runnable => Tone::Good,
+        ThreadState::Blocked => Tone::Bad,
+        _ => Tone::Dim,
+    }
+}
+
+pub fn wide(address: Addr) -> String {
+    format!("{:#018x}", address.0)
+}
+
+/// `java.lang.Class for Shop`, or the class alone.
+pub fn class_of(lock: &LockedObject) -> String {
+    lock.mirror_of.as_ref().map_or_else(|| lock.class.to_string(), |class| format!("{} for {class}", lock.class))
+}
+
+/// Ends `line` with `<0x…> (a Class)`.
+pub fn with_lock(line: Line, lock: &LockedObject) -> Line {
+    let address = lock.object.map_or_else(|| "owner is scalar replaced".to_owned(), wide);
+    let line = line.span(Tone::Address, format!("<{address}>")).plain(format!(" (a {})", class_of(lock)));
+    lock.object.into_iter().fold(line, |line, object| line.link(Command::new("inspect").arg(object)))
+}
+
+/// Writes stacks into a listing.
+pub struct StackWriter {
+    pub listing: Listing,
+    /// Whether lines get links, and frames say how they run.
+    is_tui: bool,
+    /// Threads share their frames, so the text of each is made once.
+    texts: HashMap<*const StackFrame, Vec<Span>>,
+}
+
+impl StackWriter {
+    pub fn new(is_tui: bool) -> Self {
+        Self { listing: Listing::verbatim(), is_tui, texts: HashMap::new() }
+    }
+
+    pub fn push(&mut self, line: Line) {
+        self.listing.push(line);
+    }
+
+    /// `after_top` goes below the youngest Java frame. `locals_page` shows the same stack with its locals.
+    pub fn frames(&mut self, frames: &[Arc<StackFrame>], mut after_top: Vec<Line>, locals_page: Option<&Command>) {
+        for frame in frames {
+            let is_tui = self.is_tui;
+            let spans = self.texts.entry(Arc::as_ptr(frame)).or_insert_with(|| spans(frame, is_tui)).clone();
+            let line = Line { spans, ..Line::new(1) };
+            self.push(if is_tui { with_links(line, frame, locals_page) } else { line });
+            if frame.code.is_none() {
+                self.listing.lines.append(&mut after_top);
+            }
+            self.listing.lines.extend(frame.locks.iter().map(lock_line).chain(frame.locals.iter().map(local_line)));
+        }
+    }
+
+    pub fn cut(&mut self, why: Option<&String>) {
+        self.listing.lines.extend(why.map(|why| Line::new(1).span(Tone::Warn, format!("\t... cut: {why}"))));
+    }
+}
+
+fn spans(frame: &StackFrame, is_tui: bool) -> Vec<Span> {
+    if let Some(code) = &frame.code {
+        return native_spans(frame, code);
+    }
+    let (class, method) = frame.method.rsplit_once("::").unwrap_or(("", &frame.method));
+    let mut place = frame.module.as_ref().filter(|_| !is_tui).map(|module| format!("{module}/")).unwrap_or_default();
+    let _ = match (frame.kind, &frame.file, frame.line) {
+        (FrameKind::Native, ..) => write!(place, "Native Method"),
+        (_, Some(file), Some(line)) => write!(place, "{file}:{line}"),
+        (_, Some(file), None) => write!(place, "{file}"),
+        (_, None, _) => write!(place, "Unknown Source"),
+    };
+    if !is_tui {
+        return vec![Span::plain(format!("\tat {class}.{method}({place})"))];
+    }
+    let how = match (frame.kind, frame.approximate) {
+        (FrameKind::Native | FrameKind::Interpreted, _) => String::new(),
+        (kind, false) => format!("  {}", kind.name()),
+        (kind, true) => format!("  {}, approximate", kind.name()),
+    };
+    let name = Span::new(Tone::Method, format!("{class}.{method}"));
+    vec![Span::dim("\tat "), name, Span::dim(format!("({place})")), Span::new(Tone::Kind(0), how)]
+}
+
+/// These do not start with `at`, so that analysers of thread dumps pass over them.
+fn native_spans(frame: &StackFrame, code: &NativeCode) -> Vec<Span> {
+    let library = code.library.as_ref().zip(code.offset).map(|(library, offset)| format!("{library}+{offset:#x}"));
+    let source =
+        frame.file.as_ref().map(|file| frame.line.map_or_else(|| file.to_string(), |line| format!("{file}:{line}")));
+    let notes: Vec<_> = library.into_iter().chain(source).chain(code.inlined.then(|| "inlined".to_owned())).collect();
+    let notes = if notes.is_empty() { String::new() } else { format!(" [{}]", notes.join(", ")) };
+    vec![Span::dim(format!("\t{} ", wide(code.address))), Span::new(Tone::Keyword, &*frame.method), Span::dim(notes)]
+}
+
+fn with_links(mut line: Line, frame: &StackFrame, locals_page: Option<&Command>) -> Line {
+    let Some(descriptor) = &frame.descriptor else {
+        return frame.code.iter().fold(line, |line, code| line.link(Command::new("whatis").arg(code.address)));
+    };
+    let method = Command::new("method").arg(format!("{}{descriptor}", frame.method));
+    line = line.link_as("bytecode", frame.bci.into_iter().fold(method, |method, bci| method.option("bci", bci)));
+    line = locals_page.into_iter().fold(line, |line, page| line.link_as("locals", page.clone()));
+    frame.compile_id.into_iter().fold(line, |line, id| line.link_as("machine code", Command::new("disasm").arg(id)))
+}
+
+fn lock_line(lock: &FrameLock) -> Line {
+    let (tone, words) = match lock.relation {
+        LockRelation::Locked => (Tone::Warn, "locked"),
+        LockRelation::Eliminated => (Tone::Dim, "eliminated"),
+        LockRelation::WaitingToLock => (Tone::Bad, "waiting to lock"),
+        LockRelation::WaitingToRelock => (Tone::Bad, "waiting to re-lock in wait()"),
+        LockRelation::ParkingFor => (Tone::Plain, "parking to wait for "),
+        _ => (Tone::Plain, "waiting on"),
+    };
+    with_lock(Line::new(2).span(tone, format!("\t- {words} ")), &lock.lock)
+}
+
+fn local_line(local: &Local) -> Line {
+    let line = Line::new(2).plain(format!("\t    {} = ", local.name));
+    let line = match &local.value {
+        Some(value) if local.scalar_replaced => line.span(Tone::Literal, value).dim(" (scalar replaced)"),
+        Some(value) => line.span(Tone::Literal, value),
+        None => line.dim("<not kept>"),
+    };
+    local.object.into_iter().fold(line, |line, object| line.link(Command::new("inspect").arg(object)))
+}
