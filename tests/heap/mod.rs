@@ -1,1 +1,4 @@
-//! Heap spaces, histograms, objects and the object graph.
+//! The heap: every collector and layout, objects, the graph and dumps.
+
+mod collectors;
+mod zoo;

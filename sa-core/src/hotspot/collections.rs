@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use types_db::layout::vm::CollectedHeap;
 
 use super::Probe;
+use super::gc::z_barrier::colour_in_force;
 use crate::Result;
 use crate::target::{Pause, Selection};
 
@@ -19,6 +20,8 @@ const ATTEMPTS: u32 = 8;
 pub struct GcEpoch {
     pub collections: u64,
     pub is_collecting: bool,
+    /// ZGC's colour, which changes when objects begin to move.
+    pub phase: u64,
 }
 
 impl<'vm> Probe<'vm> {
@@ -29,7 +32,8 @@ impl<'vm> Probe<'vm> {
         // In this order, a collection that starts or ends between the reads shows in one of them.
         let was_collecting = self.get_fresh(heap, layout.is_collecting)? != 0;
         let collections = self.get_fresh(heap, layout.collections)?;
-        Ok(GcEpoch { collections, is_collecting: was_collecting || self.get_fresh(heap, layout.is_collecting)? != 0 })
+        let is_collecting = was_collecting || self.get_fresh(heap, layout.is_collecting)? != 0;
+        Ok(GcEpoch { collections, is_collecting, phase: colour_in_force(self)? })
     }
 
     /// Waits a while for a running collection to end. The result says whether it did.

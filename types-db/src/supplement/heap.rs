@@ -1,7 +1,40 @@
 //! Unexported fields of the collectors.
 
-use crate::TypeDb;
+use crate::{Resolve, Size, TypeDb};
 
 pub(super) fn apply(db: &mut TypeDb) {
     db.infer_beside("CollectedHeap::_total_full_collections", "uint", "CollectedHeap::_total_collections", 4);
+    db.infer_beside("ClassLoaderData::_handles", "void*", "ClassLoaderData::_klasses", -8);
+    db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_resource_area", 8);
+    if db.release.is_at_least(11) {
+        db.infer_beside("ThreadLocalAllocBuffer::_allocation_end", "HeapWord*", "ThreadLocalAllocBuffer::_end", 8);
+    }
+    if db.release.is_at_least(24) {
+        db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_osthread", 16);
+    }
+    g1_regions(db);
+    if db.has_field("ZPage::_forwarding") {
+        db.infer_beside("ZPage::_top", "uintptr_t", "ZPage::_virtual", 16);
+    }
+}
+
+fn g1_regions(db: &mut TypeDb) {
+    if db.has_field("G1HeapRegion::_type") {
+        db.infer_beside("G1HeapRegion::_parsable_bottom", "HeapWord*", "G1HeapRegion::_type", 36);
+        db.infer_beside("G1HeapRegion::_garbage_bytes", "size_t", "G1HeapRegion::_type", 44);
+    } else if db.release.is_at_least(20) {
+        // One mark bitmap, and dead objects are overwritten (JDK-8210708).
+        db.infer_beside("HeapRegion::_parsable_bottom", "HeapWord*", "HeapRegion::_type", 44);
+        db.infer_beside("HeapRegion::_garbage_bytes", "size_t", "HeapRegion::_type", 52);
+    } else if db.release.is_at_least(14) {
+        db.infer_beside("HeapRegion::_prev_top_at_mark_start", "HeapWord*", "HeapRegion::_type", 36);
+        db.infer_beside("HeapRegion::_prev_marked_bytes", "size_t", "HeapRegion::_type", 52);
+    } else if let Some(Size(size)) = Size::lookup(db, "HeapRegion") {
+        let limit = size.saturating_sub(if db.release.is_at_least(9) { 32 } else { 40 });
+        db.infer_at("HeapRegion::_prev_top_at_mark_start", "HeapWord*", limit);
+        db.infer_at("HeapRegion::_prev_marked_bytes", "size_t", limit.saturating_sub(48));
+        if let Some(Size(base)) = Size::lookup(db, "G1OffsetTableContigSpace") {
+            db.infer_at("HeapRegion::_type", "uint", base + 16);
+        }
+    }
 }

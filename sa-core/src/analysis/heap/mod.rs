@@ -1,1 +1,4 @@
-//! Analyses of the heap.
+//! Answers about the heap's objects.
+
+pub mod histogram;
+pub mod spaces;

@@ -1,1 +1,26 @@
-//! The collectors.
+//! The collectors, and the ways to visit what they hold.
+//!
+//! A collector only lists spans ([`survey`]). Most can be parsed, and one walker serves them all ([`census`]); the others
+//! are traced from the roots.
+
+pub mod allowance;
+pub mod barrier;
+pub mod census;
+pub mod classes;
+mod contiguous;
+mod g1;
+mod g1_bitmap;
+pub mod references;
+pub mod roots;
+pub mod select;
+mod shenandoah;
+pub mod survey;
+pub mod tally;
+mod tlab;
+pub mod trace;
+pub mod visit;
+pub mod walk;
+pub mod window;
+pub mod workers;
+pub mod z_barrier;
+mod z_pages;

@@ -1,10 +1,19 @@
 //! Loads references. Every one passes through here, so that a collector's load barrier has one place.
 
+use std::rc::Rc;
+
 use types_db::Field;
 
 use super::{ObjectFormat, Oop};
 use crate::hotspot::Probe;
+use crate::hotspot::gc::barrier::Barrier;
+use crate::hotspot::gc::z_barrier::RecentTables;
 use crate::{Addr, Result};
+
+struct Loads {
+    barrier: Barrier,
+    recent: RecentTables,
+}
 
 impl Probe<'_> {
     /// The reference in a field of an object or an element of an array.
@@ -23,12 +32,26 @@ impl Probe<'_> {
 
     /// The object that a full-width reference, from the heap or from a handle, now stands for.
     pub fn resolve(&self, reference: u64) -> Result<Option<Oop>> {
-        Ok(Addr(reference).non_null().map(Oop))
+        let loads = self.loads()?;
+        Ok(loads.barrier.resolve(self, &loads.recent, reference)?.non_null().map(Oop))
     }
 
     /// As [`resolve`](Self::resolve), for a reference in a stack slot, a register or compiled code.
     pub fn resolve_from_stack(&self, reference: u64) -> Result<Option<Oop>> {
-        self.resolve(reference)
+        let (loads, object) = (self.loads()?, self.resolve(reference)?);
+        // Generational ZGC updates a stack some time after the objects have begun to move.
+        if let (Barrier::Z(z), Some(Oop(address))) = (&loads.barrier, object)
+            && address.0 == reference
+            && let Some(moved) = z.successor(self, &loads.recent, address)?
+            && z.is_vacated(self, address)?
+        {
+            return Ok(Some(Oop(moved)));
+        }
+        Ok(object)
+    }
+
+    fn loads(&self) -> Result<Rc<Loads>> {
+        self.shared(|| Ok(Loads { barrier: Barrier::read(self, None)?, recent: RecentTables::default() }))
     }
 
     pub fn resolve_narrow(&self, reference: u32) -> Result<Option<Oop>> {

@@ -1,12 +1,16 @@
 //! Java objects. They move, so read them `between_collections` or under a pause.
 
+mod collection;
 mod format;
 mod hash_table;
 mod load;
 mod object;
+mod summary;
 
 #[allow(unused_imports)]
 pub use {
-    format::{ClassWord, ObjectFormat},
+    collection::Contents,
+    format::{ClassWord, ObjectFormat, Packing},
     object::{Oop, Value},
+    summary::type_code,
 };

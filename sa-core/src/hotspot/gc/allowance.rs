@@ -1,0 +1,28 @@
+//! How much memory work on the whole heap may take. rsa often shares a limit with the JVM, which needs room to go on.
+
+use nix::sys::resource::{Resource, getrlimit};
+
+use crate::host::available_memory;
+use crate::{Error, Result};
+
+pub fn memory_allowance() -> u64 {
+    let used = procfs::process::Process::myself().and_then(|us| us.status()).ok();
+    let left = |resource, kibibytes: Option<u64>| {
+        getrlimit(resource).map_or(u64::MAX, |(limit, _)| limit.saturating_sub(kibibytes.unwrap_or(0) << 10))
+    };
+    let data = left(Resource::RLIMIT_DATA, used.as_ref().and_then(|used| used.vmdata));
+    let address_space = left(Resource::RLIMIT_AS, used.and_then(|used| used.vmsize));
+    available_memory().min(data).min(address_space) / 4 * 3
+}
+
+/// Refuses work beforehand.
+pub fn require_memory(what: impl std::fmt::Display, bytes: u64, allowance: u64) -> Result<()> {
+    if bytes <= allowance {
+        return Ok(());
+    }
+    let (needed, allowed) = (bytes.div_ceil(1 << 20), allowance >> 20);
+    Err(Error::Unsupported(format!(
+        "{what} needs about {needed} MiB of memory, and only {allowed} MiB can be spared here; \
+         `rsa hprof` and `rsa snapshot --heap` need little, and their files can be read elsewhere"
+    )))
+}

@@ -1,0 +1,120 @@
+//! Turns the bits of a reference into the address of its object, as the collector's load barrier would.
+
+use std::ops::Range;
+
+use super::classes::{u32_at, u64_at};
+use super::shenandoah::COLLECTION_SET;
+use super::survey::{Collector, Extents, Survey};
+use super::z_barrier::{RecentTables, ZBarrier};
+use crate::hotspot::Probe;
+use crate::hotspot::oop::{ObjectFormat, Packing};
+use crate::reader::Reader;
+use crate::target::{BLOCK, Memory};
+use crate::{Addr, Result};
+
+/// The low bits of a mark word that holds the address of its object's new copy.
+const FORWARDED: u64 = 3;
+
+#[derive(Clone)]
+pub enum Barrier {
+    None,
+    /// An object in the collection set may have been copied. Without a survey, any may.
+    Shenandoah(Option<Extents>),
+    Z(ZBarrier),
+}
+
+impl Barrier {
+    pub fn read(probe: &Probe<'_>, survey: Option<&Survey>) -> Result<Self> {
+        let collection_set = |survey: &Survey| {
+            let regions = survey.regions.iter().filter(|region| region.kind == COLLECTION_SET);
+            Extents::new(regions.map(|region| region.start..region.start.plus(region.used)))
+        };
+        Ok(match Collector::of(probe)? {
+            Collector::Shenandoah => match survey.map(collection_set) {
+                Some(set) if set.0.is_empty() => Self::None,
+                set => Self::Shenandoah(set),
+            },
+            Collector::Z | Collector::GenerationalZ => Self::Z(ZBarrier::read(probe)?),
+            _ => Self::None,
+        })
+    }
+
+    #[inline]
+    pub fn resolve(&self, reader: &Reader<'_>, recent: &RecentTables, reference: u64) -> Result<Addr> {
+        match self {
+            Self::None => Ok(Addr(reference)),
+            Self::Z(z) => z.resolve(reader, recent, reference),
+            Self::Shenandoah(set) => {
+                let object = Addr(reference);
+                let may_have_moved = !object.is_null() && set.as_ref().is_none_or(|set| set.around(object).is_some());
+                // A reference that leads nowhere fails when its object is read.
+                let mark = if may_have_moved { reader.u64(object).unwrap_or(0) } else { 0 };
+                Ok(if mark & FORWARDED == FORWARDED && mark > 7 { Addr(mark & !7) } else { object })
+            }
+        }
+    }
+
+    /// The memory outside the heap that resolving may read, in whole blocks.
+    pub fn tables(&self, probe: &Probe<'_>) -> Result<Vec<Range<Addr>>> {
+        let ranges = if let Self::Z(z) = self { z.tables(probe)? } else { Vec::new() };
+        let floor = |addr: Addr| Addr(addr.0 & !(BLOCK - 1));
+        Ok(ranges.into_iter().map(|range| floor(range.start)..floor(range.end.plus(BLOCK - 1))).collect())
+    }
+}
+
+/// One worker's way to decode references in bulk.
+pub struct Resolver<'a> {
+    barrier: &'a Barrier,
+    narrow: Option<Packing>,
+    reader: Reader<'a>,
+    recent: RecentTables,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(barrier: &'a Barrier, format: ObjectFormat, memory: &'a dyn Memory) -> Self {
+        Self { barrier, narrow: format.narrow_oops, reader: Reader::new(memory), recent: RecentTables::default() }
+    }
+
+    /// The reference at `offset` in a copy of an object. One that cannot be resolved is left as it is, to fail later.
+    #[inline]
+    pub fn at(&self, bytes: &[u8], offset: usize) -> Addr {
+        match self.narrow {
+            Some(_) => self.narrow(u32_at(bytes, offset).unwrap_or(0)),
+            None => self.wide(u64_at(bytes, offset).unwrap_or(0)),
+        }
+    }
+
+    #[inline]
+    pub fn narrow(&self, reference: u32) -> Addr {
+        self.narrow
+            .filter(|_| reference != 0)
+            .map_or(Addr::NULL, |packing| self.wide(packing.unpack(reference.into()).0))
+    }
+
+    #[inline]
+    pub fn wide(&self, reference: u64) -> Addr {
+        match self.barrier {
+            Barrier::None => Addr(reference),
+            barrier => barrier.resolve(&self.reader, &self.recent, reference).unwrap_or(Addr(reference)),
+        }
+    }
+
+    /// What a word of unknown type may refer to.
+    pub fn candidates(&self, word: u64) -> impl Iterator<Item = Addr> + use<> {
+        let halves = [self.narrow(word as u32), self.narrow((word >> 32) as u32)];
+        self.wide_candidates(word).chain(halves.into_iter().filter(|address| !address.is_null()))
+    }
+
+    pub fn wide_candidates(&self, word: u64) -> impl Iterator<Item = Addr> + use<> {
+        let moved = match self.barrier {
+            Barrier::Z(z) => z.successor(&self.reader, &self.recent, Addr(word)).ok().flatten(),
+            _ => None,
+        };
+        self.wide(word).non_null().into_iter().chain(moved)
+    }
+
+    /// Keeps the cache of forwarding tables small.
+    pub fn forget(&self) {
+        self.reader.forget();
+    }
+}

@@ -1,0 +1,184 @@
+//! Visits every object of one instant, while the JVM runs on.
+//!
+//! The young spans are walked first, and count only if no collection began meanwhile. The old ones stay put through young
+//! collections, so their pieces are kept from one attempt to the next, for as long as each new survey still has them.
+//! The JVM is stopped only when collections keep winning: first for the young spans, then for all that is left.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::classes::{Class, Classes};
+use super::survey::{Span, Survey};
+use super::walk::{Damage, Piece, Pieces, Scene, Visitor, pieces_of};
+use crate::hotspot::Probe;
+use crate::{Error, Result};
+
+const RACES_BEFORE_HOLDING_YOUNG: u32 = 2;
+const RACES_BEFORE_HOLDING_ALL: u32 = 5;
+const MAX_RACES: u32 = 8;
+/// An allocation in flight looks like damage, and is over in a moment.
+const SECOND_LOOKS: u32 = 4;
+const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Census<P> {
+    pub parts: Vec<P>,
+    pub classes: Vec<Arc<Class>>,
+    /// The bytes that the walk covered.
+    pub bytes: u64,
+    pub skipped_bytes: u64,
+}
+
+enum Outcome<P> {
+    Done(Census<P>),
+    LostRace,
+    Damaged,
+}
+
+struct Attempts<'p, 'vm, P> {
+    probe: &'p Probe<'vm>,
+    classes: Classes<'vm>,
+    old: Pieces<P>,
+    full_collections: Option<u64>,
+    races: u32,
+    looks: u32,
+}
+
+/// For a collector whose spans can be parsed. Dead objects that no collection has found yet are visited too.
+pub fn walk_all<V: Visitor>(probe: &Probe<'_>, visitor: impl Fn() -> V + Sync) -> Result<Census<V::Part>> {
+    let mut attempts = Attempts {
+        probe,
+        classes: Classes::new(probe)?,
+        old: Pieces::default(),
+        full_collections: None,
+        races: 0,
+        looks: 0,
+    };
+    loop {
+        match attempts.next(&visitor)? {
+            Outcome::Done(census) => return Ok(census),
+            Outcome::LostRace => attempts.races += 1,
+            Outcome::Damaged => {
+                attempts.looks += 1;
+                std::thread::sleep(Duration::from_millis(1 << attempts.looks));
+            }
+        }
+    }
+}
+
+impl<P> Attempts<'_, '_, P> {
+    fn next<V: Visitor<Part = P>>(&mut self, visitor: &(impl Fn() -> V + Sync)) -> Result<Outcome<P>> {
+        let probe = self.probe;
+        let is_still = probe.is_still();
+        let mut pause = None;
+        if !is_still && self.races >= RACES_BEFORE_HOLDING_YOUNG {
+            // The epoch proves the result, and the pause only helps to win. So it may run out.
+            pause = match probe.pause_between_collections(DEFAULT_MAX_PAUSE) {
+                Err(Error::PauseExpired) => None,
+                held => Some(held?),
+            };
+        }
+        let epoch = if pause.is_some() { probe.gc_epoch()? } else { probe.await_collection_end()? };
+        let is_last = is_still || self.races >= MAX_RACES || epoch.is_collecting && pause.is_none();
+        let may_look_again = !is_last && self.looks < SECOND_LOOKS;
+        if epoch.is_collecting && !is_last {
+            return Ok(Outcome::LostRace);
+        }
+        let survey = match Survey::parsable(probe) {
+            Err(error) if error.may_be_torn() && !is_last => return Ok(Outcome::LostRace),
+            survey => survey?,
+        };
+        self.keep_what_stands(&survey)?;
+
+        let (old_spans, young_spans): (Vec<Span>, Vec<Span>) =
+            survey.spans.iter().partition(|span| span.stamp.is_some());
+        let extents = survey.extents();
+        let scene = Scene { memory: probe.memory(), extents: &extents, classes: &self.classes, budget: probe.budget };
+        probe.budget.begin("Walking the heap", survey.bytes());
+        let mut young = Pieces::default();
+        scene.walk(&young_spans, visitor, &mut young)?;
+        let mut is_sound = probe.gc_epoch()? == epoch && !epoch.is_collecting;
+        if !is_sound && !is_last {
+            return Ok(Outcome::LostRace);
+        }
+        if may_look_again && young.values().any(|walked| walked.damage.bytes > 0) {
+            return Ok(Outcome::Damaged);
+        }
+        if self.races < RACES_BEFORE_HOLDING_ALL {
+            drop(pause.take());
+        }
+
+        scene.walk(&old_spans, visitor, &mut self.old)?;
+        let old_pieces: Vec<Piece> = old_spans.iter().flat_map(pieces_of).collect();
+        if !is_still {
+            let later = self.later_survey(pause.is_some())?;
+            let stands = |piece: &Piece| later.as_ref().is_some_and(|later| self.stands(piece, later));
+            is_sound &= old_pieces.iter().all(stands);
+            if !is_sound && !is_last {
+                self.keep_what_stands(&later.unwrap_or_default())?;
+                return Ok(Outcome::LostRace);
+            }
+        }
+        drop(pause);
+        if may_look_again && self.old.extract_if(|_, walked| walked.damage.bytes > 0).count() > 0 {
+            return Ok(Outcome::Damaged);
+        }
+
+        let mut all: Vec<_> = old_pieces.iter().filter_map(|piece| self.old.remove_entry(piece)).chain(young).collect();
+        all.sort_by_key(|(piece, _)| piece.from);
+        let mut damage = Damage::default();
+        all.iter().for_each(|(_, walked)| damage.add(&walked.damage));
+        if !is_sound {
+            warn_of_collection(probe);
+        }
+        warn_of_damage(probe, &damage);
+        Ok(Outcome::Done(Census {
+            parts: all.into_iter().map(|(_, walked)| walked.part).collect(),
+            classes: self.classes.all(),
+            bytes: survey.bytes().saturating_sub(damage.bytes),
+            skipped_bytes: damage.bytes,
+        }))
+    }
+
+    /// A survey that no collection overlapped, if one can be had.
+    fn later_survey(&self, is_held: bool) -> Result<Option<Survey>> {
+        for _ in 0..MAX_RACES {
+            let epoch = if is_held { self.probe.gc_epoch()? } else { self.probe.await_collection_end()? };
+            match Survey::take(self.probe) {
+                Err(error) if !error.may_be_torn() => return Err(error),
+                _ if epoch.is_collecting => break,
+                Ok(survey) if self.probe.gc_epoch()? == epoch => return Ok(Some(survey)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn stands(&self, piece: &Piece, survey: &Survey) -> bool {
+        let span = survey.spans.get(survey.spans.partition_point(|span| span.end <= piece.from));
+        let is_same = |span: &Span| (span.form, span.stamp) == (piece.form, piece.stamp);
+        self.full_collections == Some(survey.full_collections)
+            && span.is_some_and(|span| is_same(span) && span.start <= piece.from && piece.to <= span.end)
+    }
+
+    fn keep_what_stands(&mut self, survey: &Survey) -> Result<()> {
+        let mut old = std::mem::take(&mut self.old);
+        old.retain(|piece, _| self.stands(piece, survey));
+        self.old = old;
+        if self.full_collections.replace(survey.full_collections).is_some_and(|count| count != survey.full_collections)
+        {
+            // Classes may have been unloaded, and others put in their place.
+            self.classes = Classes::new(self.probe)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn warn_of_collection(probe: &Probe<'_>) {
+    probe.warn("collection", "a garbage collection was moving objects, so some may be missing or counted twice");
+}
+
+pub fn warn_of_damage(probe: &Probe<'_>, damage: &Damage) {
+    if let Some(first) = &damage.first {
+        probe.warn("heap", format_args!("{} bytes of the heap were skipped; the first because {first}", damage.bytes));
+    }
+}

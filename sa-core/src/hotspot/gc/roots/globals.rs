@@ -1,0 +1,119 @@
+//! JNI's global handles, and the VM's own.
+
+use types_db::layout::heap::RootStyle;
+
+use super::Finder;
+use crate::hotspot::Probe;
+use crate::hotspot::gc::walk::set_bits;
+use crate::report::RootKind;
+use crate::{Addr, Error, Result};
+
+// No table describes an `OopStorage`. A block names its owner, which checks these offsets.
+const STORAGE_BLOCKS: u64 = 8;
+const ARRAY_COUNT: u64 = 8;
+const ARRAY_BLOCKS: u64 = 24;
+const BLOCK_SLOTS: u64 = 64;
+const MAX_STORAGES: i64 = 32;
+const SLOTS_IN_JNI_BLOCK: u64 = 32;
+/// libjvm.so has about 2 MB of variables.
+const LARGEST_DATA: u64 = 16 << 20;
+
+struct StorageSet(Vec<Addr>);
+
+impl Finder<'_, '_> {
+    pub(super) fn globals(&mut self) -> Result<()> {
+        let (probe, style) = (self.probe, self.layout.style);
+        let jni = probe.global_ptr(self.layout.jni_globals)?;
+        self.source("JNI's global handles", |finder| match style {
+            RootStyle::Blocks => finder.jni_blocks(RootKind::JniGlobal, jni),
+            RootStyle::JniStorage | RootStyle::StorageSet => finder.storage(RootKind::JniGlobal, jni),
+        })?;
+        self.source("the VM's own variables", |finder| match style {
+            RootStyle::Blocks | RootStyle::JniStorage => {
+                variables(probe, Addr(finder.layout.jni_globals.address))?.iter().for_each(|word| {
+                    finder.guess_wide(RootKind::Vm, word.0);
+                });
+                Ok(())
+            }
+            RootStyle::StorageSet => {
+                let set = probe.vm.constant(|| strong_storages(probe, Addr(finder.layout.jni_globals.address), jni))?;
+                set.0
+                    .iter()
+                    .filter(|storage| **storage != jni)
+                    .try_for_each(|storage| finder.storage(RootKind::Vm, *storage))
+            }
+        })
+    }
+
+    pub(super) fn jni_blocks(&mut self, kind: RootKind, first: Addr) -> Result<()> {
+        let probe = self.probe;
+        for block in probe.list("a chain of JNI handles", first, self.layout.block_next) {
+            let block = block?;
+            let used = probe.get(block, self.layout.block_top)?.min(SLOTS_IN_JNI_BLOCK);
+            // A free slot holds a link, which does not point into the heap.
+            probe.pointers(block, used)?.into_iter().for_each(|slot| self.add(kind, slot.0));
+            if used < SLOTS_IN_JNI_BLOCK {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn storage(&mut self, kind: RootKind, storage: Addr) -> Result<()> {
+        let probe = self.probe;
+        let array = probe.pointer(storage.plus(STORAGE_BLOCKS))?;
+        for block in probe.pointers(array.plus(ARRAY_BLOCKS), probe.u64(array.plus(ARRAY_COUNT))?)? {
+            let words = probe.pointers(block, BLOCK_SLOTS + 2)?;
+            let (slots, in_use) = match words.split_last_chunk() {
+                Some((slots, [in_use, owner])) if *owner == storage => (slots, in_use.0),
+                _ => return Err(Error::corrupt("a block of handles", block)),
+            };
+            set_bits([in_use]).filter_map(|index| slots.get(index as usize)).for_each(|slot| self.add(kind, slot.0));
+        }
+        Ok(())
+    }
+}
+
+/// The words of libjvm.so's writable data, given the address of one of its variables.
+fn variables(probe: &Probe<'_>, known: Addr) -> Result<Vec<Addr>> {
+    struct Data(Vec<(Addr, u64)>);
+    let data = probe.vm.constant(|| {
+        let base = probe.vm.libjvm.module.base;
+        let head = probe.bytes(base, 4096)?;
+        let damaged = || Error::corrupt("libjvm.so's header", base);
+        let header = goblin::elf::Elf::parse_header(&head).map_err(|_| damaged())?;
+        let context = goblin::container::Ctx::new(goblin::container::Container::Big, goblin::container::Endian::Little);
+        let segments =
+            goblin::elf::ProgramHeader::parse(&head, header.e_phoff as usize, header.e_phnum.into(), context);
+        let loaded =
+            segments.map_err(|_| damaged())?.into_iter().filter(|it| it.p_type == goblin::elf::program_header::PT_LOAD);
+        let ranges =
+            loaded.map(|it| (probe.vm.libjvm.exports.bias.plus(it.p_vaddr & !7), it.p_memsz.min(LARGEST_DATA)));
+        Ok(Data(ranges.filter(|(start, size)| (*start..start.plus(*size)).contains(&known)).collect()))
+    })?;
+    let (start, size) = data.0.first().ok_or(Error::corrupt("libjvm.so's data", known))?;
+    probe.pointers(*start, size / 8)
+}
+
+/// The array of all storages is no exported variable. It is where JNI's storage has others beside it.
+fn strong_storages(probe: &Probe<'_>, known: Addr, jni: Addr) -> Result<StorageSet> {
+    let words = variables(probe, known)?;
+    let name = |storage: Addr| {
+        let name = probe.c_string(probe.pointer(storage).ok()?).ok()?;
+        let array = probe.pointer(storage.plus(STORAGE_BLOCKS)).ok()?;
+        let is_sound = probe.u64(array.plus(ARRAY_COUNT)).ok()? <= probe.u64(array).ok()?;
+        (is_sound && name.len() > 4 && name.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')).then_some(name)
+    };
+    for at in (0..).zip(&words).filter(|(_, word)| **word == jni).map(|(at, _)| at) {
+        let neighbour = |distance: i64| {
+            let storage = *words.get(usize::try_from(at + distance).ok()?)?;
+            Some((storage, name(storage)?))
+        };
+        let before = (1..MAX_STORAGES).map_while(|distance| neighbour(-distance));
+        let all: Vec<_> = before.chain((0..MAX_STORAGES).map_while(neighbour)).collect();
+        if all.iter().any(|(_, name)| name == "VM Global") && all.iter().any(|(_, name)| name == "VM Weak") {
+            return Ok(StorageSet(all.into_iter().filter(|(_, name)| !name.contains("Weak")).map(|it| it.0).collect()));
+        }
+    }
+    Err(Error::Missing("OopStorageSet::_storages"))
+}

@@ -1,0 +1,115 @@
+//! The ways in: visit every object, or the live ones, whatever the collector.
+
+use std::time::Duration;
+
+use super::barrier::{Barrier, Resolver};
+use super::census::{Census, walk_all, warn_of_collection};
+use super::classes::{Classes, Strength};
+use super::roots::Roots;
+use super::survey::{Collector, Extents, Survey};
+use super::trace::{Dangling, trace};
+use super::walk::{Scene, Visitor};
+use crate::Result;
+use crate::hotspot::Probe;
+
+/// The limit of a pause that takes in the whole heap, unless the user sets one.
+pub const UNLIMITED: Duration = Duration::from_secs(365 * 24 * 3600);
+/// A cautious guess, for the estimate of a pause.
+const TRACED_BYTES_PER_SECOND: f64 = 500e6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Dead objects too, where the collector lets them be found.
+    All,
+    /// What a full collection would keep.
+    Live,
+}
+
+impl Scope {
+    pub fn new(is_live: bool) -> Self {
+        if is_live { Self::Live } else { Self::All }
+    }
+
+    pub fn is_traced(self, probe: &Probe<'_>) -> Result<bool> {
+        Ok(self == Self::Live || Collector::of(probe)?.must_be_traced())
+    }
+}
+
+/// Tracing stops the JVM; walking rarely does. Objects may have moved by the time that this returns: see [`settled`].
+pub fn visit_objects<V: Visitor>(
+    probe: &Probe<'_>,
+    scope: Scope,
+    visitor: impl Fn() -> V + Sync,
+) -> Result<Census<V::Part>> {
+    probe.require_heap()?;
+    if !scope.is_traced(probe)? {
+        return walk_all(probe, visitor);
+    }
+    held(probe, "trace", TRACED_BYTES_PER_SECOND, || {
+        let (heap, classes) = (StillHeap::read(probe)?, Classes::new(probe)?);
+        let scene = Scene { memory: probe.memory(), extents: &heap.extents, classes: &classes, budget: probe.budget };
+        let weakest = if scope == Scope::Live { Strength::Soft } else { Strength::Weak };
+        let traced = trace(scene, (&heap.barrier, &heap.roots), weakest, visitor)?;
+        warn_of_dangling(probe, &traced.dangling);
+        Ok(Census { parts: traced.parts, classes: classes.all(), bytes: traced.bytes, skipped_bytes: 0 })
+    })
+}
+
+/// Runs `read`, which visits the heap and then reads some objects, so that none moves in between.
+pub fn settled<T>(probe: &Probe<'_>, scope: Scope, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+    probe.require_heap()?;
+    if !scope.is_traced(probe)? && !probe.is_still() {
+        let before = probe.await_collection_end()?;
+        probe.refresh();
+        let undisturbed = probe.tentatively(|| {
+            let result = read();
+            if probe.gc_epoch()? == before && !before.is_collecting { result.map(Some) } else { Ok(None) }
+        })?;
+        if let Some(value) = undisturbed {
+            return Ok(value);
+        }
+    }
+    held(probe, "read", TRACED_BYTES_PER_SECOND, read)
+}
+
+/// Holds the JVM for work on the whole heap, having said how long that may take.
+pub fn held<T>(probe: &Probe<'_>, verb: &str, bytes_per_second: f64, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    if probe.is_still() {
+        return read();
+    }
+    if let Ok(survey) = Survey::take(probe) {
+        let (megabytes, seconds) = (survey.bytes().div_ceil(1 << 20), survey.bytes() as f64 / bytes_per_second);
+        let seconds = seconds.max(0.1);
+        probe.budget.announce(format!("stopping the JVM for about {seconds:.1} s, to {verb} {megabytes} MiB of heap"));
+    }
+    probe.frozen_for(UNLIMITED, read)
+}
+
+/// All that following references needs, read at one instant.
+pub struct StillHeap {
+    pub survey: Survey,
+    pub extents: Extents,
+    pub barrier: Barrier,
+    pub roots: Roots,
+}
+
+impl StillHeap {
+    /// The JVM must stand still.
+    pub fn read(probe: &Probe<'_>) -> Result<Self> {
+        if probe.gc_epoch()?.is_collecting {
+            warn_of_collection(probe);
+        }
+        let survey = Survey::parsable(probe)?;
+        let (extents, barrier) = (survey.extents(), Barrier::read(probe, Some(&survey))?);
+        let format = crate::hotspot::oop::ObjectFormat::of(probe)?;
+        let roots = Roots::find(probe, &Resolver::new(&barrier, format, probe.memory()), &extents)?;
+        Ok(Self { survey, extents, barrier, roots })
+    }
+}
+
+pub fn warn_of_dangling(probe: &Probe<'_>, dangling: &Dangling) {
+    if dangling.count > 0 {
+        let first = dangling.first.as_ref().map(|first| format!("; the first because {first}")).unwrap_or_default();
+        probe.warn("heap", format_args!("{} references lead to no object{first}", dangling.count));
+    }
+}

@@ -1,0 +1,76 @@
+//! Shares numbered jobs among a few threads, each with buffers of its own that it reuses.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use crate::Result;
+use crate::budget::lock;
+
+/// More would only compete for the memory bus, and with the JVM.
+const MAX_WORKERS: usize = 8;
+
+pub fn worker_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS)
+}
+
+/// Runs `work` on up to `wanted` threads, this one among them.
+pub fn on_workers<T: Send>(wanted: usize, work: impl Fn() -> Result<T> + Sync) -> Result<Vec<T>> {
+    std::thread::scope(|scope| {
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, &work).ok();
+        let others: Vec<_> = (1..wanted.min(worker_count())).filter_map(spawn).collect();
+        let own = work();
+        let joined =
+            others.into_iter().map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [own].into_iter().chain(joined).collect()
+    })
+}
+
+/// The result of `work` for each item, in no order.
+pub fn map_unordered<I: Sync, S, T: Send>(
+    items: &[I],
+    state: impl Fn() -> S + Sync,
+    work: impl Fn(&mut S, &I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let next = AtomicUsize::new(0);
+    let results = on_workers(items.len(), || {
+        let mut state = state();
+        let taken = std::iter::from_fn(|| items.get(next.fetch_add(1, Relaxed)));
+        taken.map(|item| work(&mut state, item)).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(results.into_iter().flatten().collect())
+}
+
+/// Runs `produce` for the items in parallel, and then `consume` for each in their order.
+pub fn pipeline<I: Sync, S>(
+    items: &[I],
+    state: impl Fn() -> S + Sync,
+    produce: impl Fn(&mut S, &I) -> Result<()> + Sync,
+    consume: impl FnMut(&mut S, &I) -> Result<()> + Send,
+) -> Result<()> {
+    /// Lets the others go when a worker ends early, by an error or a panic.
+    struct Abandon<'a, C>(&'a Mutex<(Option<usize>, C)>, &'a Condvar);
+    impl<C> Drop for Abandon<'_, C> {
+        fn drop(&mut self) {
+            lock(self.0).0 = None;
+            self.1.notify_all();
+        }
+    }
+
+    let (next, turn, turned) = (AtomicUsize::new(0), Mutex::new((Some(0), consume)), Condvar::new());
+    let work = || {
+        let (mut state, abandon) = (state(), Abandon(&turn, &turned));
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            let Some(item) = items.get(index) else { break };
+            produce(&mut state, item)?;
+            let waited = turned.wait_while(lock(&turn), |(due, _)| due.is_some_and(|due| due != index));
+            let (Some(due), consume) = &mut *waited.unwrap_or_else(PoisonError::into_inner) else { break };
+            consume(&mut state, item)?;
+            *due += 1;
+            turned.notify_all();
+        }
+        std::mem::forget(abandon);
+        Ok(())
+    };
+    on_workers(items.len(), work).map(drop)
+}

@@ -1,0 +1,217 @@
+//! The JDK's common lists, sets and maps, read as what they hold.
+
+use rustc_hash::FxHashSet;
+
+use super::hash_table::Entry;
+use super::{Oop, Value};
+use crate::hotspot::Probe;
+use crate::{Error, Result};
+
+/// How a collection keeps its elements. The names are those of fields.
+#[derive(Clone, Copy)]
+enum Structure {
+    /// The first `size` elements of an array, or all of them.
+    Array {
+        array: &'static str,
+        size: Option<&'static str>,
+    },
+    Ring,
+    Chain {
+        first: &'static str,
+        next: &'static str,
+    },
+    Hashed {
+        size: &'static str,
+    },
+    InsertionOrder,
+    Tree,
+    /// An array of keys and values in turn, with gaps.
+    Pairs,
+    /// The keys of the map in this field.
+    Keys(&'static str),
+}
+
+const KNOWN: [(&str, Structure); 16] = [
+    ("java.util.ArrayList", Structure::Array { array: "elementData", size: Some("size") }),
+    ("java.util.Vector", Structure::Array { array: "elementData", size: Some("elementCount") }),
+    ("java.util.PriorityQueue", Structure::Array { array: "queue", size: Some("size") }),
+    ("java.util.Arrays$ArrayList", Structure::Array { array: "a", size: None }),
+    ("java.util.ImmutableCollections$ListN", Structure::Array { array: "elements", size: None }),
+    ("java.util.concurrent.CopyOnWriteArrayList", Structure::Array { array: "array", size: None }),
+    ("java.util.ArrayDeque", Structure::Ring),
+    ("java.util.LinkedList", Structure::Chain { first: "first", next: "next" }),
+    ("java.util.LinkedHashMap", Structure::InsertionOrder),
+    ("java.util.HashMap", Structure::Hashed { size: "size" }),
+    ("java.util.Hashtable", Structure::Hashed { size: "count" }),
+    ("java.util.concurrent.ConcurrentHashMap", Structure::Hashed { size: "baseCount" }),
+    ("java.util.TreeMap", Structure::Tree),
+    ("java.util.ImmutableCollections$MapN", Structure::Pairs),
+    ("java.util.HashSet", Structure::Keys("map")),
+    ("java.util.TreeSet", Structure::Keys("m")),
+];
+
+pub enum Contents {
+    Elements(Vec<Option<Oop>>),
+    Entries(Vec<Entry>),
+}
+
+/// An object, with the JDK class that it is or extends.
+struct Collection<'a, 'vm> {
+    probe: &'a Probe<'vm>,
+    object: Oop,
+    class: &'static str,
+    structure: Structure,
+}
+
+impl Oop {
+    /// `None` unless it is a collection of a known kind.
+    pub fn collection_size(self, probe: &Probe<'_>) -> Result<Option<u64>> {
+        Collection::of(probe, self)?.map(|collection| collection.size()).transpose()
+    }
+
+    /// The first `limit` elements or entries, in the order of its iterator.
+    pub fn contents(self, probe: &Probe<'_>, limit: usize) -> Result<Option<Contents>> {
+        Collection::of(probe, self)?.map(|collection| collection.contents(limit)).transpose()
+    }
+}
+
+impl<'a, 'vm> Collection<'a, 'vm> {
+    fn of(probe: &'a Probe<'vm>, object: Oop) -> Result<Option<Self>> {
+        for klass in object.klass(probe)?.lineage(probe)? {
+            let name = klass.name(probe)?;
+            // From JDK 9 on, a `Properties` leaves the table that it inherits empty.
+            if *name == *"java.util.Properties"
+                && let Some(map) =
+                    object.declared(probe, &name, "map")?.and_then(Value::as_oop).filter(|map| *map != object)
+                && !map.klass(probe)?.extends(probe, "java.util.Properties")?
+            {
+                return Self::of(probe, map);
+            }
+            if let Some((class, structure)) = KNOWN.into_iter().find(|(class, _)| *name == **class) {
+                return Ok(Some(Self { probe, object, class, structure }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn damaged(&self) -> Error {
+        Error::corrupt("a collection", self.object.0)
+    }
+
+    fn field(&self, name: &'static str) -> Result<Value> {
+        self.object.declared(self.probe, self.class, name)?.ok_or_else(|| self.damaged())
+    }
+
+    fn number(&self, name: &'static str) -> Result<i64> {
+        self.field(name)?.as_integer().ok_or_else(|| self.damaged())
+    }
+
+    fn length(&self, array: &'static str) -> Result<i64> {
+        self.field(array)?.as_oop().map_or(Ok(0), |array| Ok(array.elements(self.probe)?.length as i64))
+    }
+
+    fn map(&self, field: &'static str) -> Result<Option<Self>> {
+        let map = self.field(field)?.as_oop().map_or(Ok(None), |map| Self::of(self.probe, map))?;
+        Ok(map.filter(|map| !matches!(map.structure, Structure::Keys(_))))
+    }
+
+    fn size(&self) -> Result<u64> {
+        let size = match self.structure {
+            Structure::Array { size: Some(size), .. } => self.number(size)?,
+            Structure::Array { array, size: None } => self.length(array)?,
+            Structure::Ring => {
+                self.number("tail")?.wrapping_sub(self.number("head")?).rem_euclid(self.length("elements")?.max(1))
+            }
+            Structure::Hashed { size } => self.number(size)?.wrapping_add(self.contended_count()?),
+            Structure::Chain { .. } | Structure::InsertionOrder | Structure::Tree | Structure::Pairs => {
+                self.number("size")?
+            }
+            Structure::Keys(field) => return self.map(field)?.map_or(Ok(0), |map| map.size()),
+        };
+        Ok(size.max(0) as u64)
+    }
+
+    /// Threads that collide in a `ConcurrentHashMap` count in cells of their own.
+    fn contended_count(&self) -> Result<i64> {
+        const MAX_CELLS: usize = 1 << 12;
+        let cells = self.object.declared(self.probe, self.class, "counterCells")?.and_then(Value::as_oop);
+        let Some(cells) = cells else { return Ok(0) };
+        cells.references(self.probe)?.take(MAX_CELLS).try_fold(0i64, |sum, cell| {
+            Ok(sum.wrapping_add(cell?.map_or(Ok(0), |cell| cell.integer(self.probe, "value"))?))
+        })
+    }
+
+    fn contents(&self, limit: usize) -> Result<Contents> {
+        let (probe, count) = (self.probe, (self.size()? as usize).min(limit));
+        let entry = |node: Oop| Ok((node.reference(probe, "key")?, node.reference(probe, "value")?));
+        let array = |name| self.field(name)?.as_oop().ok_or_else(|| self.damaged());
+        Ok(match self.structure {
+            Structure::Array { array: name, .. } => {
+                Contents::Elements(array(name)?.references(probe)?.take(count).collect::<Result<_>>()?)
+            }
+            Structure::Ring => {
+                let (elements, head) = (array("elements")?.elements(probe)?, self.number("head")? as u64);
+                let slot = |index: u64| {
+                    elements.start.plus((head.wrapping_add(index) % elements.length.max(1)) << elements.log2_size)
+                };
+                Contents::Elements(
+                    (0..count as u64).map(|index| probe.heap_reference(slot(index))).collect::<Result<_>>()?,
+                )
+            }
+            Structure::Chain { first, next } => Contents::Elements(
+                self.chain(first, next, count)?
+                    .iter()
+                    .map(|node| node.reference(probe, "item"))
+                    .collect::<Result<_>>()?,
+            ),
+            Structure::InsertionOrder => {
+                Contents::Entries(self.chain("head", "after", count)?.into_iter().map(entry).collect::<Result<_>>()?)
+            }
+            Structure::Hashed { .. } => Contents::Entries(self.object.hash_entries(probe, limit)?),
+            Structure::Tree => Contents::Entries(self.in_order(count)?.into_iter().map(entry).collect::<Result<_>>()?),
+            Structure::Pairs => {
+                // The table is twice as large as it need be.
+                let slots: Vec<_> =
+                    array("table")?.references(probe)?.take(4 * self.size()? as usize).collect::<Result<_>>()?;
+                let pairs = slots.as_chunks().0.iter().filter(|[key, _]| key.is_some());
+                Contents::Entries(pairs.take(count).map(|[key, value]| (*key, *value)).collect())
+            }
+            Structure::Keys(field) => match self.map(field)?.map(|map| map.contents(limit)).transpose()? {
+                Some(Contents::Entries(entries)) => {
+                    Contents::Elements(entries.into_iter().map(|(key, _)| key).collect())
+                }
+                _ => Contents::Elements(Vec::new()),
+            },
+        })
+    }
+
+    fn chain(&self, first: &'static str, next: &'static str, count: usize) -> Result<Vec<Oop>> {
+        let (mut nodes, mut seen, mut node) = (Vec::new(), FxHashSet::default(), self.field(first)?.as_oop());
+        while let Some(current) = node.filter(|_| nodes.len() < count) {
+            if !seen.insert(current) {
+                return Err(self.damaged());
+            }
+            nodes.push(current);
+            node = current.reference(self.probe, next)?;
+        }
+        Ok(nodes)
+    }
+
+    fn in_order(&self, count: usize) -> Result<Vec<Oop>> {
+        let (mut nodes, mut above, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        let mut node = self.field("root")?.as_oop();
+        while nodes.len() < count {
+            while let Some(current) = node {
+                if !seen.insert(current) {
+                    return Err(self.damaged());
+                }
+                above.push(current);
+                node = current.reference(self.probe, "left")?;
+            }
+            let Some(current) = above.pop() else { break };
+            nodes.push(current);
+            node = current.reference(self.probe, "right")?;
+        }
+        Ok(nodes)
+    }
+}

@@ -1,0 +1,84 @@
+//! What gives an object its size and its references, and where the VM holds references of its own.
+
+use crate::{Field, Layout, Missing, Size, Static, TypeDb, layout};
+
+layout! {
+    ObjectShapes {
+        klass_size: Size = "Klass",
+        instance_klass_size: Size = "InstanceKlass",
+        layout_helper: Field = "Klass::_layout_helper",
+        first_supertype: Field = "Klass::_primary_supers[0]",
+        own_supertype_offset: Field = "Klass::_super_check_offset",
+        secondary_supertype: Field = "Klass::_secondary_super_cache",
+        loader_data: Field = "InstanceKlass::_class_loader_data",
+        vtable_words: Field = "InstanceKlass::_vtable_len",
+        itable_words: Field = "InstanceKlass::_itable_len",
+        oop_map_words: Field = "InstanceKlass::_nonstatic_oop_map_size",
+        reference_type: Field = "InstanceKlass::_reference_type",
+        reference_types: ReferenceTypes,
+        mirror_size_offset: Static = "java_lang_Class::_oop_size_offset",
+        static_count_offset: Static = "java_lang_Class::_static_oop_field_count_offset",
+    }
+
+    ThreadExtent {
+        object: Field = "JavaThread::_threadObj",
+        os_thread: Field = "JavaThread::_osthread",
+        stack_base: Field = "JavaThread::_stack_base",
+        tid: Field = "OSThread::_thread_id",
+    }
+
+    Roots {
+        style: RootStyle,
+        jni_globals: Static = "JNIHandles::_global_handles",
+        jni_locals: Field = "JavaThread::_active_handles",
+        block_top: Field = "JNIHandleBlock::_top",
+        block_next: Field = "JNIHandleBlock::_next",
+        pending_exception: Field = "ThreadShadow::_pending_exception",
+        exception_in_flight: Field = "JavaThread::_exception_oop",
+        call_result: Option<Field> = "JavaThread::_vm_result",
+        mounted_thread: Option<Field> = "JavaThread::_vthread",
+        handle_area: Field = "Thread::_handle_area",
+        loader_handles: Option<Field> = "ClassLoaderData::_handles",
+        is_held_by_mirror: Option<Field> =
+            "ClassLoaderData::_has_class_mirror_holder" | "ClassLoaderData::_is_anonymous",
+        constants_in_pool: Option<Field> = "ConstantPool::_resolved_references",
+        constants_in_cache: Option<Field> = "ConstantPoolCache::_resolved_references",
+        monitor_object: Field = "ObjectMonitor::_object",
+    }
+}
+
+/// How the VM holds global references.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RootStyle {
+    /// JNI's are in chains of blocks, and the VM's own in static variables.
+    Blocks,
+    /// JNI's are in an `OopStorage` (JDK 11).
+    JniStorage,
+    /// All are in storages, which one array lists (JDK 16).
+    StorageSet,
+}
+
+impl Layout for RootStyle {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        Ok(match (db.release.is_at_least(11), db.release.is_at_least(16)) {
+            (_, true) => Self::StorageSet,
+            (true, _) => Self::JniStorage,
+            _ => Self::Blocks,
+        })
+    }
+}
+
+/// The values of `ReferenceType` whose referents an ordinary collection keeps.
+#[derive(Clone, Copy, Debug)]
+pub struct ReferenceTypes {
+    pub soft: u8,
+    pub finalizer: u8,
+}
+
+impl Layout for ReferenceTypes {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        // `REF_OTHER` came first until JDK 20.
+        let soft = if db.release.is_at_least(20) { 1 } else { 2 };
+        Ok(Self { soft, finalizer: soft + 2 })
+    }
+}
