@@ -1,6 +1,8 @@
 //! Instruction sets. The architecture is a run-time value, so any host reads any dump.
 
+pub mod decode;
 pub mod frames;
+mod x86_64_decode;
 
 use goblin::elf::header::{EM_AARCH64, EM_X86_64};
 

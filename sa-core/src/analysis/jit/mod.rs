@@ -1,1 +1,3 @@
 //! Analyses of compiled code, profiles and compilers.
+
+pub mod loops;

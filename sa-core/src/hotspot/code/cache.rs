@@ -84,7 +84,7 @@ impl CodeCache {
                 hop => segment = segment.checked_sub(hop.into()).ok_or(Error::corrupt("a code heap", heap.addr))?,
             }
         }
-        let Some(addr) = heap.block(probe, &self.layout, segment)?.blob else { return Ok(None) };
+        let Some(addr) = heap.block_at(probe, &self.layout, heap.segment_start(segment))?.blob else { return Ok(None) };
         Ok(Some(Blob::at(probe, addr)?).filter(|blob| blob.span().contains(pc)))
     }
 }
@@ -103,8 +103,11 @@ impl CodeHeap {
         Ok(Self { addr, committed, reserved, segment_map, log2_segment })
     }
 
-    fn block(&self, probe: &Probe<'_>, code: &Code, segment: u64) -> Result<Block> {
-        let start = self.committed.start.plus(segment << self.log2_segment);
+    pub(super) fn segment_start(&self, segment: u64) -> Addr {
+        self.committed.start.index(segment, 1 << self.log2_segment)
+    }
+
+    pub(super) fn block_at(&self, probe: &Probe<'_>, code: &Code, start: Addr) -> Result<Block> {
         let segments = probe.get(start, code.heap.block_segments)?;
         if segments == 0 || segments > self.reserved.end.since(start) >> self.log2_segment {
             return Err(Error::corrupt("a block of the code cache", start));
@@ -114,22 +117,33 @@ impl CodeHeap {
         Ok(Block { span, blob: is_used.then(|| start.plus(code.heap.block.0)) })
     }
 
-    /// Every block up to the part that was never used. A damaged one costs a warning, and the map finds the next.
-    pub fn blocks(&self, probe: &Probe<'_>, code: &Code) -> Result<Vec<Block>> {
-        let (mut blocks, mut segment) = (Vec::new(), 0);
+    /// Visits every block up to the part that was never used. After a damaged one, the map finds the next.
+    pub(super) fn each_block(
+        &self,
+        probe: &Probe<'_>,
+        code: &Code,
+        mut visit: impl FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
+        let mut segment = 0;
         while segment < self.committed.len() >> self.log2_segment {
-            match probe.u8(self.segment_map.plus(segment))? {
-                UNUSED_SEGMENT => break,
-                0 => {
-                    let read = || self.block(probe, code, segment);
-                    let block = probe.row("code heap", self.committed.start, read)?;
-                    segment += block.map_or(1, |block| block.span.len() >> self.log2_segment);
-                    blocks.extend(block);
-                }
-                // Blocks were merged or split since the last one was read.
-                _ => segment += 1,
+            let mark = || probe.u8(self.segment_map.plus(segment));
+            let start = self.segment_start(segment);
+            // Blocks may have been merged since the last one was read, and then none starts here.
+            let read = || (mark()? == 0).then(|| self.block_at(probe, code, start)).transpose();
+            if mark()? == UNUSED_SEGMENT {
+                break;
             }
+            let block = probe.row("block", start, read)?.flatten();
+            segment += block.map_or(1, |block| block.span.len() >> self.log2_segment);
+            block.map(&mut visit).transpose()?;
         }
-        Ok(blocks)
+        Ok(())
+    }
+}
+
+impl Block {
+    /// Asked past the cache.
+    pub(super) fn was_freed(self, probe: &Probe<'_>, code: &Code) -> Result<bool> {
+        Ok(probe.get_fresh(self.span.start, code.heap.block_is_used)? == 0)
     }
 }

@@ -5,19 +5,29 @@
 
 mod blob;
 mod cache;
+pub mod constants;
+mod disassembly;
 mod interpreter;
+pub mod inventory;
+mod names;
 mod nmethod;
 mod oop_map;
+mod relocation;
 mod scope;
+pub mod select;
+pub mod usage;
 mod value;
 
 #[allow(unused_imports)]
 pub use {
+    crate::report::CodeState as NMethodState,
     blob::{Blob, BlobKind},
     cache::{Block, CodeCache, CodeHeap},
+    disassembly::disassemble,
     interpreter::Codelet,
-    nmethod::{NMethod, NMethodState},
+    nmethod::NMethod,
     oop_map::{OopMapItem, OopMapKind, Slot},
+    relocation::{Relocation, RelocationKind},
     scope::{DebugInfo, PcDesc, Scope},
     value::{Location, LocationKind, ScopeMonitor, ScopeObject, ScopeValue},
 };

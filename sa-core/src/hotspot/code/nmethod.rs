@@ -8,16 +8,8 @@ use super::blob::Header;
 use super::{Blob, BlobKind, Span};
 use crate::hotspot::Probe;
 use crate::hotspot::meta::Method;
+use crate::report::CodeState;
 use crate::{Addr, Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NMethodState {
-    NotInstalled,
-    InUse,
-    NotEntrant,
-    /// A zombie, or unloaded. Its metadata may be gone, and must not be followed.
-    Dead,
-}
 
 #[derive(Clone, Debug)]
 pub struct NMethod {
@@ -26,7 +18,8 @@ pub struct NMethod {
     pub id: u32,
     /// 0 for a native wrapper, 1 to 3 for C1, 4 for C2 or JVMCI.
     pub level: u8,
-    pub state: NMethodState,
+    /// The metadata of dead code may be gone, and must not be followed.
+    pub state: CodeState,
     pub osr_bci: Option<u32>,
     pub entry: Addr,
     pub verified_entry: Addr,
@@ -68,10 +61,10 @@ impl NMethod {
         // An enum on JDK 21, whose width the tables do not give.
         let level = header.get(layout.level)? as u8;
         let state = match i64::from(header.get(layout.state)? as i8) {
-            ..0 => NMethodState::NotInstalled,
-            0 => NMethodState::InUse,
-            state if state <= layout.states.not_entrant => NMethodState::NotEntrant,
-            _ => NMethodState::Dead,
+            ..0 => CodeState::NotInstalled,
+            0 => CodeState::InUse,
+            state if state <= layout.states.not_entrant => CodeState::NotEntrant,
+            _ => CodeState::Dead,
         };
         if level > 4 && level != u8::MAX {
             return Err(header.corrupt());

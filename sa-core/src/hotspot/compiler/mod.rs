@@ -1,1 +1,7 @@
-//! Compile queues and compiler threads.
+//! The compilers: their threads and queues, their troubles, and the VM's logs of recent events.
+
+pub mod events;
+pub mod inlining;
+pub mod queue;
+pub mod status;
+mod verdict;

@@ -1,1 +1,96 @@
-//! Method profiles.
+//! `MethodData`: a header of counters, then one record for each bytecode that is profiled.
+
+mod describe;
+mod record;
+mod sites;
+mod traps;
+
+use std::sync::Arc;
+
+use types_db::layout::jit::{self, CounterEncoding, Counters};
+
+pub use self::describe::{profile_of, profiles};
+pub use self::record::{Body, Receivers, Record};
+pub use self::sites::sites;
+pub use self::traps::Traps;
+use super::Probe;
+use super::meta::{Method, all_classes};
+use crate::{Addr, Error, Result};
+
+/// A copy of one method's profile.
+pub struct MethodData {
+    pub addr: Addr,
+    pub method: Method,
+    layout: Arc<jit::MethodData>,
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub invocations: u64,
+    pub backedges: u64,
+    pub throwouts: u64,
+}
+
+impl Method {
+    pub fn data(self, probe: &Probe<'_>) -> Result<Option<MethodData>> {
+        let Some(addr) = probe.get_ptr(self.0, probe.meta()?.method.profile)?.non_null() else { return Ok(None) };
+        let layout = probe.layout::<jit::MethodData>()?;
+        let size = probe.get(addr, layout.size)?;
+        if probe.get_ptr(addr, layout.method)? != self.0 || size < layout.data.offset {
+            return Err(Error::corrupt("a method's profile", addr));
+        }
+        Ok(Some(MethodData { addr, method: self, bytes: probe.bytes(addr, size)?, layout }))
+    }
+
+    /// The interpreter counts in one place until there is a profile, and then in that.
+    pub fn counts(self, probe: &Probe<'_>) -> Result<Counts> {
+        let method = &probe.meta()?.method;
+        let (counters, data) = (probe.get_ptr(self.0, method.counters)?, probe.get_ptr(self.0, method.profile)?);
+        probe.with_checked(|layout: &Counters| {
+            let word = |base: Addr, field| base.non_null().map_or(Ok(0), |base| probe.get(base, field));
+            let shift = layout.encoding.shift();
+            let profiled = [word(data, layout.profiled_invocations)?, word(data, layout.profiled_backedges)?];
+            let mask = layout.notify_mask.map_or(Ok(0), |mask| word(data, mask))?;
+            let has_state = layout.encoding == CounterEncoding::StateAndCarry;
+            if (mask != 0 && mask.trailing_zeros() != shift) || (has_state && profiled.iter().any(|it| it & 3 > 1)) {
+                return Err(Error::corrupt("a method's counters", data));
+            }
+            Ok(Counts {
+                invocations: (word(counters, layout.invocations)? >> shift) + (profiled[0] >> shift),
+                backedges: (word(counters, layout.backedges)? >> shift) + (profiled[1] >> shift),
+                throwouts: word(counters, layout.throwouts)?,
+            })
+        })
+    }
+}
+
+impl MethodData {
+    fn header(&self, field: types_db::Field) -> u64 {
+        field.read(&self.bytes).unwrap_or(0)
+    }
+
+    pub fn decompiles(&self) -> u64 {
+        self.header(self.layout.decompiles)
+    }
+
+    pub fn overflow_traps(&self) -> u64 {
+        self.header(self.layout.overflow_traps)
+    }
+}
+
+/// Visits every method of every loaded class. One that fails costs a warning.
+pub fn each_method<T>(probe: &Probe<'_>, mut visit: impl FnMut(Method) -> Result<Option<T>>) -> Result<Vec<T>> {
+    let classes = all_classes(probe)?;
+    probe.budget.begin("Reading methods", classes.len() as u64);
+    let mut results = Vec::new();
+    for klass in classes {
+        let methods =
+            || if klass.is_array(probe)? || !klass.is_loaded(probe)? { Ok(vec![]) } else { klass.methods(probe) };
+        for method in probe.row("class", klass.0, methods)?.unwrap_or_default() {
+            results.extend(probe.row("method", method.0, || visit(method))?.flatten());
+        }
+        probe.budget.advance(1)?;
+    }
+    Ok(results)
+}

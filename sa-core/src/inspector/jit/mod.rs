@@ -1,1 +1,4 @@
-//! Readings of compiled code, profiles and compilers.
+//! Readings of the compilers, their profiles and their code.
+
+mod compilation;
+mod machine_code;

@@ -1,5 +1,33 @@
 //! Views of the compilers, their profiles and their code.
 
+mod annotate;
+mod arrows;
+mod codecache;
+mod compilers;
+mod diff_disasm;
+mod disasm;
+mod events;
+mod inlining;
+mod links;
+mod machine_code;
+mod mdo;
+mod nmethods;
+mod queue;
+mod record;
+mod sites;
+
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[];
+pub const VIEWS: &[&dyn AnyView] = &[
+    &codecache::CodeCache,
+    &nmethods::NMethods,
+    &queue::Queue,
+    &compilers::Jit,
+    &mdo::Mdo,
+    &sites::Sites,
+    &disasm::Disasm,
+    &diff_disasm::DiffDisasm,
+    &inlining::Inlining,
+    &annotate::Annotate,
+    &events::Events,
+];

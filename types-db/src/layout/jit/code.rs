@@ -28,6 +28,23 @@ layout! {
         block_is_used: Field = "HeapBlock::Header::_used",
     }
 
+    /// The books that a code heap keeps.
+    CodeHeapAccounts {
+        first_unused_segment: Field = "CodeHeap::_next_segment",
+        free_list: Field = "CodeHeap::_freelist",
+        next_free: Field = "FreeBlock::_link",
+        name: Option<Field> = "CodeHeap::_name",
+        times_full: Option<Field> = "CodeHeap::_full_count",
+    }
+
+    /// An entry in the list of the routines inside the `StubRoutines` blobs.
+    StubCodeDesc {
+        next: Field = "StubCodeDesc::_next",
+        name: Field = "StubCodeDesc::_name",
+        begin: Field = "StubCodeDesc::_begin",
+        end: Field = "StubCodeDesc::_end",
+    }
+
     CodeBlob {
         header: Size = "CodeBlob",
         name: Field = "CodeBlob::_name",
@@ -246,6 +263,6 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_code() {
-        resolves_everywhere!(Code);
+        resolves_everywhere!(Code, CodeHeapAccounts, StubCodeDesc);
     }
 }

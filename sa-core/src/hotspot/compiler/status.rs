@@ -1,0 +1,280 @@
+//! Whether compilation runs, what it has cost, and which methods it struggles with.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use types_db::layout::jit::MethodMarks;
+
+use super::{events, queue};
+use crate::Result;
+use crate::hotspot::Probe;
+use crate::hotspot::mdo::{MethodData, Traps, each_method};
+use crate::hotspot::meta::Method;
+use crate::hotspot::perfdata::PerfData;
+use crate::report::{
+    CodeState, CompileQueues, CompileTotals, CompilerSummary, Deoptimization, Event, Jit, NotCompilable, Recompiled,
+    TierSummary, TrapCount,
+};
+
+/// `HugeMethodLimit`, which product builds fix.
+const HUGE_METHOD: u64 = 8000;
+const SATURATED: u64 = 255;
+
+/// What is wrong with one method.
+struct Trouble {
+    not_compilable: Option<NotCompilable>,
+    recompiled: Option<Recompiled>,
+    deoptimizations: Vec<Deoptimization>,
+}
+
+pub fn read(probe: &Probe<'_>) -> Result<Jit> {
+    let queues = probe.row("the compilers'", "queues", || queue::read(probe))?.unwrap_or_default();
+    let events = probe.row("the VM's", "events", || events::read(probe))?.map(|it| it.events).unwrap_or_default();
+    let (tiers, marks) = (tiers(probe)?, probe.layout::<MethodMarks>()?);
+    let (enabled, restriction) = restriction(probe)?;
+    let mut jit = Jit {
+        enabled,
+        restriction,
+        totals: probe.row("the VM's", "counters", || totals(probe, &events))?.flatten(),
+        compilers: compilers(&queues, &tiers),
+        tiers,
+        threads: queues.threads,
+        not_compilable: Vec::new(),
+        recompiled: Vec::new(),
+        deoptimizations: Vec::new(),
+        traps: probe.row("the VM's", "traps", || all_traps(probe))?.flatten(),
+    };
+    for trouble in each_method(probe, |method| trouble(probe, method, &marks))? {
+        jit.not_compilable.extend(trouble.not_compilable);
+        jit.recompiled.extend(trouble.recompiled);
+        jit.deoptimizations.extend(trouble.deoptimizations);
+    }
+    events.iter().filter_map(|event| LoggedTrap::parse(&event.text)).for_each(|it| it.add_to(&mut jit.deoptimizations));
+    jit.not_compilable.sort_by_key(|it| Reverse(it.invocations));
+    jit.recompiled.sort_by_key(|it| Reverse(it.decompiles));
+    jit.deoptimizations.sort_by_key(|it| Reverse((it.count, it.recent)));
+    Ok(jit)
+}
+
+/// Whether anything is being compiled, and what keeps the VM from using both compilers.
+pub fn restriction(probe: &Probe<'_>) -> Result<(bool, Option<String>)> {
+    let switch = probe.local_symbol("_ZN13CompileBroker24_should_compile_new_jobsE").and_then(|at| probe.i32(at)).ok();
+    let was_full = crate::hotspot::code::usage::heaps(probe)?.iter().any(|heap| heap.times_full > Some(0));
+    let stop_level = probe.flag_number("TieredStopAtLevel")?.unwrap_or(4);
+    let is_tiered = probe.is_flag_on("TieredCompilation")?;
+    let uses_compiler = probe.is_flag_on("UseCompiler")?;
+    let (enabled, why) = match switch {
+        Some(0) => (false, "the code cache is full, and compilation waits for space; raise -XX:ReservedCodeCacheSize"),
+        _ if !uses_compiler && (was_full || switch == Some(2)) => {
+            (false, "the code cache filled up, and compilation was shut down; raise -XX:ReservedCodeCacheSize")
+        }
+        _ if !uses_compiler => (false, "the JVM only interprets (-Xint or -XX:-UseCompiler)"),
+        _ if is_tiered && stop_level == 0 => (false, "the JVM only interprets (-XX:TieredStopAtLevel=0)"),
+        _ if is_tiered && stop_level < 4 => (true, "only C1 is used (-XX:TieredStopAtLevel)"),
+        _ if !is_tiered => (true, "only one compiler is used (-XX:-TieredCompilation)"),
+        _ => return Ok((true, None)),
+    };
+    Ok((enabled, Some(why.to_owned())))
+}
+
+fn totals(probe: &Probe<'_>, events: &[Event]) -> Result<Option<CompileTotals>> {
+    let counters = PerfData::read(probe)?;
+    let count = |name: &str| counters.number(&format!("sun.ci.{name}")).map(|count| count as u64);
+    // They read `java/lang/String hashCode`.
+    let method =
+        |name| counters.text(name).filter(|it| !it.is_empty()).map(|it| it.replace('/', ".").replace(' ', "::"));
+    let failure = events.iter().rev().find_map(|event| event.text.split_once("COMPILE SKIPPED: "));
+    Ok(count("totalCompiles").map(|compiles| CompileTotals {
+        compiles,
+        osr_compiles: count("osrCompiles").unwrap_or(0),
+        bailouts: count("totalBailouts").unwrap_or(0),
+        invalidated: count("totalInvalidates").unwrap_or(0),
+        bytes: count("nmethodSize").unwrap_or(0),
+        seconds: counters.seconds("java.ci.totalTime"),
+        last_method: method("sun.ci.lastMethod"),
+        last_failed: method("sun.ci.lastFailedMethod"),
+        last_failure: failure.map(|(_, why)| why.to_owned()),
+    }))
+}
+
+fn tiers(probe: &Probe<'_>) -> Result<Vec<TierSummary>> {
+    let mut tiers = BTreeMap::new();
+    for nmethod in probe.nmethods()? {
+        let level = nmethod.level;
+        let tier = tiers.entry(level).or_insert_with(|| {
+            let (compiles, seconds) = timed_by_the_vm(probe, level).unzip();
+            TierSummary { level, nmethods: 0, in_use: 0, bytes: 0, compiles, seconds }
+        });
+        tier.nmethods += 1;
+        tier.in_use += u64::from(nmethod.state == CodeState::InUse);
+        tier.bytes += nmethod.blob.size;
+    }
+    Ok(tiers.into_values().collect())
+}
+
+/// A tier's `CompilerStatistics`: for whole methods and then for loops, a timer in nanoseconds and a count.
+fn timed_by_the_vm(probe: &Probe<'_>, level: u8) -> Option<(u64, f64)> {
+    const SIZE: u64 = 72;
+    const HALF: u64 = 32;
+    const COUNT: u64 = 28;
+    probe.is_flag_on("CITime").ok().filter(|is_on| *is_on)?;
+    let table = probe.vm.libjvm.local_symbol(probe.target(), "_ZN13CompileBroker16_stats_per_levelE").ok();
+    let statistics = table.filter(|(_, size)| *size == 4 * SIZE)?.0.index(level.checked_sub(1)?.into(), SIZE);
+    let half = |at: crate::Addr| Some((u64::from(probe.u32(at.plus(COUNT)).ok()?), probe.u64(at).ok()? as f64 / 1e9));
+    let (standard, osr) = (half(statistics)?, half(statistics.plus(HALF))?);
+    Some((standard.0 + osr.0, standard.1 + osr.1))
+}
+
+fn compilers(queues: &CompileQueues, tiers: &[TierSummary]) -> Vec<CompilerSummary> {
+    let summaries = queues.queues.iter().map(|queue| {
+        let levels = if queue.compiler == "C1" { 1..=3 } else { 4..=4 };
+        let own = || tiers.iter().filter(|tier| levels.contains(&tier.level));
+        let threads = queues.threads.iter().filter(|thread| thread.compiler == queue.compiler);
+        CompilerSummary {
+            compiler: queue.compiler.clone(),
+            queued: queue.tasks.len() as u64,
+            nmethods: own().map(|tier| tier.nmethods).sum(),
+            bytes: own().map(|tier| tier.bytes).sum(),
+            cpu_seconds: threads.map(|thread| thread.cpu_seconds).sum(),
+        }
+    });
+    summaries.collect()
+}
+
+/// The VM's table has a row for each reason, which starts with its total. The first row is the sum.
+fn all_traps(probe: &Probe<'_>) -> Result<Option<Vec<TrapCount>>> {
+    let symbol = probe.vm.libjvm.local_symbol(probe.target(), "_ZN14Deoptimization20_deoptimization_histE");
+    let (Ok((table, size)), traps) = (symbol, Traps::of(probe)?) else { return Ok(None) };
+    let Some(stride) = size.checked_div(traps.reason_limit().into()) else { return Ok(None) };
+    let mut counts = Vec::new();
+    for reason in 1..traps.reason_limit() {
+        let count = probe.u32(table.index(reason.into(), stride))?.into();
+        counts.extend((count > 0).then(|| TrapCount { reason: traps.reason(reason), count }));
+    }
+    counts.sort_by_key(|it| Reverse(it.count));
+    Ok(Some(counts))
+}
+
+fn trouble(probe: &Probe<'_>, method: Method, marks: &MethodMarks) -> Result<Option<Trouble>> {
+    let (status, data) = (probe.get(method.0, marks.status)?, method.data(probe)?);
+    let decompiles = data.as_ref().map_or(0, MethodData::decompiles);
+    let deoptimizations = data.as_ref().map_or(Ok(Vec::new()), |data| deoptimizations(probe, data))?;
+    let barred = [("C1", marks.not_for_c1), ("C2", marks.not_for_c2), ("C2 OSR", marks.not_for_c2_osr)];
+    let compilers: Vec<_> = barred.into_iter().filter(|(_, bit)| status & bit != 0).map(|(name, _)| name).collect();
+    let is_huge = probe.get_ptr(method.0, probe.meta()?.method.counters)?.non_null().is_some()
+        && method.code_range(probe)?.1 > HUGE_METHOD
+        && probe.is_flag_on("DontCompileHugeMethods")?
+        && method.counts(probe)?.invocations > 1;
+    if compilers.is_empty() && !is_huge && decompiles == 0 && deoptimizations.is_empty() {
+        return Ok(None);
+    }
+    let name = method.name(probe)?;
+    let cutoff = probe.flag_number("PerMethodRecompilationCutoff")?.filter(|cutoff| *cutoff >= 0);
+    let inferred_cause = match compilers.as_slice() {
+        _ if is_huge => format!("over {HUGE_METHOD} bytes of bytecode (-XX:+DontCompileHugeMethods)"),
+        _ if cutoff.is_some_and(|cutoff| decompiles > cutoff as u64) => {
+            "recompiled too often (-XX:PerMethodRecompilationCutoff)".into()
+        }
+        ["C1", "C2", ..] => "excluded by a CompileCommand, or both compilers bailed out".into(),
+        _ => "the compiler bailed out, or a directive excludes it".into(),
+    };
+    let (invocations, method, descriptor) = (method.counts(probe)?.invocations, &name.qualified, &name.descriptor);
+    let compilers = if is_huge { barred.map(|(name, _)| name).into() } else { compilers };
+    let not_compilable = (!compilers.is_empty()).then(|| NotCompilable {
+        method: method.clone(),
+        descriptor: descriptor.clone(),
+        compilers,
+        inferred_cause,
+        invocations,
+    });
+    let recompiled =
+        (decompiles > 0).then(|| Recompiled { method: method.clone(), descriptor: descriptor.clone(), decompiles });
+    Ok(Some(Trouble { not_compilable, recompiled, deoptimizations }))
+}
+
+fn deoptimizations(probe: &Probe<'_>, data: &MethodData) -> Result<Vec<Deoptimization>> {
+    let counts = data.trap_counts(probe)?;
+    if counts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (name, traps, records) = (data.method.name(probe)?, Traps::of(probe)?, data.records(probe)?);
+    let saturated = counts.iter().filter(|it| it.count == SATURATED).count();
+    let rows = counts.iter().map(|TrapCount { reason, count }| {
+        let fits = |state| traps.unfold(state, &counts).iter().any(|it| it == reason || it == "many");
+        // What overflowed can be told to a reason only if no other has.
+        let overflow = if *count == SATURATED && saturated == 1 { data.overflow_traps() } else { 0 };
+        Deoptimization {
+            method: name.qualified.clone(),
+            descriptor: name.descriptor.clone(),
+            reason: reason.clone(),
+            bcis: records.iter().filter(|record| record.trap.is_some_and(fits)).map(|record| record.bci).collect(),
+            count: count + overflow,
+            recent: 0,
+        }
+    });
+    Ok(rows.collect())
+}
+
+/// `Uncommon trap: reason=unstable_if action=reinterpret pc=0x1 method=a.Shop.price(I)J @ 12 c2`
+#[derive(Debug, PartialEq)]
+struct LoggedTrap<'a> {
+    reason: &'a str,
+    method: String,
+    descriptor: &'a str,
+    bci: u32,
+}
+
+impl<'a> LoggedTrap<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (reason, rest) = text.strip_prefix("Uncommon trap: reason=")?.split_once(' ')?;
+        let (method, rest) = rest.split_once("method=")?.1.split_once(" @ ")?;
+        let (qualified, descriptor) = method.split_at_checked(method.find('(')?)?;
+        let (class, name) = qualified.rsplit_once('.')?;
+        // Builds with JVMCI add its name for the same number, as in `bimorphic_or_optimized_type_check`.
+        let reason = reason.split("_or_").next()?;
+        Some(Self {
+            reason,
+            method: format!("{class}::{name}"),
+            descriptor,
+            bci: rest.split(' ').next()?.parse().ok()?,
+        })
+    }
+
+    fn add_to(self, all: &mut Vec<Deoptimization>) {
+        let is_same = |it: &Deoptimization| {
+            *it.method == *self.method && *it.descriptor == *self.descriptor && it.reason == self.reason
+        };
+        if !all.iter().any(is_same) {
+            let (method, descriptor) = (self.method.as_str().into(), self.descriptor.into());
+            all.push(Deoptimization {
+                method,
+                descriptor,
+                reason: self.reason.into(),
+                bcis: vec![],
+                count: 0,
+                recent: 0,
+            });
+        }
+        if let Some(row) = all.iter_mut().find(|it| is_same(it)) {
+            row.recent += 1;
+            row.count = row.count.max(row.recent);
+            if !row.bcis.contains(&self.bci) {
+                row.bcis.push(self.bci);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_logged_trap_is_named_as_the_profile_names_it() {
+        let text =
+            "Uncommon trap: reason=bimorphic_or_optimized_type_check action=none pc=0x1 method=a.B.c(La/B;)V @ 12";
+        let expected = LoggedTrap { reason: "bimorphic", method: "a.B::c".into(), descriptor: "(La/B;)V", bci: 12 };
+        assert_eq!(LoggedTrap::parse(text), Some(expected));
+        assert_eq!(LoggedTrap::parse("Uncommon trap: trap_request=0xffffff45 fr.pc=0x1"), None);
+    }
+}

@@ -1,0 +1,207 @@
+//! Machine code with what the JVM knows of it, and the inlining that it shows.
+
+use std::sync::Arc;
+
+use super::{CompiledMethod, MethodProfile, Morphism, worded};
+use crate::Addr;
+
+/// How x86 instructions are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    /// The destination first.
+    #[default]
+    Intel,
+    /// As the GNU assembler and the JVM's own `PrintAssembly` write them.
+    Att,
+}
+
+report! {
+    /// An nmethod, a stub or a codelet of the interpreter.
+    pub struct Disassembly {
+        /// Its method, or the VM's name for it.
+        pub name: Arc<str>,
+        /// Its compilation, if it is an nmethod.
+        pub nmethod: Option<CompiledMethod>,
+        /// The other nmethods that were named as well.
+        pub others: Vec<CompiledMethod>,
+        /// The bytes of its stack frame.
+        pub frame_size: u64,
+        /// Its parts, by address.
+        pub sections: Vec<Section>,
+        /// The words before its code: numbers, references and jump tables.
+        pub constants: Vec<CodeConstant>,
+        /// The number of bytes that are no instruction, as are the remains of patched ones.
+        pub data_bytes: u64,
+        /// All the samples of the JVM, if it was sampled.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+        /// By address.
+        pub instructions: Vec<MachineInstruction>,
+    }
+
+    /// One part of a blob.
+    pub struct Section {
+        /// As the JVM prints it, such as `main code` or `scopes pcs`.
+        pub name: &'static str,
+        /// Where it starts.
+        pub address: Addr,
+        /// Its bytes.
+        pub size: u64,
+    }
+
+    /// One word of an nmethod's constants.
+    pub struct CodeConstant {
+        /// Where it is.
+        pub address: Addr,
+        /// Its bits, written as an address is.
+        pub value: Addr,
+        /// Its relocations.
+        pub notes: Vec<String>,
+    }
+
+    /// One instruction.
+    #[derive(Default)]
+    pub struct MachineInstruction {
+        /// Where it starts.
+        pub address: Addr,
+        /// Its encoding, in hexadecimal.
+        pub bytes: String,
+        /// In assembly language.
+        pub text: String,
+        /// The same without allocated registers, stack slots and addresses.
+        pub normalized: String,
+        /// What starts here, such as `Verified Entry Point`.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub labels: Vec<String>,
+        /// The bytecode that it is compiled from, then the calls that this was inlined through.
+        pub scopes: Arc<[CodeScope]>,
+        /// Whether the scopes are only those of the next place that the JVM recorded.
+        pub approximate: bool,
+        /// Any of `reexecute`, `rethrow`, `return_oop` and `method_handle`.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub flags: Vec<&'static str>,
+        /// Its relocations, each as HotSpot's word and then what it refers to; its exceptions; its oop map.
+        pub notes: Vec<String>,
+        /// Where it jumps, within this code.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub target: Option<Addr>,
+        /// The other code in the code cache that it calls or jumps to.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub callee: Option<Addr>,
+        /// The number of loops that it is in.
+        pub loop_depth: u32,
+        /// Whether a loop starts here.
+        pub loop_head: bool,
+        /// The uncommon trap whose tail it is part of.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub trap: Option<Arc<UncommonTrap>>,
+        /// The samples that fell on it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+    }
+
+    /// A place in a method's bytecode.
+    #[derive(PartialEq, Eq)]
+    pub struct CodeScope {
+        /// The method.
+        pub method: Arc<str>,
+        /// Its descriptor.
+        pub descriptor: Arc<str>,
+        /// -1 is the method's entry.
+        pub bci: i32,
+        /// The source line.
+        pub line: Option<u32>,
+        /// The instruction there, with its operands.
+        pub bytecode: Option<Arc<str>>,
+    }
+
+    /// A way out of compiled code, for a case that the compiler left to the interpreter.
+    #[derive(PartialEq, Eq)]
+    pub struct UncommonTrap {
+        /// Where its tail starts.
+        pub address: Addr,
+        /// HotSpot's word, such as `null_check`.
+        pub reason: String,
+        /// What becomes of the code, such as `reinterpret`.
+        pub action: String,
+    }
+
+    /// A method's bytecode, with its profile and its machine code.
+    pub struct AnnotatedMethod {
+        /// Its counters and records.
+        pub profile: MethodProfile,
+        /// Its instructions.
+        pub bytecode: Vec<CodeScope>,
+        /// Its best compilation, or the one that was asked for.
+        pub code: Option<Disassembly>,
+    }
+
+    /// What a compilation has made of the calls in a method.
+    pub struct Inlining {
+        /// The compilation.
+        pub nmethod: CompiledMethod,
+        /// The other nmethods that were named as well.
+        pub others: Vec<CompiledMethod>,
+        /// The size of the method's own bytecode.
+        pub bytecode_size: u64,
+        /// The tree of calls in preorder: those inside an inlined one follow it.
+        pub calls: Vec<Call>,
+    }
+
+    /// One call in the bytecode of a compiled method, or of one that was inlined there.
+    pub struct Call {
+        /// 1 for a call of the compiled method itself.
+        pub depth: u32,
+        /// Where it is in its caller.
+        pub bci: u32,
+        /// The source line there.
+        pub line: Option<u32>,
+        /// The callee.
+        pub method: Arc<str>,
+        /// Its descriptor.
+        pub descriptor: Arc<str>,
+        /// The size of its bytecode, if it was found.
+        pub bytecode_size: Option<u64>,
+        /// What became of the call. This is read from the code.
+        pub outcome: CallOutcome,
+        /// About how many bytes of machine code stem from an inlined callee.
+        pub code_size: Option<u64>,
+        /// How often the caller's profile has counted it.
+        pub count: Option<u64>,
+        /// How many receivers that profile has seen.
+        pub morphism: Option<Morphism>,
+        /// The likely cause, from today's profile and the VM's limits. The JVM does not keep the true one.
+        pub inferred_reason: Option<String>,
+    }
+}
+
+worded! {
+    /// What became of a call.
+    CallOutcome {
+        /// The callee's code is part of the nmethod.
+        Inlined = "inlined",
+        /// It is still a call.
+        Called = "called",
+        /// No call remains, and the JVM recorded no place inside the callee.
+        Gone = "gone",
+    }
+}
+
+impl Disassembly {
+    /// The index of the instruction that holds `address`.
+    pub fn index_of(&self, address: Addr) -> Option<usize> {
+        let index = self.instructions.partition_point(|it| it.address <= address).checked_sub(1)?;
+        let instruction = self.instructions.get(index)?;
+        (address.since(instruction.address) < instruction.bytes.len() as u64 / 2).then_some(index)
+    }
+
+    /// Counts samples on the instructions that they fell on. `total` is the number that were taken anywhere.
+    pub fn attach_samples(&mut self, samples: impl IntoIterator<Item = (Addr, u64)>, total: u64) {
+        self.samples = Some(total);
+        for (address, count) in samples {
+            if let Some(instruction) = self.index_of(address).and_then(|index| self.instructions.get_mut(index)) {
+                *instruction.samples.get_or_insert(0) += count;
+            }
+        }
+    }
+}

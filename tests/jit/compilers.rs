@@ -1,0 +1,80 @@
+//! `jit` and `events` against troubles that the fixture plants.
+
+use std::fs;
+
+use super::heated;
+use crate::support::*;
+
+fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
+    let flags = "-XX:CompileCommand=exclude,Profiled::trap -XX:CompileCommand=exclude,Profiled::bulky -XX:+CITime";
+    let jvm = heated(jdk, flags);
+    jvm.ask("trap 6");
+    jvm.live_then_core(|target| {
+        let jit = target.json("jit");
+        let first = &jit["deoptimizations"][0];
+        assert_eq!((first["method"].string(), first["reason"].string()), ("Profiled::fickle", "unstable_if"));
+        assert_eq!((first["count"].number(), first["bcis"].items().len()), (6, 6), "{first}");
+        assert!(first["recent"].number() >= 4, "{first}");
+        assert_eq!(jit["recompiled"][0]["method"], "Profiled::fickle");
+        assert_eq!(jit["recompiled"][0]["decompiles"], 6);
+        assert!(jit["traps"].row("reason", "unstable_if")["count"].number() >= 6);
+        assert!(jit["not_compilable"].row("method", "Profiled::bulky")["inferred_cause"].string().contains("excluded"));
+
+        let nmethods: u64 = jit["compilers"].items().iter().map(|it| it["nmethods"].number()).sum();
+        assert!(jit["enabled"] == true && (20..=jit["totals"]["compiles"].number()).contains(&nmethods), "{jit}");
+        let timed = jit["tiers"].row("level", 4);
+        assert_eq!(timed["compiles"].as_u64().is_some_and(|count| count >= 7), jdk.release >= 17, "{timed}");
+        assert_eq!(jit["threads"].row("name", "C2 CompilerThread0")["cpu_seconds"].is_number(), target.is_live());
+
+        let branch = target.json("mdo Profiled::fickle")["methods"][0]["sites"].row("kind", "BranchData").clone();
+        assert_eq!(branch["trap"], "unstable_if");
+        assert!(target.text("jit").contains("unstable_if"));
+    });
+}
+on_each_jdk!(a_deoptimisation_loop_is_reported_first);
+
+fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
+    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
+    let jvm = jdk.fixture("Profiled").flags(flags).start();
+    jvm.ask("flood");
+    assert!(jvm.output().contains("CodeCache is full"), "{}", jvm.output());
+    let jit = jvm.json_maybe_partial("jit");
+    assert!(jit["enabled"] == false && jit["restriction"].string().contains("code cache"), "{jit}");
+}
+on_each_jdk!(only [17, 25]: a_full_code_cache_is_named_as_the_cause);
+
+fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
+    let jvm = heated(jdk, "-XX:+UseSerialGC");
+    jvm.ask("trap 2");
+    jvm.ask("gc");
+    let report = jvm.json("events");
+    jvm.signal(Signal::SIGILL);
+    let crash_log = jvm.dir().join(format!("hs_err_pid{}.log", jvm.pid));
+    jvm.wait_for_exit();
+    let crash_log = String::from_utf8_lossy(&fs::read(crash_log).unwrap()).into_owned();
+    for log in ["Compilation events", "Deoptimization events", "GC Heap"] {
+        let events: Vec<_> = report["events"].items().iter().filter(|it| it["log"].string().starts_with(log)).collect();
+        let heading = format!("{} ({} events)", events[0]["log"].string(), events.len());
+        let (_, mut rest) = crash_log.split_once(&heading).unwrap_or_else(|| panic!("no {heading} in:\n{crash_log}"));
+        for event in events {
+            for part in [&format!("Event: {:.3} ", event["time"].as_f64().unwrap()), event["text"].string()] {
+                rest = rest.split_once(part).unwrap_or_else(|| panic!("{event} is not next in:\n{rest}")).1;
+            }
+        }
+    }
+}
+on_each_jdk!(events_equal_those_of_the_crash_log);
+
+fn watching_streams_what_is_compiled(jdk: &Jdk) {
+    let jvm = jdk.fixture("Profiled").flags("-Xbatch").start();
+    let log = jvm.dir().join("watched.json");
+    let watcher = jvm.rsa("jit --watch --format json").stdout(fs::File::create(&log).unwrap()).start();
+    let has = |text: &str| fs::read_to_string(&log).unwrap().contains(text);
+    wait_until("the first report", || has("queues"));
+    jvm.ask("trap 1");
+    wait_until("the changes", || has("Profiled::fickle") && has("made_not_entrant"));
+    watcher.signal(Signal::SIGINT);
+    assert!(!watcher.finish().panicked());
+    jvm.assert_runs_on();
+}
+on_one_jdk!(watching_streams_what_is_compiled);
