@@ -5,8 +5,10 @@ use crate::support::*;
 /// Further ways to run a view. One that cannot run without arguments needs a line here.
 /// Each works on `fixtures/java/Showcase.java`; `OBJECT` stands for an address in its heap.
 const VARIANTS: &[&str] = &[
+    "annotate Showcase::total",
     "class Showcase",
     "class Showcase* -o classes",
+    "codecache --blobs",
     "disasm Showcase::total",
     "histo --live",
     "hprof -o heap.hprof",
@@ -20,7 +22,9 @@ const VARIANTS: &[&str] = &[
     "profile --duration 100ms",
     "referrers OBJECT",
     "snapshot -o snapshot.rsa",
-    "threads --native --locals --virtual",
+    "threads --group",
+    "threads --locks",
+    "threads --native --locals",
     "whatis OBJECT",
 ];
 
@@ -31,7 +35,7 @@ pub fn showcase(jdk: &Jdk) -> Launch {
     jdk.fixture("Showcase").small().flags("-Xbatch")
 }
 
-pub fn view_of(command: &str) -> &str {
+fn view_of(command: &str) -> &str {
     command.split(' ').next().unwrap()
 }
 

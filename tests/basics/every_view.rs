@@ -1,6 +1,6 @@
 //! Every view in every format, live and from a core, on a JVM whose names would harm a careless reader.
 
-use super::catalogue::{commands, measures_over_time, showcase, view_of};
+use super::catalogue::{commands, measures_over_time, showcase};
 use crate::support::*;
 
 /// A formula, markup, and sequences that retitle, recolour and reorder a terminal. A legal name for a class.
@@ -32,7 +32,10 @@ on_each_jdk!(every_view_answers_in_every_format);
 fn check(outcome: &Outcome, command: &str, format: &str, is_live: bool) -> Result<(), &'static str> {
     require(is_inert(&outcome.stdout) && is_inert(&outcome.stderr), "a control character got through")?;
     if measures_over_time(command) && !is_live {
-        return require(outcome.code == Some(1) && outcome.stderr.contains(view_of(command)), "no clear refusal");
+        return require(
+            outcome.code == Some(1) && ["live", "running"].iter().any(|word| outcome.stderr.contains(word)),
+            "no clear refusal",
+        );
     }
     require(outcome.code == Some(0) && !outcome.panicked(), "not a complete answer")?;
     match format {
@@ -68,5 +71,8 @@ fn hostile_names_reach_json_unchanged(jdk: &Jdk) {
     assert_eq!(jvm.json("props")["properties"][HOSTILE], HOSTILE);
     assert_eq!(jvm.json("flags")["flags"].row("name", "ErrorFile")["value"], "=1+1\u{1b}[2J");
     jvm.json("classes")["classes"].row("name", HOSTILE);
+    jvm.json("histo")["classes"].row("name", HOSTILE);
+    let report = jvm.json("threads");
+    report["threads"].row("name", HOSTILE)["frames"].row("method", format!("{HOSTILE}::{HOSTILE}"));
 }
 on_each_jdk!(hostile_names_reach_json_unchanged);
