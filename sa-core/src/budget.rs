@@ -85,6 +85,12 @@ impl Budget {
         self.check()
     }
 
+    /// As [`advance`](Self::advance), with the work done in all.
+    pub(crate) fn reach(&self, done: u64) -> Result<()> {
+        self.shared.done.store(done, Relaxed);
+        self.check()
+    }
+
     pub(crate) fn announce(&self, notice: String) {
         lock(&self.shared.notices).push(notice);
     }

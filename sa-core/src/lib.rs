@@ -36,6 +36,7 @@ mod openj9;
 mod pattern;
 mod reader;
 pub mod report;
+mod sampling;
 #[allow(unsafe_code)]
 mod target;
 
@@ -44,6 +45,7 @@ pub use budget::{Budget, Progress};
 pub use error::{Absence, Error, Result};
 pub use inspector::*;
 pub use report::Reading;
+pub use sampling::SampleOptions;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What holds for every view: targets of each kind, bad input, and doing the JVM no harm.
 
 mod bad_input;
-mod catalogue;
+pub(crate) mod catalogue;
 mod damage;
 mod damaged_cores;
 mod disturbance;

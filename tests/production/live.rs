@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use super::assert_readable;
 use super::jdk_copy::{JdkCopy, other_library};
+use super::{assert_readable, is_root};
 use crate::support::*;
 
 on_each_jdk!(a_deleted_or_upgraded_jdk, a_stripped_library);
@@ -34,14 +34,6 @@ fn through(words: &str) -> Vec<OsString> {
     words.split(' ').map(OsString::from).collect()
 }
 
-fn is_root() -> bool {
-    let is_root = nix::unistd::geteuid().is_root();
-    if !is_root {
-        skip("the tests that change user or namespace, which need root");
-    }
-    is_root
-}
-
 fn a_deleted_or_upgraded_jdk(jdk: &Jdk) {
     let copy = JdkCopy::of(jdk);
     let jvm = copy.launch(jdk.fixture("Idle")).start();
@@ -56,8 +48,13 @@ fn a_stripped_library(jdk: &Jdk) {
     let Some(objcopy) = program("objcopy") else { return };
     let copy = JdkCopy::of(jdk);
     Run::new(objcopy).line("--strip-all -R .gnu_debuglink").arg(&copy.libjvm).text();
-    let jvm = copy.launch(jdk.fixture("Idle")).start();
+    let jvm = copy.launch(jdk.fixture("Idle").flags("-XX:NativeMemoryTracking=summary")).start();
     assert_readable(&jvm, jdk);
+    jvm.json("queue");
+    // Debug symbols that are installed for this build stand in for the library's own.
+    if jvm.json("types CompileQueue")["has_debug_info"] == false {
+        jvm.rsa("nmt").run().exits(1).complains("libjvm.so is stripped");
+    }
 }
 
 fn in_a_container(jdk: &Jdk) {

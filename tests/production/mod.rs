@@ -1,8 +1,11 @@
 //! JVMs as production has them, their cores and snapshots, and the diagnosis.
 
 mod cores;
+mod doctor;
 mod jdk_copy;
 mod live;
+mod profile;
+mod snapshots;
 
 use crate::support::*;
 
@@ -11,4 +14,14 @@ use crate::support::*;
 fn assert_readable(target: &dyn Target, jdk: &Jdk) {
     assert_eq!(target.json("info")["vm"]["release"], jdk.release.to_string());
     assert_eq!(target.json("props")["properties"]["java.vm.specification.name"], "Java Virtual Machine Specification");
+    assert!(target.json("threads")["threads"].row("name", "main")["frames"].column("method").contains(&"Idle::main"));
+    assert_eq!(target.json("classes Idle")["classes"].column("name"), ["Idle"]);
+}
+
+fn is_root() -> bool {
+    let is_root = nix::unistd::geteuid().is_root();
+    if !is_root {
+        skip("the tests that change user or namespace, which need root");
+    }
+    is_root
 }

@@ -1,6 +1,7 @@
 //! What is computed from the walks.
 
 pub mod classes;
+pub mod doctor;
 pub mod heap;
 pub mod jit;
 pub mod threads;

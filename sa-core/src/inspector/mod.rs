@@ -1,6 +1,7 @@
 //! The front door: open a target, ask for a report.
 
 mod classes;
+mod doctor;
 mod heap;
 mod jit;
 mod openj9;

@@ -1,11 +1,28 @@
-//! Snapshots and diagnosis.
+//! Snapshots and sampling.
 
 use std::path::Path;
 
-use crate::report::Snapshot;
-use crate::{Budget, Inspector, Reading, Result, hotspot};
+use crate::report::{Samples, Snapshot};
+use crate::sampling::{self, HotSpotCode, NativeCode};
+use crate::{Budget, Error, Inspector, Reading, Result, SampleOptions, hotspot};
 
 impl Inspector {
+    /// Samples a running JVM's threads wherever they are, with no bias towards safepoints.
+    pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
+        let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
+        let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
+        if self.hotspot().is_err() {
+            let mut code = NativeCode::new(target, budget)?;
+            return sampling::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
+        }
+        self.read(&budget.clone().with_freeze(false), |probe| {
+            let mut code = HotSpotCode::new(probe, options.syntax);
+            let mut samples = sampling::run(live, &mut code, options, budget)?;
+            code.attach_listings(&mut samples);
+            Ok(samples)
+        })
+    }
+
     /// Writes a self-contained file that [`Inspector::open`] reads on any machine, with no JDK.
     ///
     /// Unless `with_heap` is set, it holds only those Java objects that views other than the heap's need.

@@ -14,11 +14,12 @@ mod heap;
 mod jit;
 mod openj9;
 mod production;
+mod samples;
 mod threads;
 mod vm;
 
 #[allow(unused_imports)]
-pub use {classes::*, heap::*, jit::*, openj9::*, production::*, threads::*, vm::*};
+pub use {classes::*, heap::*, jit::*, openj9::*, production::*, samples::*, threads::*, vm::*};
 
 report! {
     /// A report, with what is missing from it and what it cost the target.

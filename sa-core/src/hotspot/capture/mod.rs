@@ -93,7 +93,7 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
 }
 
 fn used_heap(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Ranges> {
-    if scope.with_heap { objects::used_heap(probe, &scope.heap) } else { Ok(Ranges::new()) }
+    if scope.with_heap { objects::used_heap(probe) } else { Ok(Ranges::new()) }
 }
 
 /// Sizes the buffer by what the JVM has now and by what we can spare, and says how long a long stop will be.

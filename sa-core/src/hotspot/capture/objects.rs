@@ -2,24 +2,26 @@
 //!
 //! What fails here would fail in the view too, and is reported there.
 
-use std::ops::Range;
-
-use crate::hotspot::{Probe, properties};
-use crate::{Addr, Result};
+use super::plan::Ranges;
+use crate::Result;
+use crate::hotspot::gc::survey::Survey;
+use crate::hotspot::{Probe, code, properties, stack};
+use crate::report::ThreadOptions;
 
 /// Those that change rarely, and so can be read while the JVM runs.
 pub fn read_lasting(probe: &Probe<'_>) -> Result<()> {
-    quietly(probe, || properties::read(probe))
+    quietly(probe, || properties::read(probe))?;
+    quietly(probe, || code::constants::read_embedded_objects(probe))
 }
 
-/// Those that stacks refer to.
-pub fn read_for_threads(_probe: &Probe<'_>) -> Result<()> {
-    Ok(())
+/// Those that threads and their frames refer to.
+pub fn read_for_threads(probe: &Probe<'_>) -> Result<()> {
+    quietly(probe, || stack::dump(probe, &ThreadOptions { locals: true, ..ThreadOptions::default() }))
 }
 
 /// The parts of the heap that hold objects.
-pub fn used_heap(_probe: &Probe<'_>, heap: &[Range<Addr>]) -> Result<Vec<Range<Addr>>> {
-    Ok(heap.to_vec())
+pub fn used_heap(probe: &Probe<'_>) -> Result<Ranges> {
+    Ok(Survey::take(probe)?.extents().0)
 }
 
 fn quietly<T>(probe: &Probe<'_>, read: impl FnOnce() -> Result<T>) -> Result<()> {

@@ -9,7 +9,7 @@ mod disasm;
 mod events;
 mod inlining;
 mod links;
-mod machine_code;
+pub mod machine_code;
 mod mdo;
 mod nmethods;
 mod queue;

@@ -1,0 +1,138 @@
+//! Where a running JVM spends its CPU time.
+
+use std::sync::Arc;
+
+use super::Disassembly;
+use crate::Addr;
+
+report! {
+    /// Samples of the threads that used a CPU. Every list has the most samples first.
+    pub struct Samples {
+        /// How many there are. Each stands for `1 / frequency` seconds of one CPU.
+        pub samples: u64,
+        /// How long the JVM was watched.
+        pub duration_seconds: f64,
+        /// Samples for each second of CPU time.
+        pub frequency: u32,
+        /// How they were taken.
+        pub sampler: Sampler,
+        /// Why perf events were not used, if they were tried.
+        pub perf_refusal: Option<String>,
+        /// The samples whose stack could not be followed to its first frame.
+        pub incomplete_stacks: u64,
+        /// By thread name, the VM's own threads included.
+        pub threads: Vec<NamedSamples>,
+        /// By tier of compiled code, interpreter, stubs, or library.
+        pub modules: Vec<NamedSamples>,
+        /// By Java method, inlined ones apart from their callers, or by stub or native symbol.
+        pub methods: Vec<MethodSamples>,
+        /// By instruction.
+        pub instructions: Vec<InstructionSamples>,
+        /// The stretches of generated code with the most samples.
+        pub regions: Vec<HotRegion>,
+        /// By thread and stack.
+        pub stacks: Vec<StackSamples>,
+    }
+
+    /// A way to take samples.
+    #[derive(Copy, PartialEq, Eq)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Sampler {
+        /// The kernel copies registers and stack at a timer's interrupt. Nothing is stopped.
+        Perf,
+        /// One running thread at a time is stopped for the copy.
+        Ptrace,
+    }
+
+    /// The samples of a thread or a module.
+    pub struct NamedSamples {
+        /// Its name.
+        pub name: Arc<str>,
+        /// Its samples.
+        pub samples: u64,
+    }
+
+    /// The samples of a method, a stub or a native function.
+    pub struct MethodSamples {
+        /// `Class::method`, or the name of the stub or symbol.
+        pub method: Arc<str>,
+        /// A Java method's descriptor.
+        pub descriptor: Option<Arc<str>>,
+        /// The module in which most of its own samples fell.
+        pub module: Option<Arc<str>>,
+        /// Those in its own code.
+        pub samples: u64,
+        /// Those in it and in all that it called.
+        pub total_samples: u64,
+    }
+
+    /// The samples at one address.
+    pub struct InstructionSamples {
+        /// The instruction that was about to run. The cost is often that of the one before it.
+        pub address: Addr,
+        /// The compiled method, stub or symbol that it belonged to at the time.
+        pub code: Arc<str>,
+        /// That compilation's id.
+        pub compile_id: Option<u32>,
+        /// Its samples.
+        pub samples: u64,
+    }
+
+    /// Sampled instructions that lie close together.
+    pub struct HotRegion {
+        /// The compiled method or stub that they belong to.
+        pub code: Arc<str>,
+        /// That compilation's id.
+        pub compile_id: Option<u32>,
+        /// Its module.
+        pub module: Arc<str>,
+        /// The first of them.
+        pub start: Addr,
+        /// The last of them.
+        pub end: Addr,
+        /// Their samples.
+        pub samples: u64,
+        /// Them and a few around them, with each one's samples. Absent if the code was freed before it could be read.
+        pub listing: Option<Disassembly>,
+    }
+
+    /// The samples with one stack.
+    pub struct StackSamples {
+        /// The thread's name.
+        pub thread: Arc<str>,
+        /// Outermost first.
+        pub frames: Vec<SampledFrame>,
+        /// Its samples.
+        pub samples: u64,
+    }
+
+    /// A frame of a sampled stack.
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct SampledFrame {
+        /// `Class::method`, or the name of the stub or symbol.
+        pub method: Arc<str>,
+        /// A Java method's descriptor.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub descriptor: Option<Arc<str>>,
+        /// What kind of code ran.
+        pub kind: SampledKind,
+    }
+
+    /// A kind of running code.
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[serde(rename_all = "lowercase")]
+    pub enum SampledKind {
+        /// A Java method in the interpreter.
+        Interpreted,
+        /// A compiled Java method.
+        Compiled,
+        /// A Java method inside its caller's code.
+        Inlined,
+        /// Code that the VM generated for its own use.
+        Stub,
+        /// A native method, or C and C++ code.
+        Native,
+        /// Stands for the frames that could not be found.
+        Unknown,
+    }
+}

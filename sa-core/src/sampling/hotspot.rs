@@ -1,0 +1,175 @@
+//! Names the samples of a HotSpot JVM.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::listings::Listings;
+use super::{Code, Named, Subject};
+use crate::arch::Registers;
+use crate::hotspot::Probe;
+use crate::hotspot::code::Blob;
+use crate::hotspot::meta::Method;
+use crate::hotspot::stack::{Activation, JavaThread, Stack, Walker};
+use crate::hotspot::thread_list::java_threads;
+use crate::report::{SampledFrame, SampledKind, Samples, Syntax};
+use crate::target::sampling::{Sample, copy_stack};
+use crate::target::{Selection, Tid};
+use crate::{Addr, Result};
+
+pub struct HotSpotCode<'a> {
+    probe: &'a Probe<'a>,
+    thread_names: FxHashMap<Tid, Arc<str>>,
+    /// The `JavaThread`s as they were last listed.
+    java_threads: FxHashMap<Tid, Addr>,
+    symbols: FxHashMap<Addr, Code>,
+    listings: Listings,
+}
+
+impl<'a> HotSpotCode<'a> {
+    pub fn new(probe: &'a Probe<'a>, syntax: Syntax) -> Self {
+        let mut this = Self {
+            probe,
+            thread_names: FxHashMap::default(),
+            java_threads: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            listings: Listings::new(syntax),
+        };
+        // Reading libjvm's symbols takes long enough to lose samples, so it comes first.
+        this.native_code(probe.vm.libjvm.module.base);
+        this
+    }
+
+    fn thread_name(&mut self, tid: Tid) -> Arc<str> {
+        if let Some(name) = self.thread_names.get(&tid) {
+            return name.clone();
+        }
+        let probe = self.probe;
+        let read = |addr| JavaThread::read(probe, addr).ok();
+        if !self.java_threads.contains_key(&tid) {
+            let threads = java_threads(probe).unwrap_or_default().into_iter();
+            self.java_threads = threads.filter_map(|addr| Some((read(addr)?.tid(probe).ok()?, addr))).collect();
+        }
+        let thread = self.java_threads.get(&tid).and_then(|addr| read(*addr));
+        let java_name = thread.filter(|it| it.tid(probe).ok() == Some(tid)).and_then(|it| it.name(probe).ok()?);
+        let name = java_name.or_else(|| probe.target().task(tid)?.name).unwrap_or_else(|| format!("thread {tid}"));
+        self.thread_names.entry(tid).or_insert(name.into()).clone()
+    }
+
+    fn native_code(&mut self, pc: Addr) -> Code {
+        let name = || {
+            let (module, symbol) =
+                self.probe.native_name(pc).map_or(("unknown".into(), None), |it| (it.module, it.symbol));
+            Code::native(module, symbol)
+        };
+        self.symbols.entry(pc).or_insert_with(name).clone()
+    }
+
+    /// `None` outside the code cache.
+    fn generated_code(&self, pc: Addr) -> Result<Option<Code>> {
+        let Some(blob) = self.probe.blob_at(pc)? else { return Ok(None) };
+        let (name, module, compile_id) = match (blob.nmethod(self.probe)?, self.probe.codelet_at(pc)?) {
+            (Some(nmethod), _) => {
+                let module = if nmethod.level == 0 {
+                    "native wrappers".into()
+                } else {
+                    format!("compiled tier {}", nmethod.level)
+                };
+                (nmethod.method.name(self.probe)?.qualified.clone(), module, Some(nmethod.id))
+            }
+            (None, Some(codelet)) => (codelet.name, "interpreter".into(), None),
+            (None, None) => (self.stub_name(&blob, pc), "stubs".into(), None),
+        };
+        Ok(Some(Code { name, module: module.into(), compile_id, is_generated: true }))
+    }
+
+    fn stub_name(&self, blob: &Blob, pc: Addr) -> Arc<str> {
+        self.probe.routine_at(pc).ok().flatten().map_or_else(|| blob.name.clone(), |routine| routine.name)
+    }
+
+    pub fn attach_listings(&self, report: &mut Samples) {
+        self.listings.attach_to(self.probe, report);
+    }
+
+    fn java_frame(&self, method: Method, kind: SampledKind) -> Result<SampledFrame> {
+        let name = method.name(self.probe)?;
+        Ok(SampledFrame { method: name.qualified.clone(), descriptor: Some(name.descriptor.clone()), kind })
+    }
+
+    fn stack(&mut self, sample: &Sample<'_>) -> Result<(Vec<SampledFrame>, bool)> {
+        let stack = Stack::new(sample.registers.sp, sample.stack);
+        let trace = Walker::new(self.probe, &stack, None)?.mixed(true).trace(Some(&sample.registers));
+        let mut frames = Vec::new();
+        for frame in &trace.frames {
+            match &frame.activation {
+                Activation::Interpreted { method, .. } => {
+                    frames.push(self.java_frame(*method, SampledKind::Interpreted)?)
+                }
+                Activation::NativeWrapper(nmethod) => {
+                    frames.push(self.java_frame(nmethod.method, SampledKind::Native)?)
+                }
+                Activation::Compiled(site) => {
+                    for scope in site.scopes.split_last().map(|(_, inlined)| inlined).unwrap_or_default() {
+                        frames.push(self.java_frame(scope.method, SampledKind::Inlined)?);
+                    }
+                    frames.push(self.java_frame(site.debug.nmethod.method, SampledKind::Compiled)?);
+                }
+                Activation::Stub(blob) => {
+                    frames.push(SampledFrame::other(self.stub_name(blob, frame.at.pc), SampledKind::Stub))
+                }
+                Activation::Foreign { within } => {
+                    frames.push(SampledFrame::other(self.native_code(*within).name, SampledKind::Native))
+                }
+                Activation::Signal(_) => {}
+            }
+        }
+        // Every Java thread starts with the same C frames.
+        if let Some(first_java) = frames.iter().rposition(|frame| frame.descriptor.is_some()) {
+            frames.truncate(first_java + 1);
+        }
+        Ok((frames, trace.cut.is_none()))
+    }
+}
+
+impl Subject for HotSpotCode<'_> {
+    fn refresh(&mut self) {
+        self.probe.refresh();
+    }
+
+    fn name(&mut self, sample: &Sample<'_>) -> Result<Named> {
+        let pc = sample.registers.pc;
+        let code = match self.generated_code(pc) {
+            Err(error) if error.is_fatal() => return Err(error),
+            Err(_) => Code::native("code cache".into(), None),
+            Ok(code) => code.unwrap_or_else(|| self.native_code(pc)),
+        };
+        if let Some(compile_id) = code.compile_id {
+            self.listings.note(self.probe, compile_id, pc, sample.weight);
+        }
+        let (mut frames, is_complete) = self.stack(sample).unwrap_or_default();
+        // A walk leaves out a stub that has no frame, and may not get started at all.
+        let is_stub = &*code.module == "stubs";
+        if frames.first().is_none_or(|top| is_stub && top.kind != SampledKind::Stub) {
+            let kind = if code.compile_id.is_some() {
+                SampledKind::Compiled
+            } else if code.is_generated {
+                SampledKind::Stub
+            } else {
+                SampledKind::Native
+            };
+            frames.insert(0, SampledFrame::other(code.name.clone(), kind));
+        }
+        Ok(Named { thread: self.thread_name(sample.tid), code, frames, is_complete })
+    }
+
+    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
+        // The stops are many and short, so only a limit that the user set applies to their sum.
+        let pause = self.probe.pause_within(Selection::Only(&[tid]), Duration::MAX)?;
+        copy_stack(self.probe.memory(), &pause, tid, stack)
+    }
+
+    fn warn(&self, message: String) {
+        self.probe.warn("sampling", message);
+    }
+}

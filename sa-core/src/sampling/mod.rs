@@ -1,0 +1,156 @@
+//! The sampling profiler. Samples are named as they arrive, so code that is replaced later is still attributed rightly.
+
+mod hotspot;
+mod listings;
+mod native;
+mod tally;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub use self::hotspot::HotSpotCode;
+pub use self::native::NativeCode;
+use self::tally::Tally;
+use crate::report::{SampledFrame, Sampler, Samples, Syntax};
+use crate::target::sampling::{CpuClocks, PerfSampler, Sample};
+use crate::target::{Live, Tid};
+use crate::{Budget, Error, Result};
+
+/// The kernel's ring holds at least eight samples for each CPU.
+const PERIODS_PER_DRAIN: u32 = 3;
+const LONGEST_SLEEP: Duration = Duration::from_millis(50);
+const HIGHEST_FREQUENCY: u32 = 10_000;
+
+/// How to sample.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SampleOptions {
+    /// How long to watch. The default is 5 s.
+    pub duration: Duration,
+    /// Samples for each second of CPU time, from 1 to 10,000. The default is 100.
+    pub frequency: u32,
+    /// By default perf events where they are allowed, and ptrace where not.
+    pub sampler: Option<Sampler>,
+    /// How the instructions of hot regions are written.
+    pub syntax: Syntax,
+}
+
+impl Default for SampleOptions {
+    fn default() -> Self {
+        Self { duration: Duration::from_secs(5), frequency: 100, sampler: None, syntax: Syntax::Intel }
+    }
+}
+
+/// A piece of machine code, as it was when it was sampled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Code {
+    pub name: Arc<str>,
+    pub module: Arc<str>,
+    pub compile_id: Option<u32>,
+    pub is_generated: bool,
+}
+
+/// What a sample was doing.
+pub struct Named {
+    pub thread: Arc<str>,
+    pub code: Code,
+    /// Innermost first, and never empty.
+    pub frames: Vec<SampledFrame>,
+    pub is_complete: bool,
+}
+
+/// What the profiler needs of a kind of VM.
+pub trait Subject {
+    /// Called before each batch of samples: what was read for the last may be out of date.
+    fn refresh(&mut self);
+    fn name(&mut self, sample: &Sample<'_>) -> Result<Named>;
+    /// Stops one thread, and gives its registers with the top of its stack in `stack`.
+    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<crate::arch::Registers>>;
+    fn warn(&self, message: String);
+}
+
+pub fn run(live: &Live, subject: &mut dyn Subject, options: &SampleOptions, budget: &Budget) -> Result<Samples> {
+    if !(1..=HIGHEST_FREQUENCY).contains(&options.frequency) {
+        return Err(Error::Unsupported(format!(
+            "the frequency must be from 1 to {HIGHEST_FREQUENCY} samples a second"
+        )));
+    }
+    let period = Duration::from_secs(1) / options.frequency;
+    let perf = (options.sampler != Some(Sampler::Ptrace)).then(|| PerfSampler::start(live, period).map_err(refusal));
+    let mut run =
+        Run { subject, budget, period, duration: options.duration, start: Instant::now(), tally: Tally::default() };
+    budget.begin("Sampling", options.duration.as_millis() as u64);
+    let (sampler, perf_refusal, outcome) = match perf {
+        Some(Ok(perf)) => (Sampler::Perf, None, run.with_perf(perf)),
+        Some(Err(refusal)) if options.sampler.is_some() => return Err(Error::Access(refusal)),
+        refused => (Sampler::Ptrace, refused.and_then(Result::err), run.with_ptrace(live)),
+    };
+    match outcome {
+        Err(error @ Error::PauseExpired) => run.subject.warn(format!("sampling ended early: {error}")),
+        outcome => outcome?,
+    }
+    let duration_seconds = run.start.elapsed().as_secs_f64();
+    Ok(Samples { duration_seconds, frequency: options.frequency, sampler, perf_refusal, ..run.tally.finish() })
+}
+
+fn refusal(error: std::io::Error) -> String {
+    format!(
+        "perf_event_open failed ({error}); it needs CAP_PERFMON or kernel.perf_event_paranoid of 2 or less, and a seccomp profile that allows it"
+    )
+}
+
+struct Run<'a> {
+    subject: &'a mut dyn Subject,
+    budget: &'a Budget,
+    period: Duration,
+    duration: Duration,
+    start: Instant,
+    tally: Tally,
+}
+
+impl Run<'_> {
+    /// Sleeps, and tells whether there was time left to.
+    fn wait(&mut self, interval: Duration) -> Result<bool> {
+        let before = self.start.elapsed();
+        std::thread::sleep(interval.min(LONGEST_SLEEP).min(self.duration.saturating_sub(before)));
+        self.budget.reach(self.start.elapsed().as_millis() as u64)?;
+        self.subject.refresh();
+        Ok(before < self.duration)
+    }
+
+    fn record(&mut self, sample: &Sample<'_>) -> Result<()> {
+        self.tally.add(self.subject.name(sample)?, sample.registers.pc, sample.weight);
+        Ok(())
+    }
+
+    fn with_perf(&mut self, mut perf: PerfSampler<'_>) -> Result<()> {
+        while self.wait(self.period * PERIODS_PER_DRAIN)? {
+            perf.drain(|sample| self.record(sample))?;
+        }
+        if perf.lost > 0 {
+            self.subject.warn(format!("{} samples were lost because rsa fell behind; lower the frequency", perf.lost));
+        }
+        Ok(())
+    }
+
+    fn with_ptrace(&mut self, live: &Live) -> Result<()> {
+        let (mut clocks, mut stack, random) = (CpuClocks::start(live, self.period)?, Vec::new(), RandomState::new());
+        // Uneven waits keep the samples from falling into step with the application.
+        let uneven = |period: Duration| period.mul_f64(0.5 + (random.hash_one(Instant::now()) % 1024) as f64 / 1024.0);
+        while self.wait(uneven(self.period))? {
+            for (tid, weight) in clocks.due()? {
+                if self.start.elapsed() > self.duration {
+                    break;
+                }
+                if let Some(registers) = self.subject.stop_and_copy(tid, &mut stack)? {
+                    self.record(&Sample { tid, registers, stack: &stack, weight })?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+pub use tally::tests::tallied;

@@ -1,0 +1,78 @@
+//! Names the samples of a process whose VM we cannot read, by library and symbol alone.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use super::{Code, Named, Subject};
+use crate::arch::Registers;
+use crate::native::library::Libraries;
+use crate::report::{SampledFrame, SampledKind, Samples};
+use crate::target::sampling::{Sample, copy_stack};
+use crate::target::{Mapping, Selection, Target, Tid};
+use crate::{Budget, Error, Reading, Result};
+
+pub struct NativeCode<'a> {
+    target: &'a Target,
+    budget: &'a Budget,
+    libraries: Libraries,
+    /// Read when a sample lies in no known library, at most once for each batch.
+    mappings: Option<Vec<Mapping>>,
+    paused_nanos: Arc<AtomicU64>,
+    warnings: RefCell<Vec<String>>,
+}
+
+impl<'a> NativeCode<'a> {
+    pub fn new(target: &'a Target, budget: &'a Budget) -> Result<Self> {
+        let libraries = Libraries::new(target, target.modules()?.into_iter().next().ok_or(Error::Exited)?);
+        Ok(Self {
+            target,
+            budget,
+            libraries,
+            mappings: None,
+            paused_nanos: Arc::default(),
+            warnings: RefCell::default(),
+        })
+    }
+
+    pub fn into_reading(self, samples: Samples) -> Reading<Samples> {
+        Reading::new(samples, self.warnings.into_inner(), Some(self.paused_nanos.load(SeqCst) as f64 / 1e6))
+    }
+}
+
+impl Subject for NativeCode<'_> {
+    fn refresh(&mut self) {
+        self.mappings = None;
+    }
+
+    fn name(&mut self, sample: &Sample<'_>) -> Result<Named> {
+        let (target, pc) = (self.target, sample.registers.pc);
+        let library = self.libraries.known(pc).or_else(|| {
+            self.libraries.discover(
+                target,
+                self.mappings.get_or_insert_with(|| target.mappings().unwrap_or_default()),
+                pc,
+            )
+        });
+        let code = match library {
+            Some(library) => Code::native(library.name.clone(), library.symbol(target, pc).map(|(name, _)| name)),
+            None => Code::native("generated code".into(), None),
+        };
+        let thread =
+            target.task(sample.tid).and_then(|task| task.name).unwrap_or_else(|| format!("thread {}", sample.tid));
+        let frames = vec![SampledFrame::other(code.name.clone(), SampledKind::Native)];
+        Ok(Named { thread: thread.into(), code, frames, is_complete: false })
+    }
+
+    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
+        let spent = Duration::from_nanos(self.paused_nanos.load(SeqCst));
+        let limit = self.budget.max_pause.unwrap_or(Duration::MAX).saturating_sub(spent);
+        let pause = self.target.pause(Selection::Only(&[tid]), limit, self.budget, &self.paused_nanos)?;
+        copy_stack(self.target.memory(), &pause, tid, stack)
+    }
+
+    fn warn(&self, message: String) {
+        self.warnings.borrow_mut().push(message);
+    }
+}

@@ -1,0 +1,109 @@
+//! Each finding, on a JVM that has been given that trouble; and none on a healthy one.
+
+use crate::support::*;
+
+on_each_jdk!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
+on_each_jdk!(only [8, 17, 25]: a_stuck_safepoint, gc_thrash, a_full_code_cache, a_deoptimization_loop, a_megamorphic_site);
+on_one_jdk!(a_healthy_application, a_crash, no_compiler, a_compiler_far_behind, a_loader_leak);
+
+fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
+    let jvm = jdk.fixture("Ailments").flags(flags).start();
+    jvm.send(ailment);
+    jvm
+}
+
+/// Waits for the finding, and checks that it names `subject` and that its next command runs.
+#[track_caller]
+fn assert_finds(target: &dyn Target, kind: &str, subject: &str) {
+    let finding = wait_for_some(kind, || {
+        let report = target.json_maybe_partial("doctor");
+        assert!(!target.is_live() || report["pause_ms"] == 0.0);
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let found = findings.find(|it| it["kind"] == kind && it.to_string().contains(subject)).cloned();
+        assert!(found.is_some() || target.is_live(), "no {kind} in {report}");
+        found
+    });
+    assert!(!finding["evidence"].as_array().unwrap().is_empty());
+    target.rsa(finding["next"].as_str().unwrap()).run().exits_with_one_of(&[0, 3]);
+}
+
+#[track_caller]
+fn assert_healthy(target: &dyn Target) {
+    assert_eq!(target.json_maybe_partial("doctor")["findings"], Value::Array(Vec::new()));
+}
+
+fn a_healthy_jvm(jdk: &Jdk) {
+    for collector in ["Serial", "G1"] {
+        let jvm = jdk.fixture("Ailments").flags(&format!("-Xmx64m -XX:+Use{collector}GC")).start();
+        jvm.ask("litter");
+        assert_healthy(&jvm);
+    }
+}
+
+fn a_healthy_application(jdk: &Jdk) {
+    if let Some(application) = jdk.application() {
+        assert_healthy(&application.start());
+    }
+}
+
+fn a_deadlock_and_a_convoy(jdk: &Jdk) {
+    let jvm = ailing(jdk, "", "convoy");
+    jvm.ask("deadlock");
+    jvm.live_then_core(|target| {
+        assert_finds(target, "deadlock", "left");
+        assert_finds(target, "lock-convoy", "19 threads queue for one java.util.ArrayList");
+        assert_eq!(target.json("doctor")["findings"].column("kind"), ["deadlock", "lock-convoy"]);
+    });
+}
+
+fn a_stuck_safepoint(jdk: &Jdk) {
+    let jvm = ailing(jdk, "-Xbatch -XX:-TieredCompilation -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints", "safepoint");
+    assert_finds(&jvm, "stuck-safepoint", "counter");
+}
+
+fn a_crash(jdk: &Jdk) {
+    if let Some(core) = ailing(jdk, "-Xmx16m -XX:+CrashOnOutOfMemoryError", "fill").crash_core() {
+        assert_finds(&core, "crash", "OutOfMemory");
+    }
+}
+
+fn a_full_heap(jdk: &Jdk) {
+    for collector in ["Serial", "G1"] {
+        assert_finds(&ailing(jdk, &format!("-Xmx64m -XX:+Use{collector}GC"), "fill"), "heap-nearly-full", "MiB");
+    }
+}
+
+fn gc_thrash(jdk: &Jdk) {
+    assert_finds(&ailing(jdk, "", "thrash"), "gc-thrash", "collections");
+}
+
+fn a_full_code_cache(jdk: &Jdk) {
+    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=3m -XX:-UseCodeCacheFlushing";
+    assert_finds(&ailing(jdk, flags, "loaders"), "code-cache-full", "3.0 MiB");
+}
+
+fn no_compiler(jdk: &Jdk) {
+    assert_finds(&jdk.fixture("Idle").flags("-Xint").start(), "compiler-off", "-Xint");
+}
+
+fn a_compiler_far_behind(jdk: &Jdk) {
+    let Some(application) = jdk.application() else { return };
+    // One compiler thread, every method hot at once, and no stale task dropped.
+    let flags =
+        "-XX:-TieredCompilation -XX:CICompilerCount=1 -XX:CompileThreshold=2 -XX:TieredCompileTaskTimeout=1000000";
+    assert_finds(&application.flags(flags).start(), "compiler-behind", "methods wait for C2");
+}
+
+fn a_deoptimization_loop(jdk: &Jdk) {
+    let jvm =
+        ailing(jdk, "-Xbatch -XX:-TieredCompilation -XX:CompileCommand=exclude,Ailments::deoptimize", "deoptimize");
+    assert_finds(&jvm, "deoptimization-loop", "Ailments::throughSite");
+}
+
+fn a_megamorphic_site(jdk: &Jdk) {
+    assert_finds(&ailing(jdk, "-Xbatch", "megamorphic"), "megamorphic-site", "Ailments::dispatch");
+}
+
+fn a_loader_leak(jdk: &Jdk) {
+    assert_finds(&ailing(jdk, "", "loaders"), "loader-leak", "200 of them define Fixture");
+}

@@ -1,0 +1,141 @@
+//! The sampling profiler, against programs whose use of the CPU is known.
+
+use std::fs;
+
+use crate::support::*;
+
+on_each_jdk!(perf_measures_a_known_split);
+on_each_jdk!(only [8, 25]: ptrace_measures_a_known_split);
+on_one_jdk!(
+    replaced_code_keeps_its_samples,
+    files_hold_the_stacks,
+    the_hottest_region_is_the_loop,
+    a_real_application,
+    a_file_is_refused
+);
+
+/// Enough for three points to be five standard deviations.
+const SAMPLES: u64 = 6000;
+
+fn samples_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
+    let rows = report[list].as_array().unwrap().iter();
+    rows.filter(|row| row[key] == name).map(|row| row["samples"].as_u64().unwrap()).sum()
+}
+
+fn warm_split(jdk: &Jdk, flags: &str) -> Jvm {
+    let jvm = jdk.fixture("Split").flags("-XX:-TieredCompilation -XX:CompileThreshold=200").flags(flags).start();
+    wait_until("the loops are hot", || jvm.ask("rounds").parse::<u64>().unwrap() > 500);
+    jvm
+}
+
+fn assert_split(jvm: &Jvm, sampler: &str) {
+    let (mut heavy, mut light) = (0, 0);
+    wait_until("there are enough samples", || {
+        let report = jvm.json_maybe_partial(&format!("profile --duration 1s --frequency 4000 --sampler {sampler}"));
+        assert_eq!(report["sampler"], sampler);
+        assert_eq!(report["pause_ms"] == 0.0, sampler == "perf");
+        heavy += samples_of(&report, "methods", "method", "Split::heavy");
+        light += samples_of(&report, "methods", "method", "Split::light");
+        heavy + light >= SAMPLES
+    });
+    let share = heavy as f64 / (heavy + light) as f64;
+    assert!((0.67..=0.73).contains(&share), "{heavy} against {light}");
+    jvm.assert_runs_on();
+}
+
+fn has_perf(jvm: &Jvm) -> bool {
+    let has_perf = jvm.json_maybe_partial("profile --duration 1ms")["sampler"] == "perf";
+    if !has_perf {
+        skip("the tests of perf events, which this machine does not allow");
+    }
+    has_perf
+}
+
+fn perf_measures_a_known_split(jdk: &Jdk) {
+    let jvm = warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*");
+    if has_perf(&jvm) {
+        assert_split(&jvm, "perf");
+    }
+}
+
+fn ptrace_measures_a_known_split(jdk: &Jdk) {
+    assert_split(&warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*"), "ptrace");
+}
+
+fn replaced_code_keeps_its_samples(jdk: &Jdk) {
+    let jvm = jdk.fixture("Replaced").flags("-Xbatch -XX:-TieredCompilation -XX:ReservedCodeCacheSize=8m").start();
+    wait_until("one run sees several copies of the class", || {
+        let report = jvm.json_maybe_partial("profile --duration 2s --frequency 500");
+        let instructions = report["instructions"].as_array().unwrap().iter();
+        let compiled = instructions.filter(|it| it["code"] == "Replaced$Spinner::spin");
+        let ids: std::collections::BTreeSet<_> = compiled.map(|it| it["compile_id"].as_u64().unwrap()).collect();
+        assert_eq!(samples_of(&report, "modules", "name", "code cache"), 0, "some samples have no name");
+        ids.len() >= 3
+    });
+}
+
+fn the_hottest_region_is_the_loop(jdk: &Jdk) {
+    let jvm = warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*");
+    let region = wait_for_some("enough samples", || {
+        let report = jvm.json_maybe_partial("profile --duration 1s --frequency 1000");
+        (report["regions"][0]["samples"].as_u64() > Some(100)).then(|| report["regions"][0].clone())
+    });
+    assert_eq!(region["code"], "Split::heavy");
+    let instructions = region["listing"]["instructions"].as_array().unwrap();
+    assert_eq!(instructions.iter().filter_map(|it| it["samples"].as_u64()).sum::<u64>(), region["samples"]);
+    assert!(instructions.iter().any(|it| it["text"].string().contains("mul") && it["loop_depth"].as_u64() > Some(0)));
+}
+
+fn files_hold_the_stacks(jdk: &Jdk) {
+    let (jvm, folder) = (warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*"), scratch_dir());
+    let write = |name: &str| {
+        let path = folder.path().join(name);
+        let run = || jvm.rsa("profile --duration 300ms --format json -o").arg(&path).run();
+        let is_useful =
+            |it: &Outcome| it.code == Some(0) && samples_of(&it.json(), "methods", "method", "Split::heavy") > 0;
+        (wait_for_some("a sample of the hot method", || Some(run()).filter(is_useful)).json(), path)
+    };
+
+    let (report, path) = write("stacks.txt");
+    let collapsed = fs::read_to_string(path).unwrap();
+    let counts = collapsed.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
+    assert_eq!(counts.sum::<u64>(), report["samples"]);
+    assert!(collapsed.contains(";Split::work;Split::round;Split::heavy "), "{collapsed}");
+
+    assert!(fs::read_to_string(write("flames.SVG").1).unwrap().contains("<title>Split::heavy ("));
+
+    let (_, path) = write("cpu.pb.gz");
+    if let Some(protoc) = program("protoc") {
+        let decoded = Run::new("sh").args(["-c", r#"gzip -dc "$0" | "$1" --decode_raw"#]).arg(path).arg(protoc).text();
+        assert!(
+            ["6: \"Split::heavy\"", "6: \"splitter\"", "12: 10000000"].iter().all(|it| decoded.contains(it)),
+            "{decoded}"
+        );
+    }
+}
+
+fn a_real_application(jdk: &Jdk) {
+    let Some(application) = jdk.application() else { return };
+    let jvm = application.start();
+    let (mut samples, mut incomplete, mut names) = (0, 0, String::new());
+    wait_until("the application and a compiler have been sampled", || {
+        let report = jvm.json_maybe_partial("profile --duration 1s --frequency 500");
+        samples += report["samples"].as_u64().unwrap();
+        incomplete += report["incomplete_stacks"].as_u64().unwrap();
+        names += &[("threads", "name"), ("modules", "name"), ("methods", "method")]
+            .map(|(list, key)| report[list].column(key).join(" "))
+            .join(" ");
+        samples > 500
+            && [jdk.application_package(), "CompilerThread", "libjvm.so", "compiled tier"]
+                .iter()
+                .all(|it| names.contains(it))
+    });
+    assert!(incomplete * 10 < samples, "{incomplete} of {samples} stacks are incomplete");
+}
+
+fn a_file_is_refused(jdk: &Jdk) {
+    let (jvm, folder) = (jdk.fixture("Idle").start(), scratch_dir());
+    let path = folder.path().join("idle.rsa");
+    jvm.rsa("snapshot -o").arg(&path).run().exits(0);
+    path.rsa("profile").run().exits(1).complains("needs a live JVM");
+}
