@@ -46,12 +46,12 @@ impl Choice {
         self.name.is_none() && self.id.is_none()
     }
 
-    fn takes(&self, name: &str, id: Option<i64>) -> bool {
-        self.name.as_ref().is_none_or(|pattern| pattern.matches(name)) && (self.id.is_none() || self.id == id)
+    fn takes(&self, name: &str, id: Option<i64>, tid: Option<Tid>) -> bool {
+        self.name.as_ref().is_none_or(|pattern| pattern.matches(name)) && (self.id.is_none() || self.id == id || self.id == tid.map(i64::from))
     }
 
     fn takes_thread(&self, thread: &JavaThread) -> bool {
-        self.takes(&thread.name, thread.id)
+        self.takes(&thread.name, thread.id, thread.tid)
     }
 }
 
@@ -162,7 +162,7 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
 
     let java_tids: FxHashSet<_> = threads.iter().filter_map(|thread| thread.tid).collect();
     let other_tids: Vec<_> = around.tids.into_iter().filter(|tid| !java_tids.contains(tid)).collect();
-    let with_frames = options.native && !options.never_stop && choice.id.is_none();
+    let with_frames = |name: &str, tid| options.native && !options.never_stop && choice.takes(name, None, Some(tid));
     let mut dump = ThreadDump {
         vm: info::vm(probe)?,
         locks: waits::contended_locks(&threads),
@@ -252,6 +252,11 @@ fn select(dump: &mut ThreadDump, choice: &Choice, options: &ThreadOptions) -> Re
     for thread in &mut dump.threads {
         thread.carried_frames = carried.remove(&thread.id).unwrap_or_default();
     }
-    dump.other_threads.retain(|thread| choice.takes(thread.name.as_deref().unwrap_or_default(), None));
+    // A Java id goes before a kernel's id of the same number.
+    if choice.id.is_some() && dump.threads.iter().any(|thread| thread.id == choice.id) {
+        dump.threads.retain(|thread| thread.id == choice.id);
+        dump.other_threads.clear();
+    }
+    dump.other_threads.retain(|thread| choice.takes(thread.name.as_deref().unwrap_or_default(), None, Some(thread.tid)));
     Ok(())
 }

@@ -17,8 +17,8 @@ const WORDS_SEARCHED: i64 = 1024;
 const LARGEST_COPY: u64 = 8 << 20;
 const WATCHER: &str = "VM Periodic Task Thread";
 
-/// With `with_frames`, each is stopped for a moment. Its frames are still to be named.
-pub fn read(probe: &Probe<'_>, tids: &[Tid], with_frames: bool) -> Result<Vec<OtherThread>> {
+/// Each that passes `with_frames`, by its name and id, is stopped for a moment. Its frames are still to be named.
+pub fn read(probe: &Probe<'_>, tids: &[Tid], with_frames: impl Fn(&str, Tid) -> bool) -> Result<Vec<OtherThread>> {
     let (layout, clocks) = (probe.layout::<layouts::JavaThread>()?, CpuClocks::new(probe.target()));
     let mut threads = Vec::new();
     for tid in tids.iter().copied() {
@@ -26,6 +26,7 @@ pub fn read(probe: &Probe<'_>, tids: &[Tid], with_frames: bool) -> Result<Vec<Ot
         let sp = task.registers.map(|registers| registers.sp).or_else(|| sleeping_sp(probe, tid));
         let address = sp.and_then(|sp| structure(probe, &layout, tid, sp));
         let name = address.and_then(|address| name(probe, &layout, address, task.name.as_deref())).or(task.name);
+        let with_frames = with_frames(name.as_deref().unwrap_or_default(), tid);
         let frames = with_frames.then(|| probe.row("thread", tid, || Ok(frames(&trace(probe, tid)?.1)))).transpose()?;
         let (cpu_ms, frames) = (clocks.milliseconds(tid), frames.flatten().unwrap_or_default());
         threads.push(OtherThread { name, tid, address, cpu_ms, cpu_share: None, frames });

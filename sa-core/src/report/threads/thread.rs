@@ -12,7 +12,7 @@ use crate::report::VmInfo;
 pub struct ThreadOptions {
     /// Only threads whose name matches; it may hold `*`.
     pub name: Option<String>,
-    /// Only the thread with this Java id.
+    /// Only the thread with this Java id, or else with this id of the kernel's.
     pub id: Option<i64>,
     /// C and C++ frames too. Every thread is stopped for a moment.
     pub native: bool,

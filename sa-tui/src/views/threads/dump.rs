@@ -11,7 +11,7 @@ pub struct Threads;
 pub struct Args {
     /// Only threads of this name, which may hold `*`
     name: Option<String>,
-    /// Only the thread with this Java id
+    /// Only the thread with this Java id, or else this kernel thread id
     #[arg(long, value_name = "N")]
     pub id: Option<i64>,
     /// Show C and C++ frames too; this stops each thread for a moment

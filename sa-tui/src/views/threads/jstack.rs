@@ -32,7 +32,7 @@ pub fn present(dump: &ThreadDump, args: &Args, page: &Page, doc: &mut Doc) {
         out.deadlocks(dump);
     }
     doc.push(out.stacks.listing);
-    if let Some((id, thread)) = args.id.zip(dump.threads.first()) {
+    if let Some((id, thread)) = args.id.and(dump.threads.first()).and_then(|thread| Some((thread.id?, thread))) {
         let page = thread_page(id, thread.is_virtual);
         doc.relate("locals", page.clone().arg("--locals")).relate("native frames", page.arg("--native"));
     }
