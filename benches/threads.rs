@@ -31,7 +31,11 @@ fn ten_thousand(bench: &mut Bench) {
 
 fn million_virtual(bench: &mut Bench) {
     let Some(jdk) = Jdk::all().iter().find(|jdk| jdk.release >= 21) else { return println!("  needs JDK 21 or later") };
-    let jvm = jdk.fixture("Fibers").flags("-Xmx3g -XX:+UseG1GC -Djdk.virtualThreadScheduler.parallelism=8").arg("1000000").start();
+    let jvm = jdk
+        .fixture("Fibers")
+        .flags("-Xmx3g -XX:+UseG1GC -Djdk.virtualThreadScheduler.parallelism=8")
+        .arg("1000000")
+        .start();
     bench.rsa(&jvm, "threads --virtual --group");
     bench.jcmd(&jvm, "Thread.dump_to_file -overwrite threads.txt");
 }

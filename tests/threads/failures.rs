@@ -19,7 +19,13 @@ fn crash(jdk: &Jdk, how: &str) -> Option<(Value, String)> {
 
 #[track_caller]
 fn found<'a>(log: &'a str, pattern: &str) -> &'a str {
-    Regex::new(pattern).unwrap().captures(log).unwrap_or_else(|| panic!("no {pattern} in\n{log}")).get(1).unwrap().as_str()
+    Regex::new(pattern)
+        .unwrap()
+        .captures(log)
+        .unwrap_or_else(|| panic!("no {pattern} in\n{log}"))
+        .get(1)
+        .unwrap()
+        .as_str()
 }
 
 fn faults_agree_with_hs_err(jdk: &Jdk) {
@@ -38,7 +44,10 @@ fn faults_agree_with_hs_err(jdk: &Jdk) {
         let code = &crash["frames"][0]["code"];
         let place = format!("{}+{:#x}", code["library"].string(), code["offset"].number());
         assert_eq!(place, found(&log, r"Problematic frame:\n# \w +\[(.*?)\]"));
-        assert!(crash["instruction"].string().starts_with("mov ") && methods(&crash).contains(&java_frame), "{crash:#}");
+        assert!(
+            crash["instruction"].string().starts_with("mov ") && methods(&crash).contains(&java_frame),
+            "{crash:#}"
+        );
     }
 }
 on_each_jdk!(faults_agree_with_hs_err);
@@ -60,14 +69,24 @@ fn a_stuck_safepoint_names_the_thread(jdk: &Jdk) {
     let is_stuck = |report: &Value| {
         let looping = report["threads"].items().iter().find(|thread| thread["name"] == "loop");
         let is_late = report["safepoint"]["waiting_for"].as_array().is_some_and(|late| late.len() == 1);
-        is_late && looping.is_some_and(|it| it["frames"][0]["method"] == "Natives::count" && it["cpu_ms"].as_f64() > Some(500.0))
+        is_late
+            && looping
+                .is_some_and(|it| it["frames"][0]["method"] == "Natives::count" && it["cpu_ms"].as_f64() > Some(500.0))
     };
     wait_until("the safepoint to be stuck", || is_stuck(&jvm.json_maybe_partial("threads")));
     jvm.live_then_core(|target| {
         let safepoint = &target.json("threads")["safepoint"];
-        assert_eq!((safepoint["state"].string(), safepoint["waiting_for"].column("name")), ("synchronizing", vec!["loop"]));
+        assert_eq!(
+            (safepoint["state"].string(), safepoint["waiting_for"].column("name")),
+            ("synchronizing", vec!["loop"])
+        );
         // A periodic clean-up may have come before the collection.
-        assert!(safepoint["operation"].as_str().is_none_or(|name| Regex::new("Collect|Cleanup|Revoke").unwrap().is_match(name)), "{safepoint}");
+        assert!(
+            safepoint["operation"]
+                .as_str()
+                .is_none_or(|name| Regex::new("Collect|Cleanup|Revoke").unwrap().is_match(name)),
+            "{safepoint}"
+        );
         assert!(target.text("threads").starts_with("Safepoint: the VM is stopping its threads"));
     });
 }
@@ -81,7 +100,10 @@ fn uninterruptible_sleep_does_not_hang_rsa(jdk: &Jdk) {
         is_in_call && jvm.thread_status("State").iter().any(|state| state.starts_with('D'))
     });
     for command in ["threads disk --native", "threads disk --freeze"] {
-        assert!(methods(&jvm.json(&format!("{command} --max-pause 60s"))["threads"][0]).contains(&"Natives::sleepUninterruptibly"));
+        assert!(
+            methods(&jvm.json(&format!("{command} --max-pause 60s"))["threads"][0])
+                .contains(&"Natives::sleepUninterruptibly")
+        );
     }
     jvm.assert_runs_on();
 }

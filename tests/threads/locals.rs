@@ -10,7 +10,9 @@ fn frame(target: &dyn Target) -> Value {
 
 fn locals_have_their_names_and_values(jdk: &Jdk) {
     let compiled = "-Xbatch -XX:CompileCommand=exclude,Variables::rest -XX:CompileCommand=dontinline,Variables::hold";
-    for (rounds, flags, kind) in [("0", "", "interpreted"), ("30000", "", "compiled"), ("30000", "-XX:TieredStopAtLevel=1", "compiled")] {
+    for (rounds, flags, kind) in
+        [("0", "", "interpreted"), ("30000", "", "compiled"), ("30000", "-XX:TieredStopAtLevel=1", "compiled")]
+    {
         let is_c2 = kind == "compiled" && flags.is_empty();
         jdk.fixture("Variables").flags(compiled).flags(flags).arg(rounds).start().live_then_core(|target| {
             let frame = frame(target);

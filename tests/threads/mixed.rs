@@ -42,7 +42,10 @@ fn native_frames_equal_gdbs(jdk: &Jdk) {
             let (ours, is_java) = (top_pcs(thread), thread["frames"].items().iter().any(|it| it["code"].is_null()));
             // gdb goes astray in Java frames. Ending the JVM may set a sleeping thread back to its system call.
             let expected = if is_java { &expected[..ours.len()] } else { &expected[..] };
-            assert!(ours.len() >= 2 && ours[0].abs_diff(expected[0]) <= 4 && ours[1..] == expected[1..], "{expected:x?}\n{thread:#}");
+            assert!(
+                ours.len() >= 2 && ours[0].abs_diff(expected[0]) <= 4 && ours[1..] == expected[1..],
+                "{expected:x?}\n{thread:#}"
+            );
         }
 
         let nested = report["threads"].row("name", "nested");

@@ -6,7 +6,8 @@ use crate::support::*;
 const DUMPS_PER_RUN: usize = 100;
 
 fn start_busy(jdk: &Jdk, flags: &str) -> Jvm {
-    let commands = ["quiet", "dontinline,Busy*::*2", "dontinline,Busy::mixed3", "exclude,Busy::slow*", "exclude,Busy::mixed2"];
+    let commands =
+        ["quiet", "dontinline,Busy*::*2", "dontinline,Busy::mixed3", "exclude,Busy::slow*", "exclude,Busy::mixed2"];
     let commands = commands.map(|command| format!("'-XX:CompileCommand={command}'")).join(" ");
     jdk.fixture("Busy").flags(&commands).flags(flags).start()
 }

@@ -27,7 +27,7 @@ fn comparable(jdk: &Jdk, mut thread: Dumped) -> Dumped {
 fn assert_equal_to_jstack(jdk: &Jdk, jvm: Jvm) {
     let expected = jvm.jstack();
     jvm.live_then_core(|target| {
-        let text = target.text("threads");
+        let text = target.text("threads --synchronizers");
         let (mut ours, mut theirs) = (dump_text::java_threads(&text), dump_text::java_threads(&expected));
         assert!(ours.keys().eq(theirs.keys()), "{:?}\n{:?}", ours.keys(), theirs.keys());
         theirs.retain(|name, _| name.starts_with("t-") || name == "Finalizer");

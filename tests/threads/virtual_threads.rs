@@ -6,7 +6,11 @@ use crate::support::*;
 const NAMELESS: u64 = 3000;
 
 fn start(jdk: &Jdk, flags: &str) -> Jvm {
-    jdk.fixture("Fibers").flags("-Djdk.virtualThreadScheduler.parallelism=8").flags(flags).arg(NAMELESS.to_string()).start()
+    jdk.fixture("Fibers")
+        .flags("-Djdk.virtualThreadScheduler.parallelism=8")
+        .flags(flags)
+        .arg(NAMELESS.to_string())
+        .start()
 }
 
 /// Each thread's id, and its frames as `Class.method:line`.
@@ -48,10 +52,16 @@ fn virtual_threads_equal_jcmds(jdk: &Jdk) {
         let report = assert_equal_to_jcmds(target, &expected);
         let thread = |name: &str| report["threads"].row("name", name);
         let carrier = report["threads"].row("id", thread("v-running")["carrier"]["id"].clone());
-        assert_eq!((carrier["carrying"]["name"].string(), methods(carrier)[0]), ("v-running", "jdk.internal.vm.Continuation::run"));
+        assert_eq!(
+            (carrier["carrying"]["name"].string(), methods(carrier)[0]),
+            ("v-running", "jdk.internal.vm.Continuation::run")
+        );
         assert_eq!(thread("v-pinned")["pinned"], "native frame");
         assert_eq!(thread("v-monitor")["pinned"].as_str(), (jdk.release < 24).then_some("monitor"));
-        assert_eq!(["v-deep", "v-sleeper", "v-stuck-1"].map(|it| thread(it)["state"].string()), ["WAITING", "TIMED_WAITING", "BLOCKED"]);
+        assert_eq!(
+            ["v-deep", "v-sleeper", "v-stuck-1"].map(|it| thread(it)["state"].string()),
+            ["WAITING", "TIMED_WAITING", "BLOCKED"]
+        );
         let locks = thread("v-monitor")["frames"].items().iter().filter_map(|frame| frame["locks"].get(0));
         assert_eq!(locks.map(|lock| lock["class"].string()).collect::<Vec<_>>(), ["Fibers$Account"]);
         let deadlocks: Vec<_> = report["deadlocks"].items().iter().map(|it| it["threads"].to_string()).collect();
@@ -60,7 +70,9 @@ fn virtual_threads_equal_jcmds(jdk: &Jdk) {
         let groups = &target.json("threads --virtual --group")["groups"];
         assert_eq!((groups[0]["count"].number(), &groups[0]["virtual"]), (NAMELESS, &true.into()));
         let plain = target.text("threads");
-        assert!(plain.contains("   Mounted virtual thread #") && plain.contains("\tat Fibers.sleepThenSpin(Fibers.java:"));
+        assert!(
+            plain.contains("   Mounted virtual thread #") && plain.contains("\tat Fibers.sleepThenSpin(Fibers.java:")
+        );
         assert!(!plain.contains("v-deep"));
     });
 }

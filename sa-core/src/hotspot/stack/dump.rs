@@ -47,7 +47,8 @@ impl Choice {
     }
 
     fn takes(&self, name: &str, id: Option<i64>, tid: Option<Tid>) -> bool {
-        self.name.as_ref().is_none_or(|pattern| pattern.matches(name)) && (self.id.is_none() || self.id == id || self.id == tid.map(i64::from))
+        self.name.as_ref().is_none_or(|pattern| pattern.matches(name))
+            && (self.id.is_none() || self.id == id || self.id == tid.map(i64::from))
     }
 
     fn takes_thread(&self, thread: &JavaThread) -> bool {
@@ -257,6 +258,7 @@ fn select(dump: &mut ThreadDump, choice: &Choice, options: &ThreadOptions) -> Re
         dump.threads.retain(|thread| thread.id == choice.id);
         dump.other_threads.clear();
     }
-    dump.other_threads.retain(|thread| choice.takes(thread.name.as_deref().unwrap_or_default(), None, Some(thread.tid)));
+    dump.other_threads
+        .retain(|thread| choice.takes(thread.name.as_deref().unwrap_or_default(), None, Some(thread.tid)));
     Ok(())
 }

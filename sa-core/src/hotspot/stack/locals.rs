@@ -123,7 +123,7 @@ pub fn read(values: Values<'_, '_>, frame: JavaFrame, depth: usize) -> Result<Ve
         // The collector does not keep a reference up to date once the method has no more use for it.
         let object = value.and_then(Value::as_oop);
         let class = object.map(|object| object.klass(probe)?.name(probe)).transpose();
-        Ok(match (class, value.map(|value| value.plain_text(probe)).transpose()) {
+        Ok(match (class, value.map(|value| value.summary(probe)).transpose()) {
             (Ok(class), Ok(value)) => Local { value, object: object.map(|object| object.0), class, ..local },
             _ => local,
         })
@@ -179,7 +179,7 @@ fn dissolved(values: Values<'_, '_>, klass: Klass, kept: &[ScopeValue], local: L
     let mut kept = kept.iter();
     let texts = fields.iter().map(|field| {
         let value = kept.nth(slot_kinds::is_wide(field.type_code()).into())?;
-        let text = compiled(values, *value, field.type_code()).ok().flatten().and_then(|it| it.plain_text(probe).ok());
+        let text = compiled(values, *value, field.type_code()).ok().flatten().and_then(|it| it.summary(probe).ok());
         Some(format!("{}={}", field.name, text.as_deref().unwrap_or("?")))
     });
     // Where the values do not line up with the fields, the class is all that is certain.

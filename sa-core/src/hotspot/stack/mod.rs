@@ -19,7 +19,6 @@ mod other_threads;
 mod owners;
 mod safepoint;
 mod sample;
-mod shim;
 mod slot_kinds;
 mod thread;
 mod thread_object;

@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 use super::describe::{
     Described, Describer, Identity, OWNABLE_SYNCHRONIZER, Walked, locked_object, synchronizer_owner,
 };
-use super::shim::{Scope, instances_of, settled};
 use super::{Stack, Walker, continuation, thread_object};
 use crate::hotspot::Probe;
+use crate::hotspot::gc::select::instances_of;
+use crate::hotspot::gc::visit::{Scope, settled};
 use crate::hotspot::meta::{Klass, all_classes};
 use crate::hotspot::oop::Oop;
 use crate::report::{LockedObject, ThreadOptions, ThreadState};
