@@ -13,7 +13,8 @@ fn assert_in_order(stack: &[&str], expected: &[&str]) {
 
 /// The pcs of each thread's frames, as far as gdb can follow them, by the kernel's id.
 fn gdbs_pcs(jvm: &Jvm) -> Option<Vec<(u64, Vec<u64>)>> {
-    let gdb = Run::new(program("gdb")?).line("-nx -batch --readnever -ex 'set print frame-info location-and-address'");
+    let gdb = Run::new(program("gdb")?).line("-nx -batch -iex 'set debug-file-directory /nonexistent'");
+    let gdb = gdb.line("-ex 'set print frame-info location-and-address' -ex 'set backtrace past-main on'");
     let text = gdb.line("-ex 'thread apply all bt' -p").arg(jvm.argument()).env("DEBUGINFOD_URLS", "").run().stdout;
     let (lwp, pc) = (regex::Regex::new(r"LWP (\d+)").unwrap(), regex::Regex::new(r"(?m)^#\d+ +0x(\w+) in").unwrap());
     let pcs = |thread: &str| pc.captures_iter(thread).map(|it| u64::from_str_radix(&it[1], 16).unwrap()).collect();
@@ -37,8 +38,10 @@ fn native_frames_equal_gdbs(jdk: &Jdk) {
         let report = target.json("threads --native");
         let threads: Vec<_> = report["threads"].items().iter().chain(report["other_threads"].items()).collect();
         assert_eq!(threads.len(), expected.len());
-        for (tid, expected) in &expected {
-            let thread = threads.iter().find(|thread| thread["tid"] == *tid).unwrap();
+        for (tid, mut expected) in expected.clone() {
+            // An inlined function has the pc of its caller.
+            expected.dedup();
+            let thread = threads.iter().find(|thread| thread["tid"] == tid).unwrap();
             let (ours, is_java) = (top_pcs(thread), thread["frames"].items().iter().any(|it| it["code"].is_null()));
             // gdb goes astray in Java frames. Ending the JVM may set a sleeping thread back to its system call.
             let expected = if is_java { &expected[..ours.len()] } else { &expected[..] };

@@ -80,7 +80,6 @@ on_each_jdk!(since 21: virtual_threads_equal_jcmds);
 
 fn chunks_are_read_under_zgc(jdk: &Jdk) {
     let jvm = start(jdk, "-XX:+UseZGC");
-    jvm.ask("gc");
     assert_eq!(assert_equal_to_jcmds(&jvm, &jcmds_stacks(&jvm))["deadlocks"].items().len(), 2);
 }
 on_each_jdk!(only [25]: chunks_are_read_under_zgc);

@@ -24,7 +24,7 @@ const SUSPENDED: i64 = 1 << 8;
 /// The `Continuation` of a `ContinuationEntry`. No table says which of its first words that is.
 pub fn mounted_at(probe: &Probe<'_>, entry: Addr) -> Result<Option<Oop>> {
     let candidate = |word: Addr| {
-        let object = probe.resolve_from_stack(word.0).ok()??;
+        let object = super::copy::resolve_plain(probe, word.0).ok()??;
         object.klass(probe).and_then(|klass| klass.extends(probe, CONTINUATION)).ok()?.then_some(object)
     };
     Ok(probe.pointers(entry.words(1), 2)?.into_iter().find_map(candidate))

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::hotspot::Probe;
+use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::oop::Oop;
 use crate::{Addr, Result};
 
@@ -27,6 +28,19 @@ pub struct Chunk {
 
 fn word_in(start: Addr, bytes: &[u8], addr: Addr) -> Option<u64> {
     bytes.get(addr.0.checked_sub(start.0)? as usize..)?.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+/// The object that a reference on a thread's own stack stands for.
+///
+/// ZGC updates a stack late, when the page that an object has left may be in use again.
+pub fn resolve_plain(probe: &Probe<'_>, word: u64) -> Result<Option<Oop>> {
+    let object = probe.resolve_from_stack(word)?;
+    if let Some(stale) = object.filter(|object| object.klass(probe).and_then(|klass| klass.name(probe)).is_err())
+        && let Barrier::Z(z) = Barrier::read(probe, None)?
+    {
+        return Ok(z.successor(probe, &Default::default(), stale.0)?.map(Oop).or(object));
+    }
+    Ok(object)
 }
 
 impl<'a> Stack<'a> {
@@ -59,7 +73,7 @@ impl<'a> Stack<'a> {
         match self.chunks.iter().find(|chunk| word_in(chunk.start, &chunk.bytes, addr).is_some()) {
             Some(chunk) if chunk.is_compressed => probe.resolve_narrow(word as u32),
             Some(_) => probe.resolve(word),
-            None => probe.resolve_from_stack(word),
+            None => resolve_plain(probe, word),
         }
     }
 }

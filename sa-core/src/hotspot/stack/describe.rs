@@ -100,11 +100,23 @@ pub struct Describer {
     names: FrameNames,
     pub with_locals: bool,
     pub with_native: bool,
+    /// There will be no other attempt, so a lock that cannot be read costs a warning and not the stack.
+    pub is_last_attempt: bool,
 }
 
 impl Describer {
     pub fn new(options: &report::ThreadOptions) -> Self {
-        Self { names: FrameNames::default(), with_locals: options.locals, with_native: options.native }
+        Self { with_locals: options.locals, with_native: options.native, ..Self::default() }
+    }
+
+    fn or_none<T: Default>(&self, probe: &Probe<'_>, thread: &report::JavaThread, locks: Result<T>) -> Result<T> {
+        match locks {
+            Err(error) if self.is_last_attempt && !error.is_fatal() => {
+                probe.warn("lock", format_args!("a lock of thread \"{}\": {error}", thread.reference().name));
+                Ok(T::default())
+            }
+            locks => locks,
+        }
     }
 
     pub fn platform(
@@ -141,19 +153,21 @@ impl Describer {
             let values = Values { probe, stack: walked.stack, frame, callee, registers: walked.registers };
             thread.frames.extend(self.with_native.then(|| native_frames::unnamed(frame)).flatten());
             for (depth, java) in frame.java_frames().enumerate() {
+                let monitors = self.or_none(probe, &thread, values.monitors(&tables, depth))?;
+                if thread.is_virtual && monitors.is_empty() && is_hidden(probe, &tables, java.method)? {
+                    continue;
+                }
                 let mut named = self.names.name(probe, frame, java)?;
-                let monitors = values.monitors(&tables, depth)?;
-                let mut locks: Vec<_> = monitors.into_iter().map(|it| held(probe, it)).collect::<Result<_>>()?;
+                let mut locks: Vec<_> =
+                    self.or_none(probe, &thread, monitors.into_iter().map(|it| held(probe, it)).collect())?;
                 if std::mem::take(&mut is_first) {
-                    waiting.mark(values, &named, blocker, &mut locks)?;
+                    self.or_none(probe, &thread, waiting.mark(values, &named, blocker, &mut locks))?;
                 }
                 let locals =
                     self.with_locals.then(|| locals::read(values, java, depth)).transpose()?.unwrap_or_default();
                 if !locks.is_empty() || !locals.is_empty() {
                     let frame = Arc::make_mut(&mut named);
                     (frame.locks, frame.locals) = (locks, locals);
-                } else if thread.is_virtual && is_hidden(probe, &tables, java.method)? {
-                    continue;
                 }
                 thread.frames.push(named);
             }

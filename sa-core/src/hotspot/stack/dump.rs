@@ -112,9 +112,14 @@ impl Census {
         let virtual_threads = members().any(|member| member.header.is_none());
         let again =
             ThreadOptions { virtual_threads, group: true, never_stop: options.never_stop, ..Default::default() };
-        let again = Self::take(probe, &again, &Choice { name: None, id: None }, &addrs)?.deadlocks();
+        let mut second = Vec::new();
+        // Of the other threads this reading knows too little for its warnings to count.
+        probe.tentatively(|| {
+            second = Self::take(probe, &again, &Choice { name: None, id: None }, &addrs)?.deadlocks();
+            Ok(None::<()>)
+        })?;
         let edges = |it: &Deadlock| it.ids.iter().zip(&it.waits).map(|(id, wait)| (*id, wait.monitor)).collect();
-        let again: Vec<FxHashMap<_, _>> = again.iter().map(edges).collect();
+        let again: Vec<FxHashMap<_, _>> = second.iter().map(edges).collect();
         deadlocks.retain(|deadlock| again.contains(&edges(deadlock)));
         Ok(deadlocks)
     }

@@ -136,6 +136,7 @@ impl Gatherer<'_> {
         let mut pending: Vec<_> = slots.iter_mut().map(|(addr, slot)| (*addr, &mut **slot, None)).collect();
         for attempt in 1..=ATTEMPTS {
             self.begin(reading)?;
+            reading.describer.is_last_attempt = attempt == ATTEMPTS || probe.is_still();
             let addrs: Vec<_> = pending.iter().map(|(addr, ..)| *addr).collect();
             let mut outcomes = self.attempt(reading, &addrs)?.into_iter();
             let is_disturbed = Some(probe.gc_epoch()?) != reading.epoch;

@@ -55,6 +55,7 @@ pub fn virtual_threads<T: Default>(
         probe.budget.begin("Reading virtual threads", pending.len() as u64);
         for attempt in 1..=ATTEMPTS {
             let is_last = attempt == ATTEMPTS || probe.is_still();
+            describer.is_last_attempt = is_last;
             for object in std::mem::take(&mut pending) {
                 probe.budget.advance(1)?;
                 match read(probe, &mut describer, object, mounted) {
