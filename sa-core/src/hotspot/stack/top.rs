@@ -151,8 +151,10 @@ impl Walker<'_, '_> {
         let caller = arch.frame_registers(self.stack.pointer(sp.words(-1))?, sp, fp);
         let unextended_sp = sp.words(-(blob.frame_words as i64));
         let at = Position { unextended_sp, ..Position::new(registers.pc, registers.sp, registers.fp) };
-        // Until the receiver's class is checked, this may not be the method that was called.
-        let is_entered = |nmethod: &NMethod| !(nmethod.entry..nmethod.verified_entry).contains(&at.pc);
+        // Until the receiver's class is checked, this may not be the method that was called. Its stubs, past the
+        // main code, are on the way to a callee and have no frame.
+        let is_entered =
+            |nmethod: &NMethod| at.pc < nmethod.stubs && !(nmethod.entry..nmethod.verified_entry).contains(&at.pc);
         let activation = match (nmethod, debug) {
             (Some(nmethod), Some(debug)) if is_entered(&nmethod) => {
                 self.between_safepoints(debug, at.pc, outlook.described)?
