@@ -1,4 +1,8 @@
 //! The heap: every collector and layout, objects, the graph and dumps.
 
 mod collectors;
+mod dumps;
+mod graph;
+mod objects;
+mod visualvm;
 mod zoo;

@@ -12,6 +12,7 @@ use crate::target::{Pause, Selection};
 
 /// How long a collection is waited for before objects are read in spite of it.
 const PATIENCE: Duration = Duration::from_secs(3);
+const LONG_PATIENCE: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 const ATTEMPTS: u32 = 8;
 
@@ -46,6 +47,18 @@ impl<'vm> Probe<'vm> {
             }
             self.budget.check()?;
             std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// As [`await_collection_end`](Self::await_collection_end), for work that is worth waiting out a full collection.
+    pub fn await_long_collection(&self) -> Result<GcEpoch> {
+        let start = Instant::now();
+        loop {
+            let epoch = self.await_collection_end()?;
+            if !epoch.is_collecting || self.is_still() || start.elapsed() > LONG_PATIENCE {
+                return Ok(epoch);
+            }
+            self.budget.begin("Waiting for a collection to end", 0);
         }
     }
 

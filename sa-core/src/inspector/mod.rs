@@ -13,6 +13,7 @@ mod vm;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use heap::{GraphOptions, HeapOptions};
 pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};

@@ -1,1 +1,86 @@
-//! HPROF heap dumps.
+//! Writes the heap in the HPROF format, version 1.0.2, with addresses as ids.
+//!
+//! A running JVM stands still only while its heap is copied. The copy is then encoded block by block on several threads,
+//! and each block is compressed by itself, as the JVM's own gzipped dumps are.
+
+mod classes;
+mod objects;
+mod records;
+mod threads;
+
+use std::io::Write;
+
+use self::classes::ClassTable;
+use self::objects::Encoder;
+use self::records::{Output, Records, Tag};
+use crate::Result;
+use crate::hotspot::Probe;
+use crate::hotspot::gc::classes::Classes;
+use crate::hotspot::gc::image::{Image, Store};
+use crate::hotspot::gc::object_set::ObjectSet;
+use crate::hotspot::gc::survey::{Form, Survey};
+use crate::hotspot::gc::visit::{StillHeap, held};
+use crate::hotspot::gc::walk::Scene;
+use crate::hotspot::gc::workers::pipeline;
+use crate::hotspot::oop::ObjectFormat;
+use crate::report::HeapDump;
+use crate::target::Memory;
+
+pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Result<HeapDump> {
+    probe.require_heap()?;
+    let (heap, image) = capture(probe)?;
+    let memory = image.as_ref().map_or(probe.memory(), |image| image as &dyn Memory);
+    let classes = Classes::new(probe)?;
+    let scene = Scene { memory, extents: &heap.extents, classes: &classes, budget: probe.budget };
+    let objects = ObjectSet::find(probe, scene, &heap)?;
+
+    let (mut output, mut records) = (Output::new(out, gzip), Records::with_header());
+    let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), &mut records, &mut output)?;
+    threads::write_traces(probe, &heap.roots, &table, &mut records)?;
+    let segment = records.open(Tag::Segment, 0);
+    threads::write_roots(&heap.roots, &objects, records.raw(&class_bodies.bytes));
+    records.close(segment);
+    output.flush(&mut records)?;
+
+    let (budget, mut totals) = (probe.budget, objects::Totals::default());
+    budget.begin("Writing the dump", objects.len().into());
+    let encoder = || Encoder::new(scene, &heap, &objects, &table, gzip);
+    pipeline(
+        &objects.blocks(),
+        encoder,
+        |encoder, block| encoder.block(block),
+        |encoder, _| encoder.finish(&mut output, &mut totals),
+    )?;
+    records.end();
+    output.flush(&mut records)?;
+
+    if totals.unreadable > 0 {
+        probe.warn("heap", format_args!("{} objects could not be read, and are left out", totals.unreadable));
+    }
+    if totals.truncated > 0 {
+        probe.warn(
+            "heap",
+            format_args!("{} arrays are cut short, since a record holds at most 4 GiB", totals.truncated),
+        );
+    }
+    Ok(HeapDump { objects: totals.objects, classes: table.len() as u64, bytes: output.bytes })
+}
+
+/// A target that cannot change needs no copy.
+fn capture(probe: &Probe<'_>) -> Result<(StillHeap, Option<Image>)> {
+    if probe.is_still() {
+        return Ok((StillHeap::read(probe)?, None));
+    }
+    let estimate = Survey::take(probe).or_else(|_| probe.await_collection_end().and_then(|_| Survey::take(probe)));
+    let store = Store::prepare(estimate.map_or(0, |survey| survey.bytes()), probe.budget)?;
+    held(probe, "copy", store.bytes_per_second(), || {
+        let (heap, alignment) = (StillHeap::read(probe)?, ObjectFormat::of(probe)?.alignment);
+        let bitmaps = heap.survey.spans.iter().filter_map(|span| match span.form {
+            Form::Marked { bitmap, .. } => Some(bitmap.covering(span.start..span.end, alignment)),
+            _ => None,
+        });
+        let ranges = heap.extents.0.iter().cloned().chain(bitmaps).chain(heap.barrier.tables(probe)?);
+        let image = Image::copy(store, probe.memory(), ranges, probe.budget)?;
+        Ok((heap, Some(image)))
+    })
+}

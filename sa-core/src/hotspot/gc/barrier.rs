@@ -9,7 +9,7 @@ use super::z_barrier::{RecentTables, ZBarrier};
 use crate::hotspot::Probe;
 use crate::hotspot::oop::{ObjectFormat, Packing};
 use crate::reader::Reader;
-use crate::target::{BLOCK, Memory};
+use crate::target::Memory;
 use crate::{Addr, Result};
 
 /// The low bits of a mark word that holds the address of its object's new copy.
@@ -54,11 +54,9 @@ impl Barrier {
         }
     }
 
-    /// The memory outside the heap that resolving may read, in whole blocks.
+    /// The memory outside the heap that resolving may read.
     pub fn tables(&self, probe: &Probe<'_>) -> Result<Vec<Range<Addr>>> {
-        let ranges = if let Self::Z(z) = self { z.tables(probe)? } else { Vec::new() };
-        let floor = |addr: Addr| Addr(addr.0 & !(BLOCK - 1));
-        Ok(ranges.into_iter().map(|range| floor(range.start)..floor(range.end.plus(BLOCK - 1))).collect())
+        if let Self::Z(z) = self { z.tables(probe) } else { Ok(Vec::new()) }
     }
 }
 

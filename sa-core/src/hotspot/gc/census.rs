@@ -77,7 +77,7 @@ impl<P> Attempts<'_, '_, P> {
                 held => Some(held?),
             };
         }
-        let epoch = if pause.is_some() { probe.gc_epoch()? } else { probe.await_collection_end()? };
+        let epoch = if pause.is_some() { probe.gc_epoch()? } else { probe.await_long_collection()? };
         let is_last = is_still || self.races >= MAX_RACES || epoch.is_collecting && pause.is_none();
         let may_look_again = !is_last && self.looks < SECOND_LOOKS;
         if epoch.is_collecting && !is_last {

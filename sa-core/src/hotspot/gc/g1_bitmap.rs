@@ -1,5 +1,7 @@
 //! G1's mark bitmap. No table leads to it, so it is recognised by what it says of the heap.
 
+use std::ops::Range;
+
 use types_db::layout::heap::G1;
 use types_db::layout::vm::CollectedHeap;
 
@@ -27,6 +29,12 @@ struct Descriptions {
 }
 
 impl MarkBitmap {
+    /// The whole words that hold the bits of a range, which starts a region.
+    pub fn covering(self, range: Range<Addr>, alignment: u64) -> Range<Addr> {
+        let word = |addr: Addr| self.bits.index((addr.since(self.heap_start) / alignment).div_ceil(64), 8);
+        word(range.start)..word(range.end)
+    }
+
     /// The bitmap of the last marking that finished.
     pub fn completed(probe: &Probe<'_>, layout: &G1, heap: Addr) -> Result<Self> {
         let descriptions = probe.vm.constant(|| find(probe, layout, heap))?;

@@ -10,6 +10,8 @@ pub mod classes;
 mod contiguous;
 mod g1;
 mod g1_bitmap;
+pub mod image;
+pub mod object_set;
 pub mod references;
 pub mod roots;
 pub mod select;

@@ -77,6 +77,7 @@ pub fn held<T>(probe: &Probe<'_>, verb: &str, bytes_per_second: f64, read: impl 
     if probe.is_still() {
         return read();
     }
+    probe.await_long_collection()?;
     if let Ok(survey) = Survey::take(probe) {
         let (megabytes, seconds) = (survey.bytes().div_ceil(1 << 20), survey.bytes() as f64 / bytes_per_second);
         let seconds = seconds.max(0.1);

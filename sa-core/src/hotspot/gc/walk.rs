@@ -270,9 +270,9 @@ impl<V: Visitor> Walker<'_, V> {
     fn marked(&mut self, piece: &Piece, bitmap: MarkBitmap, damage: &mut Damage) -> Result<u64> {
         let alignment = self.scene.classes.format.alignment;
         let length = piece.to.since(piece.from);
-        let mut words = vec![[0; 8]; (length / alignment).div_ceil(64) as usize];
-        let bits = bitmap.bits.plus(piece.from.since(bitmap.heap_start) / alignment / 8);
-        if let Err(error) = self.scene.memory.read(bits, words.as_flattened_mut()) {
+        let bits = bitmap.covering(piece.from..piece.to, alignment);
+        let mut words = vec![[0; 8]; bits.end.since(bits.start) as usize / 8];
+        if let Err(error) = self.scene.memory.read(bits.start, words.as_flattened_mut()) {
             damage.add(&lost(error, length)?);
             return Ok(0);
         }

@@ -132,11 +132,8 @@ impl ZBarrier {
     pub fn is_vacated(&self, reader: &Reader<'_>, address: Addr) -> Result<bool> {
         let Tables::Maps(maps, layout) = &self.tables else { return Ok(false) };
         let entry = |map: GranuleMap| map.get(reader, (address.0 & self.heap.offset_mask) >> GRANULE_SHIFT);
-        let page = entry(self.heap.page_map)?;
-        maps.iter().try_fold(page.is_none(), |is_vacated, map| {
-            // A forwarding's page follows its length.
-            let emptied = entry(*map)?.map(|forwarding| reader.pointer(forwarding.plus(layout.length.offset + 8)));
-            Ok(is_vacated || emptied.transpose()? == page)
+        maps.iter().try_fold(entry(self.heap.page_map)?.is_none(), |is_vacated, map| {
+            Ok(is_vacated || entry(*map)?.map_or(Ok(0), |forwarding| reader.get(forwarding, layout.users))? != 0)
         })
     }
 

@@ -12,5 +12,5 @@ pub use {
     collection::Contents,
     format::{ClassWord, ObjectFormat, Packing},
     object::{Oop, Value},
-    summary::type_code,
+    summary::{basic_type, primitive_name, primitive_size, type_code},
 };

@@ -20,9 +20,35 @@ const BOXES: [&str; 10] = [
     "java.util.concurrent.atomic.AtomicLong",
 ];
 
+/// The primitive types in the order of their `BasicType`s, which start at 4.
+const PRIMITIVES: [(u8, &str, u64); 8] = [
+    (b'Z', "boolean", 1),
+    (b'C', "char", 2),
+    (b'F', "float", 4),
+    (b'D', "double", 8),
+    (b'B', "byte", 1),
+    (b'S', "short", 2),
+    (b'I', "int", 4),
+    (b'J', "long", 8),
+];
+const FIRST_BASIC_TYPE: u8 = 4;
+
 /// The descriptor letter of a `BasicType`.
 pub fn type_code(basic_type: u8) -> u8 {
-    b"ZCFDBSIJ".get(usize::from(basic_type).wrapping_sub(4)).copied().unwrap_or(b'L')
+    PRIMITIVES.get(usize::from(basic_type.wrapping_sub(FIRST_BASIC_TYPE))).map_or(b'L', |(code, ..)| *code)
+}
+
+/// `None` for a reference, as for the two that follow.
+pub fn basic_type(type_code: u8) -> Option<u8> {
+    PRIMITIVES.iter().zip(FIRST_BASIC_TYPE..).find(|((code, ..), _)| *code == type_code).map(|(_, number)| number)
+}
+
+pub fn primitive_name(type_code: u8) -> Option<&'static str> {
+    PRIMITIVES.iter().find(|(code, ..)| *code == type_code).map(|(_, name, _)| *name)
+}
+
+pub fn primitive_size(type_code: u8) -> Option<u64> {
+    PRIMITIVES.iter().find(|(code, ..)| *code == type_code).map(|(.., size)| *size)
 }
 
 impl Value {
@@ -55,6 +81,9 @@ impl Oop {
     pub fn preview_within(self, probe: &Probe<'_>, max_chars: u64) -> Result<Option<String>> {
         let klass = self.klass(probe)?;
         let name = klass.name(probe)?;
+        if let Some(primitive) = self.unboxed(probe)? {
+            return primitive.summary(probe).map(Some);
+        }
         let text = |string: Option<Oop>| string.map_or(Ok(String::new()), |it| it.string_prefix(probe, max_chars));
         Ok(Some(match (&*name, klass.shape(probe)?) {
             (_, Shape::Array { element_type, .. }) => self.array_preview(probe, &name, type_code(element_type))?,
@@ -66,11 +95,6 @@ impl Oop {
             ("java.lang.Class", _) => match Klass::of_mirror(probe, self)? {
                 Some(mirrored) => format!("class {}", mirrored.name(probe)?),
                 None => return Ok(None),
-            },
-            ("java.util.concurrent.atomic.AtomicBoolean", _) => (self.integer(probe, "value")? != 0).to_string(),
-            (name, _) if BOXES.contains(&name) => match self.value(probe, "value")? {
-                Value::Reference(_) => return Ok(None),
-                primitive => primitive.summary(probe)?,
             },
             _ if klass.extends(probe, "java.lang.Enum")? => {
                 // A constant with a body has a class of its own.
@@ -89,6 +113,17 @@ impl Oop {
         }))
     }
 
+    /// What a box or an atomic number holds.
+    pub fn unboxed(self, probe: &Probe<'_>) -> Result<Option<Value>> {
+        Ok(match &*self.klass(probe)?.name(probe)? {
+            "java.util.concurrent.atomic.AtomicBoolean" => Some(Value::Boolean(self.integer(probe, "value")? != 0)),
+            name if BOXES.contains(&name) => {
+                Some(self.value(probe, "value")?).filter(|it| !matches!(it, Value::Reference(_)))
+            }
+            _ => None,
+        })
+    }
+
     /// The field that `class` itself declares, if this is an instance of it. A subclass cannot shadow it.
     pub fn declared(self, probe: &Probe<'_>, class: &str, name: &'static str) -> Result<Option<Value>> {
         for klass in self.klass(probe)?.lineage(probe)? {
@@ -102,17 +137,9 @@ impl Oop {
     fn array_preview(self, probe: &Probe<'_>, class: &str, code: u8) -> Result<String> {
         let elements = self.elements(probe)?;
         let dimensions = class.bytes().take_while(|byte| *byte == b'[').count();
-        let element = match class.trim_start_matches('[') {
-            "Z" => "boolean",
-            "C" => "char",
-            "F" => "float",
-            "D" => "double",
-            "B" => "byte",
-            "S" => "short",
-            "I" => "int",
-            "J" => "long",
-            other => other.trim_start_matches('L').trim_end_matches(';').rsplit('.').next().unwrap_or_default(),
-        };
+        let element = class.trim_start_matches('[');
+        let simple_name = || element.strip_prefix('L').unwrap_or(element).trim_end_matches(';').rsplit('.').next();
+        let element = element.bytes().next().and_then(primitive_name).or_else(simple_name).unwrap_or_default();
         let head = format!("{element}[{}]{}", elements.length, "[]".repeat(dimensions.saturating_sub(1)));
         if code == b'L' || elements.length == 0 {
             return Ok(head);

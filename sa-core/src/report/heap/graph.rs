@@ -1,5 +1,8 @@
 //! What keeps objects alive.
 
+use super::{ObjectSummary, Rows};
+use crate::Addr;
+
 report! {
     /// Where a reference from outside the heap lies.
     #[derive(Copy, PartialEq, Eq)]
@@ -23,5 +26,121 @@ report! {
         JniGlobal,
         /// The VM's own.
         Vm,
+    }
+
+    /// A reference from outside the heap.
+    #[derive(PartialEq, Eq)]
+    pub struct GcRoot {
+        /// Where it lies.
+        pub kind: RootKind,
+        /// The thread that has it.
+        pub thread: Option<String>,
+        /// The method whose frame has it.
+        pub method: Option<String>,
+        /// It was found by scanning memory that has no map of its references, so it may be stale.
+        pub conservative: bool,
+    }
+
+    /// An object, and the reference in it that leads on.
+    pub struct Holder {
+        /// The object; for a static field, the `java.lang.Class`.
+        pub address: Addr,
+        /// Its class; for a static field, the class that declares it.
+        pub class: String,
+        /// A field's name, an index such as `[3]`, or in angle brackets a reference that the VM holds.
+        pub field: Option<String>,
+        /// Whether a class holds the reference, and not an instance.
+        #[serde(rename = "static")]
+        pub is_static: bool,
+        /// Whether it is the referent of a `java.lang.ref.Reference`.
+        pub weak: bool,
+    }
+
+    /// What refers to an object.
+    pub struct Referrers {
+        /// The object.
+        pub object: ObjectSummary,
+        /// The roots that refer to it.
+        pub roots: Vec<GcRoot>,
+        /// The reachable objects that do, by address.
+        pub referrers: Rows<Holder>,
+        /// How many dead objects do.
+        pub dead_referrers: u64,
+    }
+
+    /// The shortest way from a root to an object.
+    pub struct RootPath {
+        /// The object.
+        pub object: ObjectSummary,
+        /// Absent if none leads to it.
+        pub root: Option<GcRoot>,
+        /// From what the root refers to, down to the object, which has no `field`.
+        pub path: Vec<Holder>,
+        /// There is no path, but there would be one through weak references.
+        pub only_weakly_reachable: bool,
+    }
+
+    /// The dominator tree. An object retains all that would be collected if it were.
+    pub struct Retained {
+        /// The objects that the roots lead to.
+        pub reachable_objects: u64,
+        /// Their size.
+        pub reachable_bytes: u64,
+        /// The object whose subtree `tree` is, if one was named.
+        pub subject: Option<RetainedObject>,
+        /// The heavy branches, each node before its children.
+        pub tree: Vec<RetainedNode>,
+        /// Every reachable object, most retained first. Under a subject, those that it dominates directly.
+        pub objects: Rows<RetainedObject>,
+        /// By class, most retained first. Empty under a subject.
+        pub classes: Vec<RetainedGroup>,
+        /// By class loader, most retained first. Empty under a subject.
+        pub loaders: Vec<RetainedGroup>,
+    }
+
+    /// An object in the dominator tree.
+    pub struct RetainedObject {
+        /// Where it was.
+        pub address: Addr,
+        /// Its class.
+        pub class: String,
+        /// For a `java.lang.Class`, the class that it stands for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub mirror_of: Option<String>,
+        /// Its own size.
+        pub size: u64,
+        /// Its size with that of all that it dominates.
+        pub retained: u64,
+    }
+
+    /// A line of the tree: an object, or the rest of its parent's children.
+    pub struct RetainedNode {
+        /// 0 for the children of the roots, or of the subject.
+        pub depth: u32,
+        /// Absent for the rest.
+        pub object: Option<RetainedObject>,
+        /// The parent's field that refers to it, if one does.
+        pub field: Option<String>,
+        /// At the top of the tree, a root that refers to it, if one does.
+        pub root: Option<GcRoot>,
+        /// How many objects it dominates directly; or how many the rest are.
+        pub children: u64,
+        /// What it retains, or they do.
+        pub retained: u64,
+    }
+
+    /// The reachable objects of one class, or of all the classes of one loader.
+    pub struct RetainedGroup {
+        /// The class, or the loader's class.
+        pub name: String,
+        /// The loader, unless that is the boot loader.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub address: Option<Addr>,
+        /// How many objects there are.
+        pub instances: u64,
+        /// Their own size.
+        pub bytes: u64,
+        /// What they retain, each byte counted once.
+        pub retained: u64,
     }
 }

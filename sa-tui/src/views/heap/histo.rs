@@ -4,16 +4,10 @@ use std::collections::HashMap;
 
 use sa_core::report::{ClassTotal, Histogram};
 
+use super::{ScopeArgs as Args, WALK_COST};
 use crate::views::prelude::*;
 
 pub struct Histo;
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Count only objects that a full collection would keep; this stops the JVM
-    #[arg(long)]
-    live: bool,
-}
 
 impl View for Histo {
     const NAME: &str = "histo";
@@ -33,7 +27,7 @@ impl View for Histo {
     fn cost(args: &Args) -> Option<&'static str> {
         Some(match args.live {
             true => "This stops the JVM while every live object is found.",
-            false => "This reads the whole heap. Under ZGC and Shenandoah it stops the JVM meanwhile.",
+            false => WALK_COST,
         })
     }
 

@@ -1,8 +1,101 @@
 //! Views of the heap and its objects.
 
 mod histo;
+mod hprof;
+mod inspect;
+mod objects;
+mod paths;
+mod retained;
 mod spaces;
+mod strings;
+mod whatis;
 
-use crate::view::AnyView;
+use sa_core::report::{GcRoot, RootKind};
+use sa_core::{Addr, GraphOptions, HeapOptions};
 
-pub const VIEWS: &[&dyn AnyView] = &[&spaces::Heap, &histo::Histo];
+use crate::views::prelude::*;
+
+pub const VIEWS: &[&dyn AnyView] = &[
+    &spaces::Heap,
+    &histo::Histo,
+    &objects::Objects,
+    &inspect::Inspect,
+    &whatis::Whatis,
+    &strings::Strings,
+    &strings::Duplicates,
+    &paths::Referrers,
+    &paths::Path,
+    &retained::Retained,
+    &hprof::Hprof,
+];
+
+/// The TUI lists no more objects than this.
+const TUI_ROWS: usize = 100_000;
+const WALK_COST: &str =
+    "This reads the whole heap. With --live, and under ZGC and Shenandoah, it stops the JVM meanwhile.";
+const GRAPH_COST: &str = "This stops the JVM while every reference in the heap is read.";
+
+#[derive(clap::Args)]
+pub struct ScopeArgs {
+    /// Take only objects that a full collection would keep; this stops the JVM
+    #[arg(long)]
+    live: bool,
+}
+
+impl ScopeArgs {
+    fn options(&self, page: &Page) -> HeapOptions {
+        let mut options = HeapOptions::default();
+        (options.live, options.top) = (self.live, page.top().or(page.is_tui().then_some(TUI_ROWS)));
+        options
+    }
+}
+
+#[derive(clap::Args)]
+pub struct GraphArgs {
+    /// In a script or the TUI, answer from the last object graph instead of stopping the JVM again
+    #[arg(long)]
+    reuse: bool,
+}
+
+impl GraphArgs {
+    fn options(&self, page: &Page) -> GraphOptions {
+        let mut options = GraphOptions::default();
+        (options.reuse, options.top) = (self.reuse, page.top());
+        options
+    }
+}
+
+/// The class is checked when a link is followed, since the object may have moved.
+fn object_name(class: &str, address: Addr) -> String {
+    format!("{class}@{address}")
+}
+
+/// Where an object leads. With `in_graph`, its address is one of the last object graph.
+fn object_links(object: &str, in_graph: bool) -> [Command; 4] {
+    let graph =
+        |view| if in_graph { Command::new(view).arg(object).arg("--reuse") } else { Command::new(view).arg(object) };
+    [Command::new("inspect").arg(object), graph("path"), graph("referrers"), graph("retained")]
+}
+
+fn relate_object(doc: &mut Doc, object: &str, in_graph: bool, own_view: &str) {
+    for command in object_links(object, in_graph).into_iter().filter(|command| command.view() != own_view) {
+        doc.relate(command.view().to_owned(), command);
+    }
+}
+
+fn describe_root(root: &GcRoot) -> String {
+    let what = match root.kind {
+        RootKind::Class => "a class that is never unloaded",
+        RootKind::Loader => "one of the JDK's class loaders",
+        RootKind::Thread => "the running state",
+        RootKind::Stack => "the stack",
+        RootKind::Monitor => "a monitor",
+        RootKind::Code => "compiled code",
+        RootKind::JniLocal => "a JNI local reference",
+        RootKind::JniGlobal => "a JNI global reference",
+        _ => "the VM",
+    };
+    let thread = root.thread.as_ref().map(|thread| format!(" of thread {thread:?}")).unwrap_or_default();
+    let method = root.method.as_ref().map(|method| format!(", in {method}")).unwrap_or_default();
+    format!("{what}{thread}{method}{}", if root.conservative { " (found by scanning)" } else { "" })
+}

@@ -6,22 +6,29 @@ use crate::views::prelude::*;
 
 pub struct Heap;
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// List the regions instead of the spaces
+    #[arg(long)]
+    regions: bool,
+}
+
 impl View for Heap {
     const NAME: &str = "heap";
     const ABOUT: &str = "The heap's spaces and regions";
     const TABS: &[Tab] = &[Tab { group: "Heap", title: "Spaces", order: 200, command: "heap" }];
-    type Args = ();
+    type Args = Args;
     type Report = report::Heap;
 
-    fn collect(cx: &mut Context, _: &()) -> Result<Reading<Self::Report>> {
+    fn collect(cx: &mut Context, _: &Args) -> Result<Reading<Self::Report>> {
         Ok(cx.jvm()?.heap(cx.budget)?)
     }
 
-    fn refresh(_: &()) -> Option<Duration> {
+    fn refresh(_: &Args) -> Option<Duration> {
         EVERY_SECOND
     }
 
-    fn present(heap: &Arc<Self::Report>, _: &(), page: &mut Page) -> Doc {
+    fn present(heap: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
         let mut doc = Doc::new();
         let collections = units::counted(heap.collections, "collection", "collections");
         let state = if heap.collecting { ", and one under way" } else { "" };
@@ -33,6 +40,20 @@ impl View for Heap {
         if page.is_tui() {
             doc.push(Series::new("used", page.trend("used", heap.used as f64)).caption(units::bytes(heap.used)));
         }
+        if args.regions {
+            let rows = heap.regions.iter().map(|region| {
+                Row::new([
+                    region.start.into(),
+                    Cell::text(region.kind),
+                    Cell::bytes(region.used),
+                    Cell::bytes(region.capacity),
+                ])
+                .key(region.start)
+                .link(Command::new("whatis").arg(region.start))
+            });
+            let table = Table::new(["start", "kind", "used", "capacity"]).when_empty("This collector has no regions.");
+            return doc.with(table.rows(rows));
+        }
         let rows = heap.spaces.iter().map(|space| {
             let fill = Cell::bar(units::ratio(space.used, space.capacity));
             Row::new([Cell::text(&space.name), Cell::bytes(space.used), Cell::bytes(space.capacity), fill])
@@ -40,6 +61,7 @@ impl View for Heap {
         });
         doc.push(Table::new(["space", "used", "capacity", "full"]).rows(rows));
         if !heap.regions.is_empty() {
+            doc.relate("regions", Command::new("heap --regions"));
             doc.heading(units::counted(heap.regions.len() as u64, "region", "regions")).push(map(&heap.regions));
         }
         doc

@@ -20,13 +20,6 @@ layout! {
         static_count_offset: Static = "java_lang_Class::_static_oop_field_count_offset",
     }
 
-    ThreadExtent {
-        object: Field = "JavaThread::_threadObj",
-        os_thread: Field = "JavaThread::_osthread",
-        stack_base: Field = "JavaThread::_stack_base",
-        tid: Field = "OSThread::_thread_id",
-    }
-
     Roots {
         style: RootStyle,
         jni_globals: Static = "JNIHandles::_global_handles",

@@ -50,6 +50,8 @@ layout! {
         range: Field = "ZForwarding::_virtual",
         alignment_shift: Field = "ZForwarding::_object_alignment_shift",
         length: Field = "ZForwarding::_entries",
+        /// Falls to 0 when the page has been emptied.
+        users: Field = "ZForwarding::_ref_count",
     }
 
     ZPageForwarding {

@@ -7,7 +7,7 @@ mod threads;
 use types_db::layout::heap as layouts;
 
 pub use self::loaders::Links;
-pub use self::threads::RootThread;
+use self::threads::RootThread;
 use super::barrier::Resolver;
 use super::survey::Extents;
 use crate::hotspot::Probe;

@@ -1,0 +1,90 @@
+//! What refers to an object, and the shortest way to it from a root.
+
+use std::collections::VecDeque;
+
+use super::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS, no_subject};
+use crate::hotspot::Probe;
+use crate::hotspot::gc::classes::Strength;
+use crate::report::{Referrers, RootPath, Rows};
+use crate::{Budget, Result};
+
+pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referrers> {
+    let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
+    let subject = subject.ok_or_else(no_subject)?;
+    probe.budget.begin("Finding referrers", 0);
+    let reachable = graph.reachable(Strength::Weak, probe.budget)?;
+    let (mut found, mut dead_referrers) = (Vec::new(), 0);
+    for id in 0..graph.len() {
+        let mut slots =
+            graph.edges_from(id, 0).filter(|(_, target, _)| *target == subject).map(|(slot, ..)| (id, slot));
+        if reachable.contains(id) {
+            found.extend(slots);
+        } else {
+            dead_referrers += u64::from(slots.next().is_some());
+        }
+        if id.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+            probe.budget.check()?;
+        }
+    }
+    let mut roots: Vec<_> = graph.roots.iter().filter(|(id, _)| *id == subject).map(|(_, root)| root.clone()).collect();
+    roots.dedup();
+    Ok(Referrers {
+        object: graph.summary(subject),
+        roots,
+        referrers: Rows::new(found.len(), move |index| {
+            found.get(index).map(|(id, slot)| graph.holder(*id, Some(*slot)))
+        }),
+        dead_referrers,
+    })
+}
+
+pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -> Result<RootPath> {
+    let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
+    let subject = subject.ok_or_else(no_subject)?;
+    let weakest = if through_weak { Strength::Weak } else { Strength::Strong };
+    probe.budget.begin("Finding a path", 0);
+    let ids = shortest(&graph, subject, weakest, probe.budget)?;
+    let slot = |from: u32, to: u32| {
+        let edges = graph.edges_from(from, 0).filter(|(_, target, _)| *target == to);
+        edges.min_by_key(|(_, _, strength)| *strength).map(|(slot, ..)| slot)
+    };
+    let following = ids.iter().skip(1).map(Some).chain([None]);
+    Ok(RootPath {
+        object: graph.summary(subject),
+        root: graph.roots.iter().find(|(id, _)| ids.first() == Some(id)).map(|(_, root)| root.clone()),
+        path: ids
+            .iter()
+            .zip(following)
+            .map(|(id, next)| graph.holder(*id, next.and_then(|next| slot(*id, *next))))
+            .collect(),
+        only_weakly_reachable: ids.is_empty() && graph.reachable(Strength::Weak, probe.budget)?.contains(subject),
+    })
+}
+
+/// Empty if there is none. A root that may be stale is tried only when no sure one will do.
+fn shortest(graph: &Graph, subject: u32, weakest: Strength, budget: &Budget) -> Result<Vec<u32>> {
+    let mut previous = vec![NONE; graph.len() as usize];
+    let mut reach =
+        |id: u32, from: u32| previous.get_mut(id as usize).filter(|it| **it == NONE).map(|it| *it = from).is_some();
+    let mut steps = 0u32;
+    'search: for conservative in [false, true] {
+        let roots = graph.roots.iter().filter(|(_, root)| root.conservative == conservative).map(|(id, _)| *id);
+        let mut queue: VecDeque<_> = roots.filter(|id| reach(*id, *id)).collect();
+        while let Some(id) = queue.pop_front() {
+            if id == subject {
+                break 'search;
+            }
+            let followed = graph.edges_from(id, 0).filter(|(_, _, strength)| *strength <= weakest);
+            queue.extend(followed.map(|(_, target, _)| target).filter(|target| reach(*target, id)));
+            steps += 1;
+            if steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
+                budget.check()?;
+            }
+        }
+    }
+    let before = |id: u32| previous.get(id as usize).copied().filter(|from| *from != NONE);
+    let last = before(subject).map(|_| subject);
+    let mut ids: Vec<_> = std::iter::successors(last, |id| before(*id).filter(|from| from != id)).collect();
+    ids.reverse();
+    Ok(ids)
+}

@@ -1,0 +1,227 @@
+//! Encodes instances and arrays, a block of the heap to a segment.
+
+use super::classes::{ClassTable, DumpedClass};
+use super::records::{ID_BYTES, Item, NO_TRACE, Output, Records, Tag};
+use crate::hotspot::gc::barrier::Resolver;
+use crate::hotspot::gc::classes::{HEAD, Kind, Lookup, u64_at};
+use crate::hotspot::gc::object_set::{BLOCK_SHIFT, Chunk, ObjectSet};
+use crate::hotspot::gc::references::{Hold, Scanner};
+use crate::hotspot::gc::visit::StillHeap;
+use crate::hotspot::gc::walk::Scene;
+use crate::hotspot::gc::window::{WINDOW, Window};
+use crate::{Addr, Error, Result};
+
+/// The most that precedes an array's elements in its segment.
+const ARRAY_HEADER: u64 = 1 + ID_BYTES + 4 + 4 + ID_BYTES;
+
+#[derive(Default)]
+pub struct Totals {
+    pub objects: u64,
+    pub unreadable: u64,
+    pub truncated: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Array {
+    address: Addr,
+    elements: Addr,
+    length: u64,
+    log2_element: u8,
+    content: Content,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    /// With the mirror of the array's class.
+    References(Addr),
+    Primitives(u8),
+}
+
+impl Array {
+    fn dumped_element_size(self) -> u64 {
+        if matches!(self.content, Content::References(_)) { ID_BYTES } else { 1 << self.log2_element }
+    }
+
+    #[inline]
+    fn write_header(self, records: &mut Records) {
+        match self.content {
+            Content::References(class) => {
+                records.item(Item::ObjectArray, self.address).u32(NO_TRACE).u32(self.length as u32).id(class)
+            }
+            Content::Primitives(kind) => {
+                records.item(Item::PrimitiveArray, self.address).u32(NO_TRACE).u32(self.length as u32).u8(kind)
+            }
+        };
+    }
+}
+
+pub struct Encoder<'a> {
+    scene: Scene<'a>,
+    objects: &'a ObjectSet,
+    table: &'a ClassTable,
+    gzip: bool,
+    window: Window<'a>,
+    lookup: Lookup<'a>,
+    scanner: Scanner<'a>,
+    /// The classes of the table, by the walk's ids.
+    dumped: Vec<Option<&'a DumpedClass>>,
+    records: Records,
+    /// An array that ends the block, and is too large to be kept in memory.
+    large: Option<Array>,
+    totals: Totals,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(
+        scene: Scene<'a>,
+        heap: &'a StillHeap,
+        objects: &'a ObjectSet,
+        table: &'a ClassTable,
+        gzip: bool,
+    ) -> Self {
+        let resolver = Resolver::new(&heap.barrier, scene.classes.format, scene.memory);
+        let dumped = scene.classes.all().iter().map(|class| table.get(class.klass)).collect();
+        Self {
+            scene,
+            objects,
+            table,
+            gzip,
+            window: Window::new(scene.memory, scene.extents),
+            lookup: Lookup::new(scene.classes),
+            scanner: Scanner { classes: scene.classes, resolver, links: &heap.roots.links },
+            dumped,
+            records: Records::default(),
+            large: None,
+            totals: Totals::default(),
+        }
+    }
+
+    pub fn block(&mut self, chunks: &[Chunk]) -> Result<()> {
+        let until = chunks.last().map_or(Addr::NULL, Chunk::end).plus(HEAD as u64);
+        self.scanner.resolver.forget();
+        let (start, mut count) = (self.records.open(Tag::Segment, 0), 0);
+        for address in chunks.iter().flat_map(Chunk::objects) {
+            let length = self.records.bytes.len();
+            match self.object(address, until) {
+                Ok(is_written) => self.totals.objects += u64::from(is_written),
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(_) => {
+                    self.records.bytes.truncate(length);
+                    self.totals.unreadable += 1;
+                }
+            }
+            count += 1;
+        }
+        self.records.close(start);
+        if self.records.bytes.len() == start {
+            self.records.bytes.clear();
+        } else if self.gzip {
+            self.records.compress()?;
+        }
+        self.scene.budget.advance(count)
+    }
+
+    /// Writes the block that was encoded last.
+    pub fn finish(&mut self, output: &mut Output<'_>, totals: &mut Totals) -> Result<()> {
+        output.write_as_is(&mut self.records)?;
+        let own = std::mem::take(&mut self.totals);
+        totals.objects += own.objects;
+        totals.unreadable += own.unreadable;
+        let Some(whole) = self.large.take() else { return Ok(()) };
+        let array = Array {
+            length: whole.length.min((u64::from(u32::MAX) - ARRAY_HEADER) / whole.dumped_element_size()),
+            ..whole
+        };
+        totals.truncated += u64::from(array.length < whole.length);
+        let header =
+            if matches!(array.content, Content::References(_)) { ARRAY_HEADER } else { ARRAY_HEADER - ID_BYTES + 1 };
+        self.records.open(Tag::Segment, (header + array.length * array.dumped_element_size()) as u32);
+        array.write_header(&mut self.records);
+        let bytes = array.length << array.log2_element;
+        for done in (0..bytes).step_by(WINDOW as usize) {
+            self.scene.budget.check()?;
+            let (start, length) = (array.elements.plus(done), (bytes - done).min(WINDOW));
+            match self.elements(array, start, length, Addr::NULL) {
+                // The record's length is promised, so what a dump lacks is written as zeros.
+                Err(error) if !error.is_fatal() => {
+                    self.records.raw(&vec![0; ((length >> array.log2_element) * array.dumped_element_size()) as usize]);
+                    totals.unreadable += u64::from(done == 0 || done + length == bytes);
+                }
+                result => result?,
+            }
+            output.flush(&mut self.records)?;
+        }
+        Ok(())
+    }
+
+    /// False for what has no place in a dump: a class, which has a record of its own, and an archived object whose class
+    /// was never loaded.
+    #[inline]
+    fn object(&mut self, address: Addr, until: Addr) -> Result<bool> {
+        let head = self.window.at(address, HEAD, until)?;
+        let Some((class, size)) = self.lookup.identify(head) else { return Err(Error::corrupt("an object", address)) };
+        let Some(dumped) = self.dumped.get(class.id as usize).map_or_else(|| self.table.get(class.klass), |it| *it)
+        else {
+            return Ok(false);
+        };
+        match class.kind {
+            Kind::Array { log2_element, element_type, holds_references } => {
+                let array = Array {
+                    address,
+                    elements: address.plus(class.base_size.into()),
+                    length: self.scene.classes.length_of(head).unwrap_or(0),
+                    log2_element,
+                    content: if holds_references {
+                        Content::References(dumped.mirror)
+                    } else {
+                        Content::Primitives(element_type)
+                    },
+                };
+                if array.length << log2_element >= 1 << BLOCK_SHIFT {
+                    self.large = Some(array);
+                } else {
+                    array.write_header(&mut self.records);
+                    self.elements(array, array.elements, array.length << log2_element, until)?;
+                }
+                return Ok(true);
+            }
+            Kind::Mirror if u64_at(head, self.scene.classes.offsets.mirror_klass) != Some(0) => return Ok(false),
+            // The format knows no frames in the heap, so what a virtual thread holds becomes a root.
+            Kind::StackChunk => {
+                self.scanner.scan(&mut self.window, (address, class, size), until, |target, hold| {
+                    if hold == Hold::Guess && self.objects.id_of(target).is_some() {
+                        self.records.item(Item::UnknownRoot, target);
+                    }
+                })?
+            }
+            Kind::Instance | Kind::Mirror => {}
+        }
+        let bytes = self.window.exactly(address, class.base_size as usize, until)?;
+        self.records.item(Item::Instance, address).u32(NO_TRACE).id(dumped.mirror).u32(dumped.values_size);
+        for slot in &dumped.slots {
+            slot.write(bytes, |offset| known(self.objects, self.scanner.resolver.at(bytes, offset)), &mut self.records);
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn elements(&mut self, array: Array, start: Addr, length: u64, until: Addr) -> Result<()> {
+        if length == 0 {
+            return Ok(());
+        }
+        let (bytes, size) = (self.window.exactly(start, length as usize, until)?, 1 << array.log2_element);
+        match array.content {
+            Content::Primitives(_) => self.records.primitives(bytes, size),
+            Content::References(_) => (0..bytes.len()).step_by(size).for_each(|offset| {
+                self.records.id(known(self.objects, self.scanner.resolver.at(bytes, offset)));
+            }),
+        }
+        Ok(())
+    }
+}
+
+/// A dead object may refer to what is no longer there.
+#[inline]
+fn known(objects: &ObjectSet, target: Addr) -> Addr {
+    if target.is_null() || objects.id_of(target).is_some() { target } else { Addr::NULL }
+}

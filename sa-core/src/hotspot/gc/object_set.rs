@@ -1,0 +1,163 @@
+//! Where the objects of a still heap start: a bit for each word. It numbers them densely, in address order.
+
+use rustc_hash::FxHashMap;
+
+use super::census::warn_of_damage;
+use super::classes::Strength;
+use super::survey::Collector;
+use super::trace::{CHUNK, CHUNK_SHIFT, ChunkBits, NO_BITS, set, trace};
+use super::visit::{StillHeap, warn_of_dangling};
+use super::walk::{Damage, Object, Pieces, Scene, Visitor, set_bits};
+use crate::hotspot::Probe;
+use crate::{Addr, Error, Result};
+
+/// Workers take the chunks of this much address space at a time, so an object this large is the last of its block.
+pub const BLOCK_SHIFT: u32 = 20;
+
+pub struct Chunk {
+    number: u64,
+    first_id: u32,
+    bits: Box<ChunkBits>,
+    /// How many objects start before each word of bits.
+    ranks: [u16; NO_BITS.len()],
+}
+
+impl Chunk {
+    pub fn objects(&self) -> impl Iterator<Item = Addr> {
+        let base = Addr(self.number << CHUNK_SHIFT);
+        set_bits(self.bits.iter().copied()).map(move |word| base.index(word, 8))
+    }
+
+    pub fn end(&self) -> Addr {
+        Addr((self.number + 1) << CHUNK_SHIFT)
+    }
+}
+
+pub struct ObjectSet {
+    chunks: Vec<Chunk>,
+    by_number: FxHashMap<u64, u32>,
+    len: u32,
+}
+
+impl ObjectSet {
+    /// Every object that can be found: by walking where the collector allows it, else by tracing.
+    pub fn find(probe: &Probe<'_>, scene: Scene<'_>, heap: &StillHeap) -> Result<Self> {
+        if Collector::of(probe)?.must_be_traced() {
+            let traced = trace(scene, (&heap.barrier, &heap.roots), Strength::Weak, Starts::default)?;
+            warn_of_dangling(probe, &traced.dangling);
+            return Self::join(traced.parts);
+        }
+        let (mut pieces, mut damage) = (Pieces::default(), Damage::default());
+        scene.budget.begin("Finding objects", heap.survey.bytes());
+        scene.walk(&heap.survey.spans, &Starts::default, &mut pieces)?;
+        pieces.values().for_each(|walked| damage.add(&walked.damage));
+        warn_of_damage(probe, &damage);
+        Self::join(pieces.into_values().map(|walked| walked.part))
+    }
+
+    fn join(parts: impl IntoIterator<Item = Vec<(u64, Box<ChunkBits>)>>) -> Result<Self> {
+        let mut all: Vec<_> = parts.into_iter().flatten().collect();
+        all.sort_unstable_by_key(|(number, _)| *number);
+        all.dedup_by(|(number, bits), (kept_number, kept)| {
+            if number == kept_number {
+                kept.iter_mut().zip(bits.iter()).for_each(|(kept, more)| *kept |= more);
+            }
+            number == kept_number
+        });
+        let (mut chunks, mut len) = (Vec::with_capacity(all.len()), 0u64);
+        for (number, bits) in all {
+            let (mut ranks, mut count) = ([0; NO_BITS.len()], 0);
+            for (rank, word) in ranks.iter_mut().zip(bits.iter()) {
+                (*rank, count) = (count, count + word.count_ones() as u16);
+            }
+            chunks.push(Chunk { number, first_id: len as u32, bits, ranks });
+            len += u64::from(count);
+        }
+        let too_many = || Error::Unsupported(format!("the heap has {len} objects, and rsa can number four billion"));
+        let len = u32::try_from(len).ok().filter(|len| *len < u32::MAX - 1).ok_or_else(too_many)?;
+        Ok(Self { by_number: chunks.iter().map(|chunk| chunk.number).zip(0..).collect(), chunks, len })
+    }
+
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    pub fn blocks(&self) -> Vec<&[Chunk]> {
+        let block = |chunk: &Chunk| chunk.number >> (BLOCK_SHIFT - CHUNK_SHIFT);
+        self.chunks.chunk_by(|a, b| block(a) == block(b)).collect()
+    }
+
+    #[inline]
+    pub fn id_of(&self, address: Addr) -> Option<u32> {
+        let chunk = self.chunks.get(*self.by_number.get(&(address.0 >> CHUNK_SHIFT))? as usize)?;
+        let (index, bit) = ((address.0 % CHUNK / 512) as usize, address.0 / 8 % 64);
+        let word = chunk.bits.get(index).filter(|word| **word >> bit & 1 != 0 && address.0.is_multiple_of(8))?;
+        Some(chunk.first_id + u32::from(*chunk.ranks.get(index)?) + (word & ((1 << bit) - 1)).count_ones())
+    }
+
+    pub fn address_of(&self, id: u32) -> Option<Addr> {
+        let chunk = self.chunks.get(self.chunks.partition_point(|chunk| chunk.first_id <= id).checked_sub(1)?)?;
+        let rank = u16::try_from(id - chunk.first_id).ok()?;
+        let index = chunk.ranks.partition_point(|before| *before <= rank).checked_sub(1)?;
+        let bit = set_bits([*chunk.bits.get(index)?]).nth(usize::from(rank - chunk.ranks.get(index)?))?;
+        Some(Addr(chunk.number << CHUNK_SHIFT).index(index as u64 * 64 + bit, 8))
+    }
+}
+
+#[derive(Default)]
+struct Starts {
+    current: Option<(u64, Box<ChunkBits>)>,
+    others: FxHashMap<u64, Box<ChunkBits>>,
+}
+
+impl Starts {
+    #[inline]
+    fn add(&mut self, address: Addr) {
+        let number = address.0 >> CHUNK_SHIFT;
+        if self.current.as_ref().is_none_or(|(current, _)| *current != number) {
+            let bits = self.others.remove(&number).unwrap_or_else(|| Box::new(NO_BITS));
+            self.others.extend(self.current.replace((number, bits)));
+        }
+        if let Some((_, bits)) = &mut self.current {
+            set(&mut **bits, address.0 % CHUNK / 8);
+        }
+    }
+}
+
+impl Visitor for Starts {
+    type Part = Vec<(u64, Box<ChunkBits>)>;
+
+    #[inline]
+    fn visit(&mut self, object: Object<'_>) {
+        self.add(object.address);
+    }
+
+    fn take(&mut self) -> Self::Part {
+        self.others.drain().chain(self.current.take()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn ids_are_ranks_however_the_starts_were_shared_out(words in prop::collection::vec(0..40_000u64, 0..300)) {
+            let mut workers = [Starts::default(), Starts::default()];
+            words.iter().enumerate().for_each(|(index, word)| workers[index % 2].add(Addr(word * 8)));
+            let set = ObjectSet::join(workers.iter_mut().map(Starts::take)).unwrap();
+            let sorted = std::collections::BTreeSet::from_iter(words);
+            prop_assert_eq!((set.len() as usize, set.address_of(set.len())), (sorted.len(), None));
+            for (id, word) in (0..).zip(&sorted) {
+                prop_assert_eq!((set.id_of(Addr(word * 8)), set.address_of(id)), (Some(id), Some(Addr(word * 8))));
+                prop_assert_eq!(set.id_of(Addr(word * 8 + 8)).is_some(), sorted.contains(&(word + 1)));
+                prop_assert_eq!(set.id_of(Addr(word * 8 + 4)), None);
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! `objects`: the instances of a class.
+
+use sa_core::report;
+
+use super::{ScopeArgs, object_links, object_name};
+use crate::views::prelude::*;
+
+pub struct Objects;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The class; `*` matches anything
+    class: String,
+    #[command(flatten)]
+    scope: ScopeArgs,
+}
+
+impl View for Objects {
+    const NAME: &str = "objects";
+    const ABOUT: &str = "The instances of a class, largest first";
+    const TERMINAL_ROWS: Option<usize> = Some(40);
+    type Args = Args;
+    type Report = report::Objects;
+
+    fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
+        Ok(cx.jvm()?.objects(&args.class, &args.scope.options(cx.page), cx.budget)?)
+    }
+
+    fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
+        let objects = report.objects.clone();
+        let mut summary =
+            format!("{}, {}", units::counted(report.instances, "object", "objects"), units::bytes(report.bytes));
+        if (objects.len() as u64) < report.instances {
+            summary += &format!("; the first {} follow", units::count(objects.len() as u64));
+        }
+        let table = Table::new(["address", "size", "class", "value"]).lazy_rows(objects.len(), move |index| {
+            let Some(object) = objects.get(index) else { return Row::default() };
+            let links = object_links(&object_name(&object.class, object.address), false);
+            let value = Cell::from(object.value).tone(Tone::Literal);
+            let row = Row::new([object.address.into(), Cell::bytes(object.size), Cell::class(object.class), value]);
+            links.into_iter().fold(row.key(object.address), Row::link)
+        });
+        let mut doc = Doc::new();
+        doc.note(Tone::Plain, summary).push(table);
+        doc
+    }
+}

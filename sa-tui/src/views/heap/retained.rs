@@ -1,0 +1,149 @@
+//! `retained`: the dominator tree.
+
+use sa_core::report::{self, RetainedGroup, RetainedNode, RetainedObject};
+
+use super::{GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, object_links, object_name, relate_object};
+use crate::views::prelude::*;
+
+pub struct Retained;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum By {
+    Tree,
+    Object,
+    Class,
+    Loader,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show only what this object retains
+    object: Option<String>,
+    /// What to show; JSON holds it all
+    #[arg(long, value_enum, default_value_t = By::Tree)]
+    by: By,
+    #[command(flatten)]
+    graph: GraphArgs,
+}
+
+impl View for Retained {
+    const NAME: &str = "retained";
+    const ABOUT: &str = "What keeps the most memory alive: the dominator tree";
+    const TABS: &[Tab] = &[Tab { group: "Heap", title: "Retained", order: 230, command: "retained" }];
+    const TERMINAL_ROWS: Option<usize> = Some(40);
+    type Args = Args;
+    type Report = report::Retained;
+
+    fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
+        if args.object.is_some() && matches!(args.by, By::Class | By::Loader) {
+            return Err(Error::Usage(
+                "--by class and --by loader are of the whole heap, and take no object".to_owned(),
+            ));
+        }
+        let mut options = args.graph.options(cx.page);
+        options.top = options.top.or((cx.page.is_tui() && args.by == By::Object).then_some(TUI_ROWS));
+        Ok(cx.jvm()?.retained(args.object.as_deref(), &options, cx.budget)?)
+    }
+
+    fn cost(args: &Args) -> Option<&'static str> {
+        (!args.graph.reuse).then_some(GRAPH_COST)
+    }
+
+    fn table(report: &Arc<Self::Report>, args: &Args) -> Option<Table> {
+        (args.by == By::Tree).then(|| objects(report))
+    }
+
+    fn present(report: &Arc<Self::Report>, args: &Args, _: &mut Page) -> Doc {
+        let (mut doc, total) = (Doc::new(), report.reachable_bytes);
+        match &report.subject {
+            Some(subject) => {
+                let object = object_name(&subject.class, subject.address);
+                doc.note(
+                    Tone::Plain,
+                    format!("{} at {} retains {}", label(subject), subject.address, units::bytes(subject.retained)),
+                );
+                doc.relate("by object", Command::new("retained --reuse --by object").arg(&object));
+                relate_object(&mut doc, &object, true, Self::NAME);
+            }
+            None => {
+                let count = units::count(report.reachable_objects);
+                doc.note(Tone::Plain, format!("{count} reachable objects, {}", units::bytes(total)));
+                for by in ["tree", "object", "class", "loader"] {
+                    doc.relate(format!("by {by}"), Command::new("retained --reuse --by").arg(by));
+                }
+            }
+        }
+        match args.by {
+            By::Tree => {
+                let depths = report.tree.iter().skip(1).map(|next| next.depth).chain([0]);
+                doc.with(
+                    Listing::tree()
+                        .lines(report.tree.iter().zip(depths).map(|(node, next)| line(node, next > node.depth, total))),
+                )
+            }
+            By::Object => doc.with(objects(report)),
+            By::Class => {
+                doc.with(groups("class", &report.classes, total, |it| Some(Command::new("objects").arg(&it.name))))
+            }
+            By::Loader => doc.with(groups("loader", &report.loaders, total, |it| {
+                Some(Command::new("path --reuse").arg(it.address?))
+            })),
+        }
+    }
+}
+
+fn label(object: &RetainedObject) -> String {
+    object.mirror_of.as_ref().map_or_else(|| object.class.clone(), |class| format!("class {class}"))
+}
+
+fn line(node: &RetainedNode, is_unfolded: bool, total: u64) -> Line {
+    let share = units::percent(units::ratio(node.retained, total));
+    let line =
+        Line::new(node.depth as usize).span(Tone::Strong, units::bytes(node.retained)).dim(format!(" {share}  "));
+    let Some(object) = &node.object else {
+        return line.dim(format!("in {}", units::counted(node.children, "other object", "other objects")));
+    };
+    let name = object_name(&object.class, object.address);
+    let line = node.field.iter().fold(line, |line, field| line.plain(field).dim(" = "));
+    let mut line = line.key(&name).span(Tone::Class, label(object)).dim(format!("  {}", object.address));
+    if let Some(root) = node.root.as_ref().filter(|_| object.mirror_of.is_none()) {
+        line = line.dim(format!("  from {}", describe_root(root)));
+    }
+    if node.children > 0 && !is_unfolded {
+        line = line.children_from(Command::new("retained --reuse").arg(&name));
+    }
+    object_links(&name, true).into_iter().fold(line, Line::link)
+}
+
+fn objects(report: &Arc<report::Retained>) -> Table {
+    let (rows, total) = (report.objects.clone(), report.reachable_bytes);
+    let table = Table::new(["retained", "share", "size", "address", "class"]).optional(["share"]);
+    table.lazy_rows(rows.len(), move |index| {
+        let Some(it) = rows.get(index) else { return Row::default() };
+        let share = Cell::bar(units::ratio(it.retained, total));
+        let row = Row::new([
+            Cell::bytes(it.retained),
+            share,
+            Cell::bytes(it.size),
+            it.address.into(),
+            Cell::class(label(&it)),
+        ]);
+        object_links(&object_name(&it.class, it.address), true).into_iter().fold(row.key(it.address), Row::link)
+    })
+}
+
+fn groups(kind: &str, groups: &[RetainedGroup], total: u64, link: impl Fn(&RetainedGroup) -> Option<Command>) -> Table {
+    let rows = groups.iter().map(|it| {
+        let name = it.address.map_or_else(|| it.name.clone(), |address| object_name(&it.name, address));
+        let share = Cell::bar(units::ratio(it.retained, total));
+        let row = Row::new([
+            Cell::bytes(it.retained),
+            share,
+            Cell::count(it.instances),
+            Cell::bytes(it.bytes),
+            Cell::class(name),
+        ]);
+        link(it).into_iter().fold(row, Row::link)
+    });
+    Table::new(["retained", "share", "instances", "bytes", kind]).optional(["share"]).rows(rows)
+}
