@@ -21,7 +21,8 @@ fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
         assert!(jit["not_compilable"].row("method", "Profiled::bulky")["inferred_cause"].string().contains("excluded"));
 
         let nmethods: u64 = jit["compilers"].items().iter().map(|it| it["nmethods"].number()).sum();
-        assert!(jit["enabled"] == true && (20..=jit["totals"]["compiles"].number()).contains(&nmethods), "{jit}");
+        assert!(jit["enabled"] == true && nmethods >= 20, "{jit}");
+        assert!(!target.is_live() || jit["totals"]["compiles"].number() >= nmethods, "{jit}");
         let timed = jit["tiers"].row("level", 4);
         assert_eq!(timed["compiles"].as_u64().is_some_and(|count| count >= 7), jdk.release >= 17, "{timed}");
         assert_eq!(jit["threads"].row("name", "C2 CompilerThread0")["cpu_seconds"].is_number(), target.is_live());

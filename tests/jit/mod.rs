@@ -1,6 +1,12 @@
 //! The code cache, profiles, compilers and machine code.
 
+mod code_cache;
 mod compilers;
+mod inference;
+mod inlining;
+mod machine_code;
+mod method_data;
+mod print_assembly;
 mod queue;
 
 use crate::support::*;
@@ -11,4 +17,8 @@ fn heated(jdk: &Jdk, flags: &str) -> Jvm {
     let jvm = jvm.flags("-XX:CompileCommand=dontinline,Profiled::total").start();
     jvm.ask("heat");
     jvm
+}
+
+fn hex(text: &str) -> u64 {
+    u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).unwrap_or_else(|_| panic!("no address: {text}"))
 }

@@ -38,7 +38,9 @@ fn gets_through(jvm: &Jvm, commands: &[&str]) -> bool {
 }
 
 fn with_backlog(jdk: &Jdk) -> Option<(Held, Jvm)> {
-    let jvm = jdk.fixture("Profiled").flags("-XX:CICompilerCount=2").small().start();
+    // By default a long queue raises the thresholds.
+    let flags = "-XX:CICompilerCount=2 -XX:Tier3DelayOn=9999 -XX:Tier4LoadFeedback=9999";
+    let jvm = jdk.fixture("Profiled").flags(flags).small().start();
     jvm.jcmd("VM.version");
     let c2 = || jvm.json_maybe_partial("queue")["threads"].row("compiler", "C2").clone();
     let tid = c2()["tid"].number();

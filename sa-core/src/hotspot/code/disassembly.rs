@@ -75,7 +75,9 @@ fn without_padding(bytes: &[u8]) -> usize {
 }
 
 fn plain(decoded: &Decoded, bytes: &[u8], span: Span, cache: &CodeCache) -> MachineInstruction {
-    let target = decoded.target.filter(|target| span.contains(*target) && decoded.flow != Flow::Call);
+    // A jump to itself waits to be patched.
+    let destination = decoded.target.filter(|target| *target != decoded.addr);
+    let target = destination.filter(|target| span.contains(*target) && decoded.flow != Flow::Call);
     let own = bytes.iter().skip(decoded.addr.since(span.start) as usize).take(decoded.length as usize);
     MachineInstruction {
         address: decoded.addr,
@@ -86,7 +88,7 @@ fn plain(decoded: &Decoded, bytes: &[u8], span: Span, cache: &CodeCache) -> Mach
         text: decoded.text.clone(),
         normalized: decoded.normalized.clone(),
         target,
-        callee: decoded.target.filter(|callee| target.is_none() && cache.contains(*callee)),
+        callee: destination.filter(|callee| target.is_none() && cache.contains(*callee)),
         ..MachineInstruction::default()
     }
 }
@@ -355,6 +357,7 @@ impl Annotator<'_, '_> {
                 Flow::Call if calls(index, &NO_RETURN) => vec![],
                 Flow::Next | Flow::Call | Flow::Data => vec![next],
                 Flow::Branch => target.into_iter().chain([next]).collect(),
+                Flow::Jump if target == Some(index) => vec![],
                 Flow::Jump if decoded.target.is_none() => table.clone(),
                 Flow::Jump => target.map(|target| target + usize::from(is_patch)).into_iter().collect(),
                 Flow::Stop => vec![],

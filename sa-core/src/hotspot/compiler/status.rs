@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use types_db::layout::jit::MethodMarks;
 
 use super::{events, queue};
-use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::mdo::{MethodData, Traps, each_method};
 use crate::hotspot::meta::Method;
@@ -15,6 +14,7 @@ use crate::report::{
     CodeState, CompileQueues, CompileTotals, CompilerSummary, Deoptimization, Event, Jit, NotCompilable, Recompiled,
     TierSummary, TrapCount,
 };
+use crate::{Absence, Error, Result};
 
 /// `HugeMethodLimit`, which product builds fix.
 const HUGE_METHOD: u64 = 8000;
@@ -78,7 +78,11 @@ pub fn restriction(probe: &Probe<'_>) -> Result<(bool, Option<String>)> {
 }
 
 fn totals(probe: &Probe<'_>, events: &[Event]) -> Result<Option<CompileTotals>> {
-    let counters = PerfData::read(probe)?;
+    let counters = match PerfData::read(probe) {
+        // They lie in a shared file, which a core usually leaves out.
+        Err(Error::Fault { why: Absence::NotDumped, .. }) => return Ok(None),
+        counters => counters?,
+    };
     let count = |name: &str| counters.number(&format!("sun.ci.{name}")).map(|count| count as u64);
     // They read `java/lang/String hashCode`.
     let method =

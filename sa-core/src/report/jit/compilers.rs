@@ -68,7 +68,7 @@ report! {
         pub enabled: bool,
         /// Why they are not, or not by every compiler.
         pub restriction: Option<String>,
-        /// Since the VM started. Absent under `-XX:-UsePerfData`.
+        /// Since the VM started. Absent under `-XX:-UsePerfData`, and where a core lacks the counters.
         pub totals: Option<CompileTotals>,
         /// Each compiler.
         pub compilers: Vec<CompilerSummary>,

@@ -47,7 +47,7 @@ impl View for CodeCache {
             doc.note(Tone::Bad, format!("{} has been full {times}. Raise -XX:ReservedCodeCacheSize.", heap.name));
         }
         doc.push(heaps(&report.heaps));
-        doc.heading("Committed memory, heap after heap").push(map(report));
+        doc.heading("Each heap up to its last blob").push(map(report));
         doc.push(kinds(&report.blobs));
         doc
     }
@@ -103,10 +103,11 @@ fn blobs(report: &Arc<report::CodeCache>) -> Table {
 /// Each cell shows the kind that takes most of it, and leads to its largest blob.
 fn map(report: &report::CodeCache) -> CellMap {
     let mut map = CellMap::new();
-    let cell_size = report.heaps.iter().map(|heap| heap.committed).sum::<u64>().div_ceil(MAP_CELLS).next_power_of_two();
     let end_of = |blob: &CodeBlob| blob.address.0.saturating_add(blob.size);
+    let extent = |heap: &CodeHeap| heap.used + heap.hole_bytes;
+    let cell_size = report.heaps.iter().map(extent).sum::<u64>().div_ceil(MAP_CELLS).next_power_of_two();
     for heap in &report.heaps {
-        for start in (heap.address.0..heap.address.0.saturating_add(heap.committed)).step_by(cell_size as usize) {
+        for start in (heap.address.0..heap.address.0.saturating_add(extent(heap))).step_by(cell_size as usize) {
             let end = start.saturating_add(cell_size);
             let later = &report.blobs[report.blobs.partition_point(|blob| end_of(blob) <= start)..];
             let inside = &later[..later.partition_point(|blob| blob.address.0 < end)];

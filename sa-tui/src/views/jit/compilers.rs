@@ -113,6 +113,8 @@ fn summary(jit: &report::Jit) -> Doc {
             .field("bailouts", format!("{}, and {} invalidated", totals.bailouts, totals.invalidated))
             .linked("last bailout", totals.last_failed.as_ref().map(Cell::method), to_method(&totals.last_failed))
             .field("its cause", totals.last_failure.as_ref());
+    } else {
+        fields = fields.field("compiled", Cell::dim("unknown without the JVM's performance counters"));
     }
     let traps = jit.traps.iter().flatten().map(|traps| format!("{} {}", traps.reason, units::count(traps.count)));
     let traps = Some(traps.collect::<Vec<_>>().join(", ")).filter(|traps| !traps.is_empty());
