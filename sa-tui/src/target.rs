@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use sa_core::{Inspector, OpenOptions};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// What is open: nothing, one JVM, or the two sides of a diff.
 pub type Targets = Vec<Arc<Inspector>>;
@@ -30,14 +30,14 @@ impl Target {
 }
 
 impl FromStr for Target {
-    type Err = &'static str;
+    type Err = Error;
 
     /// Digits are a pid. A file with such a name is written `./1234`.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if !text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Ok(Self::File(text.into()));
         }
-        text.parse().ok().filter(|&pid| pid > 0).map(Self::Pid).ok_or("no process can have this pid")
+        text.parse().ok().filter(|&pid| pid > 0).map(Self::Pid).ok_or_else(|| Error::Usage("no process can have this pid".to_owned()))
     }
 }
 

@@ -1,1 +1,7 @@
 //! The terminal UI, the command line and the output formats.
+
+mod command_line;
+mod diff;
+mod pty;
+mod scripts;
+mod tui;

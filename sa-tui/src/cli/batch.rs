@@ -1,16 +1,14 @@
 //! `batch`, and `--all`: many commands, many times or on many JVMs.
 
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::script::{Labelling, Runner, Statement, Step};
+use super::runner::{Labelling, Runner};
+use super::script::{Script, Statement, Step};
 use super::{messages, supervise};
 use crate::error::{Error, Result, Status};
 use crate::request::Options;
 use crate::target::{Target, Targets};
-
-const LARGEST_SCRIPT: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 #[group(id = "batch")]
@@ -41,43 +39,14 @@ pub struct Plan {
 impl Args {
     /// Reads every command before any runs, so that a slip on the last line costs no stop of the JVM.
     pub fn script(&self, defaults: &Options) -> Result<Vec<Statement>> {
-        let numbered = self.commands.iter().zip(1..);
-        let mut lines: Vec<(String, String)> =
-            numbered.map(|(command, number)| (format!("command {number}"), command.clone())).collect();
+        let mut script = Script::new(defaults, self.plan.keep_going);
+        for (command, number) in self.commands.iter().zip(1..) {
+            script.add_line(command, Some(format!("command {number}")))?;
+        }
         let stdin = (self.commands.is_empty() && self.files.is_empty()).then(|| PathBuf::from("-"));
-        for path in self.files.iter().chain(&stdin) {
-            let name = if path == Path::new("-") { "stdin".to_owned() } else { path.display().to_string() };
-            let text = read_script(path, &name)?;
-            lines.extend(
-                text.lines().zip(1..).map(|(line, number)| (format!("{name}, line {number}"), line.to_owned())),
-            );
-        }
-        let mut script = Vec::new();
-        for (place, line) in lines {
-            match Statement::parse(&line, defaults) {
-                Ok(statement) => script.extend(statement.map(|statement| statement.at(place))),
-                Err(error) if self.plan.keep_going => script.push(Statement::faulty(&error).at(place)),
-                Err(error) => return Err(error.at(&place)),
-            }
-        }
-        Ok(script)
+        self.files.iter().chain(&stdin).try_for_each(|path| script.add_file(path))?;
+        Ok(script.statements)
     }
-}
-
-fn read_script(path: &Path, name: &str) -> Result<String> {
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path).map_err(Error::file(path))?)
-    };
-    let mut bytes = Vec::new();
-    source.take(LARGEST_SCRIPT + 1).read_to_end(&mut bytes).map_err(Error::file(path))?;
-    if bytes.len() as u64 > LARGEST_SCRIPT {
-        return Err(Error::Usage(format!("{name} is over 1 MiB, which is too long for a script")));
-    }
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| Error::Usage(format!("{name} is not UTF-8 text: save it as UTF-8")))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A JVM that cannot be opened, or a command that fails on one, leaves the result partial.

@@ -1,9 +1,90 @@
 //! clhsdb's commands, in rsa's words.
 
 use crate::command::Command;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The command that does the same; `None` if there is nothing to do. rsa's own commands pass through.
 pub fn translate(command: &Command) -> Result<Option<Command>> {
-    Ok(Some(command.clone()))
+    let name = command.view().to_lowercase();
+    let words: Vec<&str> = command.words().iter().skip(1).map(String::as_str).collect();
+    // rsa's options may follow clhsdb's arguments.
+    let (arguments, options) = words.split_at(words.iter().position(|word| word.starts_with("--")).unwrap_or(words.len()));
+    let to = Command::new;
+    let translated = match (name.as_str(), arguments) {
+        ("assert" | "verbose" | "versioncheck" | "echo" | "detach" | "reattach", _) => return Ok(None),
+        ("jstack", [] | ["-v"]) | ("where" | "thread", ["-a"]) => to("threads"),
+        ("where" | "thread", [id]) => to("threads").option("id", id),
+        ("pstack", [] | ["-v"]) => to("threads --native"),
+        ("jhisto", []) => to("histo"),
+        ("universe", []) => to("heap"),
+        ("g1regiondetails", []) => to("heap --regions"),
+        ("dumpheap", arguments) if arguments.len() <= 2 => dump_heap(arguments),
+        ("revptrs", [address]) | ("search", ["heap", address]) => to("referrers").arg(address),
+        ("findpc", [address]) => to("whatis").arg(address),
+        ("print", [address]) => to("inspect").arg(address),
+        ("printas", [kind, address]) => to("inspect").arg(address).option("as", kind),
+        ("flags", ["-nd"]) => to("flags --changed"),
+        ("sysprops", []) => to("props"),
+        ("type", []) => to("types"),
+        ("field" | "printstatics" | "vmstructsdump" | "intconstant" | "longconstant", []) => to("types *"),
+        ("type" | "field" | "printstatics" | "intconstant" | "longconstant", [name]) => to("types").arg(name),
+        ("printmdo", ["-a"]) => to("mdo *"),
+        ("printmdo", [method]) => to("mdo").arg(method),
+        ("printall", []) => to("method *"),
+        ("jdis", [method]) => to("method").arg(method),
+        ("dumpclass", [class]) => to("class").arg(class).option("output", "."),
+        ("dumpclass", [class, directory]) => to("class").arg(class).option("output", directory),
+        ("dis", [address] | [address, _]) | ("disassemble", [address]) => to("disasm").arg(address),
+        ("dumpcodecache", []) => to("codecache --blobs"),
+        _ => match nearest(&name) {
+            Some(advice) => return Err(Error::Usage(format!("rsa does not run clhsdb's `{command}`: {advice}"))),
+            None => arguments.iter().fold(to("").arg(name), Command::arg),
+        },
+    };
+    Ok(Some(options.iter().fold(translated, Command::arg)))
+}
+
+fn dump_heap(arguments: &[&str]) -> Command {
+    let (levels, files): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with("gz="));
+    let (command, usual_file) = if levels.is_empty() { ("hprof", "heap.bin") } else { ("hprof --gzip", "heap.bin.gz") };
+    Command::new(command).option("output", files.first().unwrap_or(&usual_file))
+}
+
+/// What to do about a command of clhsdb's that has no equal.
+fn nearest(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "buildreplayjars" => "`class '*' -o DIR` writes the same classes as files",
+        "scanoops" => "`objects CLASS` lists instances",
+        "search" => "`referrers ADDR` finds what holds an object",
+        "livenmethods" => "`threads` says which frames are compiled, and `nmethods` lists all code",
+        "mem" | "examine" | "symbol" | "findsym" => "`inspect` and `whatis` read an address",
+        "type" | "field" | "intconstant" | "longconstant" => "types and constants are listed, but never defined by hand",
+        "dumpcfg" | "dumpideal" | "dumpilt" | "dumpreplaydata" => "`queue` and `inlining` show what is compiled, and how",
+        "pmap" | "threadcontext" | "tokenize" | "history" => "it has no such function",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn translated(line: &str) -> Result<Option<String>> {
+        Ok(translate(&Command::parse(line)?.unwrap())?.map(|command| command.to_string()))
+    }
+
+    #[test]
+    fn arguments_are_carried_over_and_options_kept() {
+        for (clhsdb, rsa) in [
+            ("where 4242", "threads --id=4242"),
+            ("dumpheap gz=3 a.gz", "hprof --gzip --output=a.gz"),
+            ("intConstant markWord::age_bits", "types markWord::age_bits"),
+            ("jhisto --top 3", "histo --top 3"),
+            ("Flags UseG1GC", "flags UseG1GC"),
+        ] {
+            assert_eq!(translated(clhsdb).unwrap().as_deref(), Some(rsa));
+        }
+        assert_eq!(translated("verbose true").unwrap(), None);
+        assert!(translated("scanoops 0x10 0x20").unwrap_err().to_string().contains("objects CLASS"));
+    }
 }

@@ -7,6 +7,7 @@ mod manuals;
 mod messages;
 mod output;
 mod program;
+mod runner;
 mod script;
 mod shell;
 mod supervise;

@@ -1,26 +1,24 @@
-//! The lines of a script or of the prompt: a command, and where its output goes.
+//! Reading scripts, and lines typed at the prompt: a command, and where its output goes.
 
-use std::collections::HashMap;
 use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::Duration;
 
-use sa_core::Inspector;
-
-use super::execute::execute;
-use super::output::Output;
-use super::{clhsdb, supervise};
+use super::clhsdb;
 use crate::command::Command;
-use crate::context::{Page, write_whole};
-use crate::doc::{Doc, Fields, Tone};
-use crate::error::{Error, Result, Status};
-use crate::grammar;
+use crate::completion::Builtin;
+use crate::error::{Error, Result};
 use crate::request::{Options, Request};
+use crate::target::{Opening, Target};
 
-pub const BUILTINS: &[crate::completion::Builtin] = &[
+const LARGEST_SCRIPT: u64 = 1 << 20;
+const MOST_SOURCED_FILES: usize = 100;
+
+pub const BUILTINS: &[Builtin] = &[
     ("sleep", "Wait, as in `sleep 5s`"),
+    ("source", "Run the commands of a file"),
+    ("attach", "Go on with another pid or file"),
     ("help", "List the commands, or explain one"),
     ("quit", "End the script or leave the prompt"),
 ];
@@ -28,77 +26,121 @@ pub const BUILTINS: &[crate::completion::Builtin] = &[
 pub enum Step {
     Run(Box<Request>),
     Sleep(Duration),
+    Attach(Target, Opening),
     Help,
     Quit,
-    /// A clhsdb command that sets something which rsa has no need of.
-    Nothing,
     /// A line that made no sense, and why.
     Faulty(String),
 }
 
-struct Redirect {
+pub struct Redirect {
     /// May hold `{pid}`, `{n}` and `{time}`.
-    pattern: String,
-    appends: bool,
+    pub pattern: String,
+    pub appends: bool,
 }
 
 pub struct Statement {
     pub step: Step,
     /// As it was typed, without its redirection.
     pub text: String,
-    /// Where it was typed, for errors: `leak.rsa:3`.
+    /// Where it was typed, for errors: `leak.rsa, line 3`.
     pub place: Option<String>,
-    redirect: Option<Redirect>,
+    pub redirect: Option<Redirect>,
 }
 
 impl Statement {
     pub fn of(request: Request) -> Self {
         Self { text: request.name.clone(), step: Step::Run(request.into()), place: None, redirect: None }
     }
+}
 
-    pub fn faulty(error: &Error) -> Self {
-        Self { text: String::new(), step: Step::Faulty(error.summary()), place: None, redirect: None }
+/// Gathers the statements of lines and files.
+pub struct Script<'a> {
+    pub statements: Vec<Statement>,
+    defaults: &'a Options,
+    /// Whether a line that makes no sense is kept, to fail in its turn.
+    keeps_going: bool,
+    sourced_files: usize,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(defaults: &'a Options, keeps_going: bool) -> Self {
+        Self { statements: Vec::new(), defaults, keeps_going, sourced_files: 0 }
     }
 
-    pub fn at(self, place: String) -> Self {
-        Self { place: Some(place), ..self }
+    /// The path `-` is stdin.
+    pub fn add_file(&mut self, path: &Path) -> Result<()> {
+        let (name, source): (String, Box<dyn Read>) = if path == Path::new("-") {
+            ("stdin".to_owned(), Box::new(io::stdin()))
+        } else {
+            (path.display().to_string(), Box::new(File::open(path).map_err(Error::file(path))?))
+        };
+        let mut bytes = Vec::new();
+        source.take(LARGEST_SCRIPT + 1).read_to_end(&mut bytes).map_err(Error::file(path))?;
+        if bytes.len() as u64 > LARGEST_SCRIPT {
+            return Err(Error::Usage(format!("{name} is over 1 MiB, which is too long for a script")));
+        }
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text = text.ok_or_else(|| Error::Usage(format!("{name} is not UTF-8 text: save it as UTF-8")))?;
+        let text = text.replace("\r\n", "\n");
+        let mut lines = text.split(['\n', '\r']).zip(1..);
+        lines.try_for_each(|(line, number)| self.add_line(line, Some(format!("{name}, line {number}"))))
     }
 
-    /// A blank line or a comment gives `None`.
-    pub fn parse(line: &str, defaults: &Options) -> Result<Option<Self>> {
+    pub fn add_line(&mut self, line: &str, place: Option<String>) -> Result<()> {
+        let sourced_before = self.sourced_files;
+        match self.parse(line.trim_start_matches('\u{feff}').trim()) {
+            Ok(statement) => self.statements.extend(statement.map(|statement| Statement { place, ..statement })),
+            Err(error) if self.keeps_going => {
+                let step = Step::Faulty(error.summary());
+                self.statements.push(Statement { step, text: line.to_owned(), place, redirect: None });
+            }
+            // An error in a sourced file has its place already.
+            Err(error) if self.sourced_files > sourced_before => return Err(error),
+            Err(error) => return Err(place.iter().fold(error, |error, place| error.at(place))),
+        }
+        Ok(())
+    }
+
+    /// `None` for a line that leaves nothing to run.
+    fn parse(&mut self, line: &str) -> Result<Option<Statement>> {
         let Some(command) = Command::parse(line)? else { return Ok(None) };
         let words = command.words();
-        let (words, redirect) =
-            words.split_at(words.iter().position(|word| word.starts_with('>')).unwrap_or(words.len()));
+        let (words, redirect) = words.split_at(words.iter().position(|word| word.starts_with('>')).unwrap_or(words.len()));
         let redirect = parse_redirect(redirect)?;
         let command = words.iter().fold(Command::new(""), Command::arg);
+        let request = |command: &Command| Request::parse(command, self.defaults).map(|request| Step::Run(request.into()));
         let step = match (command.view().to_lowercase().as_str(), words.get(1..).unwrap_or_default()) {
-            ("quit" | "exit" | "detach", []) => Step::Quit,
+            ("quit" | "exit", []) => Step::Quit,
             ("help", []) => Step::Help,
-            ("help", topic) => {
-                let help = topic.iter().fold(Command::new(""), Command::arg).arg("--help");
-                Step::Run(Request::parse(&help, defaults)?.into())
-            }
+            ("help", topic) => request(&topic.iter().fold(Command::new(""), Command::arg).arg("--help"))?,
             ("sleep", time) => Step::Sleep(parse_sleep(time)?),
+            // clhsdb names the executable before a core.
+            ("attach", [target] | [_, target]) => Step::Attach(target.parse()?, self.defaults.opening.clone()),
+            ("source", [path]) => {
+                self.sourced_files += 1;
+                if self.sourced_files > MOST_SOURCED_FILES {
+                    return Err(Error::Usage(format!("over {MOST_SOURCED_FILES} files are sourced: does one source itself?")));
+                }
+                return self.add_file(Path::new(path)).map(|()| None);
+            }
             _ => match clhsdb::translate(&command)? {
-                Some(command) => Step::Run(Request::parse(&command, defaults)?.into()),
-                None => Step::Nothing,
+                Some(command) => request(&command)?,
+                None => return Ok(None),
             },
         };
-        Ok(Some(Self { step, text: command.to_string(), place: None, redirect }))
+        Ok(Some(Statement { step, text: command.to_string(), place: None, redirect }))
     }
 }
 
 fn parse_redirect(words: &[String]) -> Result<Option<Redirect>> {
     let Some((first, rest)) = words.split_first() else { return Ok(None) };
-    let attached = first.trim_start_matches('>');
-    match (attached, rest) {
-        ("", [pattern]) => Ok(Some(Redirect { pattern: pattern.clone(), appends: first.starts_with(">>") })),
-        (pattern, []) if !pattern.is_empty() => {
-            Ok(Some(Redirect { pattern: pattern.to_owned(), appends: first.starts_with(">>") }))
-        }
-        _ => Err(Error::Usage("> and >> take one file name, at the end of the line".to_owned())),
-    }
+    let pattern = match (first.trim_start_matches('>'), rest) {
+        ("", [pattern]) => pattern,
+        (attached, []) if !attached.is_empty() => attached,
+        _ => return Err(Error::Usage("> and >> take one file name, at the end of the line".to_owned())),
+    };
+    Ok(Some(Redirect { pattern: pattern.to_owned(), appends: first.starts_with(">>") }))
 }
 
 /// A bare number is seconds, as for the shell's `sleep`.
@@ -107,93 +149,4 @@ fn parse_sleep(words: &[String]) -> Result<Duration> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let time = seconds.or_else(|| humantime::parse_duration(&text).ok());
     time.ok_or_else(|| Error::Usage("sleep takes a time, such as 5s or 200ms".to_owned()))
-}
-
-/// Runs statements, and keeps what lasts between them.
-pub struct Runner {
-    pub stdout: Output,
-    /// Files opened by `>>`, so that a CSV header is written to each only once.
-    appended: HashMap<PathBuf, Output>,
-    /// By pid and command, so that a repeated command can show what changed.
-    pages: HashMap<(Option<i32>, String), Page>,
-    /// From 1.
-    pub round: u64,
-    pub labelling: Labelling,
-}
-
-/// What is said of each answer, besides its own content.
-#[derive(Clone, Copy, Default)]
-pub struct Labelling {
-    pub pid: bool,
-    pub time: bool,
-    pub command: bool,
-}
-
-impl Runner {
-    pub fn new(labelling: Labelling) -> Self {
-        Self { stdout: Output::stdout(), appended: HashMap::new(), pages: HashMap::new(), round: 1, labelling }
-    }
-
-    pub fn run(&mut self, statement: &Statement, targets: &[Arc<Inspector>]) -> Result<Status> {
-        let request = match &statement.step {
-            Step::Run(request) => request,
-            Step::Sleep(time) => {
-                let due =
-                    Instant::now().checked_add(*time).ok_or_else(|| Error::Usage("that is too long".to_owned()))?;
-                return supervise::sleep_until(due).map(|()| Status::Complete);
-            }
-            Step::Help => return Ok(self.stdout.print_doc(help()).map(|()| Status::Complete)?),
-            Step::Faulty(why) => return Err(Error::Usage(why.clone())),
-            Step::Quit | Step::Nothing => return Ok(Status::Complete),
-        };
-        let pid = targets.first().and_then(|target| target.pid());
-        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let page = self.pages.entry((pid, statement.text.clone())).or_default();
-        let labelling = self.labelling;
-        let mut print = |output: &mut Output, is_shared: bool| {
-            let labels = [
-                (labelling.pid, "pid", pid.into(), format!("pid {}", pid.unwrap_or_default())),
-                (labelling.time, "time", time.clone().into(), time.clone()),
-                (labelling.pid || labelling.time, "view", request.name.clone().into(), String::new()),
-            ];
-            let (labels, mut words): (Vec<_>, Vec<_>) =
-                labels.into_iter().filter(|label| label.0).map(|(_, key, value, word)| ((key, value), word)).unzip();
-            words.insert(0, if labelling.command { statement.text.clone() } else { String::new() });
-            words.retain(|word| !word.is_empty());
-            output.heading = (is_shared && !words.is_empty()).then(|| format!("== {} ==", words.join(", ")));
-            output.labels = labels;
-            execute(request, targets, page, output)
-        };
-        let Some(Redirect { pattern, appends }) = &statement.redirect else { return print(&mut self.stdout, true) };
-        let stamp = format!("{}Z", time[..19].replace(['-', ':'], ""));
-        let name = pattern.replace("{pid}", &pid.unwrap_or_default().to_string()).replace("{time}", &stamp);
-        let path = PathBuf::from(name.replace("{n}", &self.round.to_string()));
-        if !appends {
-            return write_whole(&path, |file| print(&mut Output::file(file.try_clone()?), false));
-        }
-        let mut output = match self.appended.remove(&path) {
-            Some(output) => output,
-            None => Output::file(
-                File::options().append(true).create(true).mode(0o600).open(&path).map_err(Error::file(&path))?,
-            ),
-        };
-        let status = print(&mut output, true);
-        if !pattern.contains("{n}") && !pattern.contains("{time}") {
-            self.appended.insert(path, output);
-        }
-        status
-    }
-}
-
-fn help() -> Doc {
-    let views = grammar::script();
-    let views = views.get_subcommands().map(|view| (view.get_name(), view.get_about().map(ToString::to_string)));
-    let builtins = BUILTINS.iter().map(|&(name, help)| (name, Some(help.to_owned())));
-    let mut doc =
-        Doc::new().with(views.chain(builtins).fold(Fields::new(), |fields, (name, help)| fields.field(name, help)));
-    doc.note(
-        Tone::Plain,
-        "`help VIEW` lists a view's arguments. `> FILE` and `>> FILE` redirect. clhsdb's commands work too.",
-    );
-    doc
 }

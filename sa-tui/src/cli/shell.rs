@@ -9,7 +9,8 @@ use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
 use super::messages;
-use super::script::{BUILTINS, Labelling, Runner, Statement, Step};
+use super::runner::{Labelling, Runner};
+use super::script::{BUILTINS, Script, Step};
 use crate::command::Command;
 use crate::completion::Completer;
 use crate::doc::Tone;
@@ -39,11 +40,14 @@ pub fn run(targets: Targets, defaults: &Options) -> Result<Status> {
             Err(error) => return Err(failed(error)),
         };
         let _ = history.as_ref().map(|path| editor.append_history(path));
-        let outcome = match Statement::parse(line.trim_start_matches('\u{feff}').trim(), defaults) {
-            Ok(Some(Statement { step: Step::Quit, .. })) => return Ok(Status::Complete),
-            Ok(Some(statement)) => runner.run(&statement, &targets).map(drop),
-            other => other.map(drop),
-        };
+        let mut script = Script::new(defaults, false);
+        let mut outcome = script.add_line(&line, None);
+        for statement in &script.statements {
+            if outcome.is_ok() && matches!(statement.step, Step::Quit) {
+                return Ok(Status::Complete);
+            }
+            outcome = outcome.and_then(|()| runner.run(statement, &targets).map(drop));
+        }
         match outcome {
             Err(error) if error.is_closed_pipe() => return Err(error),
             Err(error) => messages::error(&error),

@@ -33,21 +33,13 @@ pub struct JoinedColumn {
 
 pub struct JoinedRow {
     pub key: Cell,
+    pub change: Change,
     /// One value to a column, on each side that has the row.
     pub sides: [Option<Vec<Value>>; 2],
     pub links: Vec<Link>,
 }
 
 impl JoinedRow {
-    pub fn change(&self) -> Change {
-        match &self.sides {
-            [Some(a), Some(b)] if a == b => Change::Same,
-            [Some(_), Some(_)] => Change::Changed,
-            [Some(_), None] => Change::Removed,
-            [None, _] => Change::Added,
-        }
-    }
-
     pub fn value(&self, side: usize, column: usize) -> &Value {
         self.sides[side].as_ref().map_or(&Value::Empty, |values| &values[column])
     }
@@ -66,7 +58,9 @@ impl JoinedRow {
             (Value::Bytes(_), _, Some(change)) | (_, Value::Bytes(_), Some(change)) => Value::BytesChange(change),
             (_, _, Some(change)) => Value::CountChange(change),
             _ if [a, b].iter().all(|value| is_amount(value) || **value == Value::Empty) => {
-                Value::Number(b.magnitude().unwrap_or(0.0) - a.magnitude().unwrap_or(0.0))
+                let change = b.magnitude().unwrap_or(0.0) - a.magnitude().unwrap_or(0.0);
+                let is_time = matches!((a, b), (Value::Seconds(_), _) | (_, Value::Seconds(_)));
+                if is_time { Value::Seconds(change) } else { Value::Number(change) }
             }
             _ => Value::Empty,
         }
@@ -83,7 +77,8 @@ fn is_compared(value: &Value) -> bool {
 }
 
 /// Rows that share a key, once `normalise` has had it, count as one: amounts add up, and other values are listed.
-pub fn join(tables: [&Table; 2], normalise: impl Fn(&str) -> String) -> Joined {
+/// A difference in an `incidental` column alone leaves a row the same.
+pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&str]) -> Joined {
     let sample = tables.iter().find(|table| !table.is_empty()).unwrap_or(&tables[0]);
     let position = |table: &Table, name: &str| table.columns.iter().position(|column| column.name == name);
     let any_cell = |name: &str, test: fn(&Value) -> bool| {
@@ -114,7 +109,7 @@ pub fn join(tables: [&Table; 2], normalise: impl Fn(&str) -> String) -> Joined {
                 let tone = key_column.and_then(|at| row.cells.get(at)).map(|cell| cell.tone).unwrap_or_default();
                 // Links lead into the first target.
                 let links = if side == 0 { row.links.clone() } else { Vec::new() };
-                rows.push(JoinedRow { key: Cell::text(key).tone(tone), sides: [None, None], links });
+                rows.push(JoinedRow { key: Cell::text(key).tone(tone), change: Change::Same, sides: [None, None], links });
                 rows.len() - 1
             });
             let values = rows[index].sides[side].get_or_insert_with(|| vec![Value::Empty; columns.len()]);
@@ -122,6 +117,15 @@ pub fn join(tables: [&Table; 2], normalise: impl Fn(&str) -> String) -> Joined {
                 at.and_then(|at| row.cells.get(at)).into_iter().for_each(|cell| merge(value, &cell.value));
             }
         }
+    }
+    let decisive: Vec<usize> = (0..columns.len()).filter(|&at| !incidental.contains(&columns[at].name.as_str())).collect();
+    for row in &mut rows {
+        row.change = match &row.sides {
+            [Some(a), Some(b)] if decisive.iter().all(|&at| a[at] == b[at]) => Change::Same,
+            [Some(_), Some(_)] => Change::Changed,
+            [Some(_), None] => Change::Removed,
+            [None, _] => Change::Added,
+        };
     }
     Joined { key: key_column.map_or("key".to_owned(), |at| sample.columns[at].name.clone()), columns, rows }
 }
@@ -162,10 +166,10 @@ mod tests {
         let table =
             |rows: &[(&str, u32)]| histogram(&rows.iter().map(|&(name, n)| (name.to_owned(), n)).collect::<Vec<_>>());
         let (a, b) = (table(&[("A", 8), ("B", 5), ("C", 1)]), table(&[("D", 2), ("B", 5), ("A", 16), ("A", 8)]));
-        let joined = join([&a, &b], str::to_owned);
+        let joined = join([&a, &b], str::to_owned, &[]);
         assert_eq!((joined.key.as_str(), joined.columns.len()), ("class", 1));
         let rows: Vec<_> =
-            joined.rows.iter().map(|row| (row.key.value.raw(), row.change(), row.delta(0).raw())).collect();
+            joined.rows.iter().map(|row| (row.key.value.raw(), row.change, row.delta(0).raw())).collect();
         let expected = [
             ("A", Change::Changed, "16"),
             ("B", Change::Same, "0"),
@@ -184,7 +188,7 @@ mod tests {
             b in prop::collection::vec(("[a-e]", any::<u32>()), 0..12),
         ) {
             let total = |rows: &[(String, u32)]| rows.iter().map(|row| f64::from(row.1)).sum::<f64>();
-            let joined = join([&histogram(&a), &histogram(&b)], str::to_owned);
+            let joined = join([&histogram(&a), &histogram(&b)], str::to_owned, &[]);
             prop_assert_eq!(joined.rows.iter().filter_map(|row| row.delta(0).magnitude()).sum::<f64>(), total(&b) - total(&a));
         }
     }

@@ -16,12 +16,13 @@ use crate::doc::{Table, units};
 use crate::error::Result;
 use crate::view::{Answer, AnyView, Job};
 use crate::views;
+use recipes::Recipe;
 use report::Comparison;
 pub use report::schema;
 
 const USUAL_WAIT: Duration = Duration::from_secs(1);
 /// These write a file, or show one address.
-const NOT_COMPARED: [&str; 4] = ["hprof", "snapshot", "whatis", "overview"];
+const NOT_COMPARED: [&str; 3] = ["hprof", "snapshot", "whatis"];
 
 #[derive(clap::Args)]
 #[group(id = "diff")]
@@ -76,7 +77,7 @@ impl Diff {
         let (warnings, pause_ms) = (answer.warnings().to_vec(), answer.pause_ms());
         Ok(Side {
             label,
-            table: recipes::table(self.view, answer.as_ref())?,
+            table: Recipe::of(self.view).table(answer.as_ref())?,
             warnings,
             pause_ms,
             read_at: Instant::now(),
@@ -122,7 +123,9 @@ impl Job for Diff {
             .into_iter()
             .flat_map(|(side, warnings)| warnings.iter().map(move |warning| format!("{side}: {warning}")));
         let pause_ms = a_pause.into_iter().chain(b.pause_ms).reduce(|a, b| a + b);
-        let joined = join::join([&a.table, &b.table], recipes::stable_name);
+        // Within one JVM a hidden class keeps its name.
+        let normalise = if is_one_jvm { str::to_owned } else { recipes::stable_name };
+        let joined = join::join([&a.table, &b.table], normalise, Recipe::of(self.view).incidental);
         let comparison = Comparison::new(self.view, [a.label.clone(), b.label.clone()], joined, self.args.same);
         Ok(Box::new(sa_core::Reading::new(comparison, warnings.collect(), pause_ms)))
     }

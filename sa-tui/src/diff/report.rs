@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, json};
 
 use super::join::{Change, Joined, JoinedRow};
+use super::recipes::Recipe;
 use crate::context::Page;
 use crate::doc::{Cell, Doc, Fields, Row, Table, Tone, Value, units};
 use crate::render::json::{self, Layout};
@@ -67,30 +68,30 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn new(view: &'static str, labels: [String; 2], mut joined: Joined, lists_same: bool) -> Self {
-        let count = |change| joined.rows.iter().filter(|row| row.change() == change).count();
+        let count = |change| joined.rows.iter().filter(|row| row.change == change).count();
         let [changed, added, removed, same] =
             [Change::Changed, Change::Added, Change::Removed, Change::Same].map(count);
         let amounts: Vec<usize> = (0..joined.columns.len()).filter(|&at| joined.columns[at].is_amount).collect();
         let totals = amounts
             .iter()
-            .filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined.rows, at)?)))
+            .filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined, at)?)))
             .collect();
         let is_bytes = |at: &&usize| joined.rows.iter().any(|row| matches!(row.delta(**at), Value::BytesChange(_)));
         let leading = amounts.iter().find(is_bytes).or(amounts.first()).copied();
         let growth = |row: &JoinedRow| leading.and_then(|at| row.delta(at).magnitude()).unwrap_or(0.0);
-        if view == "threads" {
-            joined.rows.sort_by_key(|row| (row.change() != Change::Same, row.change()));
+        if Recipe::of(view).seeks_stillness {
+            joined.rows.sort_by_key(|row| (row.change != Change::Same, row.change));
         } else {
-            joined.rows.retain(|row| lists_same || row.change() != Change::Same);
-            joined.rows.sort_by(|a, b| growth(b).total_cmp(&growth(a)).then_with(|| a.change().cmp(&b.change())));
+            joined.rows.retain(|row| lists_same || row.change != Change::Same);
+            joined.rows.sort_by(|a, b| growth(b).total_cmp(&growth(a)).then_with(|| a.change.cmp(&b.change)));
         }
         Self { view, labels, counts: Counts { changed, added, removed, same }, totals, joined }
     }
 
     fn word(&self, change: Change) -> Cell {
-        let (word, tone) = match (change, self.view) {
-            (Change::Same, "threads") => ("not moved", Tone::Warn),
-            (Change::Changed, "threads") => ("moved", Tone::Dim),
+        let (word, tone) = match (change, Recipe::of(self.view).seeks_stillness) {
+            (Change::Same, true) => ("not moved", Tone::Warn),
+            (Change::Changed, true) => ("moved", Tone::Dim),
             (Change::Same, _) => ("same", Tone::Dim),
             (Change::Changed, _) => ("changed", Tone::Warn),
             (Change::Added, _) => ("only b", Tone::Good),
@@ -99,7 +100,7 @@ impl Comparison {
         Cell::text(word).tone(tone)
     }
 
-    /// For people, a column that no row has differently is shown once, and amounts come before the key.
+    /// For people, a column that no row has differently is shown once.
     fn table(&self, is_for_people: bool) -> Table {
         let Joined { key, columns, rows } = &self.joined;
         let mut headings = vec!["diff".to_owned(), key.clone()];
@@ -107,15 +108,16 @@ impl Comparison {
         let mut parts: Vec<(usize, Part)> = Vec::new();
         for (at, column) in columns.iter().enumerate() {
             let differs =
-                rows.iter().any(|row| row.change() == Change::Changed && row.value(0, at) != row.value(1, at));
+                rows.iter().any(|row| row.change == Change::Changed && row.value(0, at) != row.value(1, at));
             let shown: &[Part] = match (column.is_amount, differs || !is_for_people) {
                 (true, _) => &[Part::Side(0), Part::Side(1), Part::Delta],
                 (false, true) => &[Part::Side(0), Part::Side(1)],
                 (false, false) => &[Part::Either],
             };
-            for &part in shown {
+            let is_hidden = |part: &Part| is_for_people && Recipe::of(self.view).hidden.contains(&&*part.heading(&column.name));
+            for &part in shown.iter().filter(|part| !is_hidden(part)) {
                 headings.push(part.heading(&column.name));
-                if (column.is_amount && part != Part::Delta) || (at > 0 && !column.is_amount) {
+                if (column.is_amount && part != Part::Delta) || (at > 0 && !column.is_amount && !differs) {
                     optional.extend(headings.last().cloned());
                 }
                 parts.push((at, part));
@@ -124,7 +126,7 @@ impl Comparison {
         let row = |row: &JoinedRow| {
             let cells = parts.iter().map(|&(at, part)| part.cell(row, at));
             let mut made =
-                Row::new([self.word(row.change()), row.key.clone()].into_iter().chain(cells)).key(row.key.value.raw());
+                Row::new([self.word(row.change), row.key.clone()].into_iter().chain(cells)).key(row.key.value.raw());
             made.links.clone_from(&row.links);
             made
         };
@@ -159,7 +161,7 @@ impl Comparison {
             };
             let amounts = columns().filter(|(_, column)| column.is_amount);
             let delta = amounts.map(|(at, column)| (column.name.clone(), to_json(&row.delta(at)))).collect();
-            DiffRow { key: row.key.value.raw(), change: row.change(), a: side(0), b: side(1), delta }
+            DiffRow { key: row.key.value.raw(), change: row.change, a: side(0), b: side(1), delta }
         };
         let [a, b] = self.labels.clone();
         let totals = self.totals.iter().map(|(name, total)| (name.clone(), to_json(total))).collect();
@@ -206,10 +208,15 @@ impl Part {
 }
 
 /// The sum of a column's changes, if they are all of one unit.
-fn total(rows: &[JoinedRow], column: usize) -> Option<Value> {
+fn total(Joined { rows, columns, .. }: &Joined, column: usize) -> Option<Value> {
+    // Each row of such a column measures something else.
+    if columns[column].name == "value" {
+        return None;
+    }
     rows.iter().map(|row| row.delta(column)).try_fold(Value::Empty, |sum, delta| match (sum, delta) {
         (Value::BytesChange(sum), Value::BytesChange(more)) => sum.checked_add(more).map(Value::BytesChange),
         (Value::CountChange(sum), Value::CountChange(more)) => sum.checked_add(more).map(Value::CountChange),
+        (Value::Seconds(sum), Value::Seconds(more)) => Some(Value::Seconds(sum + more)),
         (Value::Number(sum), Value::Number(more)) => Some(Value::Number(sum + more)),
         (Value::Empty, only) | (only, Value::Empty) => Some(only),
         _ => None,

@@ -46,6 +46,7 @@ pub fn seconds(value: f64) -> String {
     let whole = value as u64;
     match value {
         0.0 => "0 s".to_owned(),
+        ..0.0 => format!("-{}", seconds(-value)),
         ..0.001 => format!("{:.0} µs", value * 1e6),
         ..1.0 => format!("{:.1} ms", value * 1e3),
         ..60.0 => format!("{value:.2} s"),

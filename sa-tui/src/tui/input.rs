@@ -258,7 +258,7 @@ impl App {
             ("w" | "save", [path]) => self.save(path),
             ("w" | "save", _) => self.act(Action::Save),
             ("attach" | "open", [target]) => {
-                let target = target.parse().map_err(|why: &str| Error::Usage(why.to_owned()))?;
+                let target = target.parse()?;
                 self.give_up();
                 self.say(Tone::Dim, format!("Opening {target}…"));
                 self.effects.push(Effect::Work(Task::Open(target, self.defaults.opening.clone())));

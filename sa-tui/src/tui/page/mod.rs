@@ -1,8 +1,10 @@
-//! A document on the screen: its layout, the selection, and what the keys do to them.
+//! A document on the screen: its layout, and the selection that moves over it.
 
+mod arranging;
 mod content;
 mod filter;
 mod pictures;
+mod reading;
 mod sheet;
 
 use std::borrow::Cow;
@@ -13,11 +15,10 @@ pub use filter::Filter;
 pub use pictures::{Look, Spot};
 pub use sheet::{Fold, Sheet, Slot, Viewport};
 
-use crate::doc::{Block, Command, Line, Link, Span, Tone};
-use crate::render::columns::cell_span;
-use crate::render::spans::{line_width, safe, safe_line};
+use crate::doc::{Command, Line, Link};
+use crate::render::spans::line_width;
 use content::Place;
-use sheet::{Arrangement, Sort, table_key};
+use sheet::Arrangement;
 
 /// Lines kept in sight beyond the selection. One of them may be covered by a table's heading.
 const SCROLL_MARGIN: usize = 2;
@@ -303,147 +304,5 @@ impl Pane {
         if self.arrangement.left == 0 {
             self.rearrange();
         }
-    }
-
-    /// Folds or unfolds the selected line, or says what must be fetched first.
-    pub fn toggle_fold(&mut self) -> Option<Graft> {
-        let (fold, (line, place)) = (self.fold()?, self.line(self.slot()?)?);
-        if let (Some(command), 0) = (&line.children, place.descendants) {
-            return Some(Graft { path: place.path, command: command.clone() });
-        }
-        self.is_steered = true;
-        self.arrangement.folds.insert(place.path, fold == Fold::Open);
-        self.rearrange();
-        None
-    }
-
-    pub fn graft(&mut self, path: u64, children: &Content) {
-        Arc::make_mut(&mut self.content).graft(path, children);
-        self.arrangement.folds.insert(path, false);
-        self.sheet = Sheet::new(&self.content, &self.arrangement, self.viewport);
-        self.settle(self.cursor.filter(|&cursor| cursor < self.sheet.slots.len()));
-    }
-
-    pub fn fold_all(&mut self, folded: bool) {
-        while folded && self.select_parent().is_some() {}
-        self.arrangement.folds.clear();
-        self.arrangement.fold_all = Some(folded);
-        self.rearrange();
-    }
-
-    /// Zooms the flame graph to the selected frame. False if there is none, or it fills the screen already.
-    pub fn zoom_in(&mut self) -> bool {
-        let block = self.slot().and_then(|slot| self.content.doc.blocks.get(slot.block()));
-        let (Some(Block::Flames(flames)), Some(frame)) = (block, self.spot().and_then(|spot| spot.frame)) else {
-            return false;
-        };
-        let path = pictures::flame_path(flames, frame);
-        let is_new = path != self.arrangement.zoom;
-        (self.arrangement.zoom, self.is_steered) = (path, true);
-        self.rearrange();
-        is_new
-    }
-
-    pub fn zoom_out(&mut self) {
-        self.arrangement.zoom.clear();
-        self.rearrange();
-    }
-
-    /// A new filter starts from the top. Clearing it stays on the line that was found.
-    pub fn set_filter(&mut self, text: &str) {
-        if text == self.filter().text() {
-            return;
-        }
-        self.arrangement.filter = Filter::new(text);
-        self.rearrange();
-        if self.filter().is_empty() {
-            self.reveal();
-        } else {
-            self.go_to_start();
-        }
-    }
-
-    /// The table that holds the selection, else the first.
-    pub fn sortable(&self) -> Option<usize> {
-        let selected = self.slot().map(Slot::block);
-        selected.into_iter().chain(0..self.content.doc.blocks.len()).find(|&block| self.sheet.columns(block).is_some())
-    }
-
-    fn sort(&self, block: usize) -> Option<Sort> {
-        self.arrangement.sorts.get(&table_key(self.content.table(block)?.0)).copied()
-    }
-
-    /// Sorts by the next column in sight; after the last, in the view's own order.
-    pub fn sort_next(&mut self) {
-        let Some(block) = self.sortable() else { return };
-        let after = self.sort(block).map_or(0, |sort| sort.column + 1);
-        let next = self.sheet.columns(block).and_then(|columns| columns.positions().find(|at| at.0 >= after));
-        self.sort_by(block, next.map(|at| at.0), None);
-    }
-
-    pub fn sort_reverse(&mut self) {
-        let Some(block) = self.sortable() else { return };
-        let sort = self.sort(block);
-        self.sort_by(block, Some(sort.map_or(0, |sort| sort.column)), sort.map(|sort| !sort.descending));
-    }
-
-    /// Unless told otherwise, numbers descend and text ascends.
-    fn sort_by(&mut self, block: usize, column: Option<usize>, descending: Option<bool>) {
-        let Some((table, columns)) = self.content.table(block) else { return };
-        let sort = column.map(|column| Sort { column, descending: descending.unwrap_or(columns.has_numbers(column)) });
-        match sort {
-            Some(sort) => self.arrangement.sorts.insert(table_key(table), sort),
-            None => self.arrangement.sorts.remove(&table_key(table)),
-        };
-        self.sheet = Sheet::new(&self.content, &self.arrangement, self.viewport);
-        self.go_to_start();
-        let first = self.sheet.slots.iter().position(|slot| slot.origin().is_some_and(|origin| origin.0 == block));
-        if let Some(first) = first.filter(|&first| Some(first) != self.cursor) {
-            self.select(first);
-        }
-    }
-
-    /// The selection in full, for what the screen had to cut: names and values.
-    pub fn details(&self) -> Vec<(String, Span)> {
-        let whole = |line: &Line| {
-            Span::plain(safe_line(&line.spans).iter().map(|span| span.text.as_str()).collect::<String>().trim())
-        };
-        match self.slot().and_then(|slot| Some((slot.origin()?.1, self.content.doc.blocks.get(slot.block())?))) {
-            Some((index, Block::Table(table))) => {
-                let names = table.columns.iter().map(|column| safe(Tone::Plain, &column.name).text);
-                names
-                    .zip(table.row(index).cells.iter().map(cell_span))
-                    .filter(|(_, value)| !value.text.is_empty())
-                    .collect()
-            }
-            Some((index, Block::Listing(listing))) => vec![(String::new(), whole(&listing.lines[index]))],
-            Some((index, Block::SideBySide(sides))) => {
-                let lines = ["left", "right"].into_iter().zip(&sides.pairs[index].sides);
-                lines.filter_map(|(name, line)| Some((name.to_owned(), whole(line.as_ref()?)))).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    /// The classes and methods named on the page, for completion.
-    pub fn names(&self) -> Vec<String> {
-        const MOST_LINES: usize = 30_000;
-        let mut names = Vec::new();
-        let is_name = |tone| matches!(tone, Tone::Class | Tone::Method);
-        for (block, index) in self.sheet.slots.iter().filter_map(|slot| slot.origin()).take(MOST_LINES) {
-            match &self.content.doc.blocks[block] {
-                Block::Table(table) => {
-                    names.extend(
-                        table.row(index).cells.iter().filter(|cell| is_name(cell.tone)).map(|cell| cell.value.raw()),
-                    );
-                }
-                Block::Listing(listing) => {
-                    let spans = listing.lines[index].spans.iter().filter(|span| is_name(span.tone));
-                    names.extend(spans.map(|span| span.text.trim().to_owned()));
-                }
-                _ => {}
-            }
-        }
-        names
     }
 }
