@@ -37,7 +37,11 @@ impl FromStr for Target {
         if !text.bytes().all(|byte| byte.is_ascii_digit()) {
             return Ok(Self::File(text.into()));
         }
-        text.parse().ok().filter(|&pid| pid > 0).map(Self::Pid).ok_or_else(|| Error::Usage("no process can have this pid".to_owned()))
+        text.parse()
+            .ok()
+            .filter(|&pid| pid > 0)
+            .map(Self::Pid)
+            .ok_or_else(|| Error::Usage("no process can have this pid".to_owned()))
     }
 }
 

@@ -53,7 +53,13 @@ fn a_slip_is_a_usage_error() {
 
 #[test]
 fn help_completions_and_the_man_page_cover_every_view() {
-    let manuals = ["--help", "generate completions bash", "generate completions zsh", "generate completions fish", "generate man"];
+    let manuals = [
+        "--help",
+        "generate completions bash",
+        "generate completions zsh",
+        "generate completions fish",
+        "generate man",
+    ];
     let manuals = manuals.map(|arguments| rsa(arguments).text());
     for view in sa_tui::views::all().map(|view| view.name()) {
         assert!(rsa(&format!("{view} --help")).text().contains(&format!("Usage: rsa {view}")));
@@ -73,14 +79,17 @@ fn on_a_machine_of_two_jvms(jdk: &Jdk, classes: &std::path::Path, command: &str)
     // Without perf data, since their pids are not unique on the machine.
     let java = format!("{:?} -XX:-UsePerfData -cp {classes:?}", jdk.home.join("bin/java"));
     let start = format!("sleep 999 | {java} -Drole=$role Idle $role >{classes:?}/$role &");
-    let script = format!("for role in web db; do {start} until grep -qs ready {classes:?}/$role; do sleep 0.05; done; done; {command}");
+    let script = format!(
+        "for role in web db; do {start} until grep -qs ready {classes:?}/$role; do sleep 0.05; done; done; {command}"
+    );
     fs::write(classes.join("machine.sh"), script).unwrap();
     Some(format!("{unshare} sh {:?}", classes.join("machine.sh")))
 }
 
 fn all_asks_every_jvm_and_labels_each_line(jdk: &Jdk) {
     let dir = scratch_dir();
-    let commands = format!("{RSA} props --all && {RSA} batch --all -e 'info --jq .command' -e 'flags UseG1GC --format csv'");
+    let commands =
+        format!("{RSA} props --all && {RSA} batch --all -e 'info --jq .command' -e 'flags UseG1GC --format csv'");
     let Some(machine) = on_a_machine_of_two_jvms(jdk, dir.path(), &commands) else { return };
     let output = Run::new("sh").arg("-c").arg(machine).text();
     let lines: Vec<&str> = output.lines().collect();
@@ -94,7 +103,13 @@ fn bare_rsa_offers_the_jvms(jdk: &Jdk) {
     let dir = scratch_dir();
     let Some(machine) = on_a_machine_of_two_jvms(jdk, dir.path(), RSA) else { return };
     let mut terminal = Terminal::start(&machine, &[]);
-    terminal.shows("Choose a JVM").shows("Idle web").shows("Idle db").keys("j\r").shows("Code cache").shows("  Idle db");
+    terminal
+        .shows("Choose a JVM")
+        .shows("Idle web")
+        .shows("Idle db")
+        .keys("j\r")
+        .shows("Code cache")
+        .shows("  Idle db");
     assert_eq!(terminal.keys("q").ending().exit_code(), 0);
 }
 

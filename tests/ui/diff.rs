@@ -4,7 +4,8 @@ use super::pty::Terminal;
 use crate::support::*;
 
 /// Compiles are done by the time that the method which asked for them goes on.
-const FLAGS: &str = "-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Drift::pick -XX:+UseSerialGC -Xmn64m";
+const FLAGS: &str =
+    "-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Drift::pick -XX:+UseSerialGC -Xmn64m";
 
 fn diff(view: &str, a: &dyn Target, b: &dyn Target, rest: &str) -> Run {
     rsa("diff").arg(view).arg(a.argument()).arg(b.argument()).line(rest)
@@ -27,10 +28,16 @@ fn two_jvms_differ_where_one_has_drifted(jdk: &Jdk) {
     assert_eq!(json("mdo", "Drift::pick")["rows"].row("key", "Drift::pick(I)I @3 taken")["b"]["share"], "75%");
     assert!(json("counters", "")["rows"].row("key", "sun.ci.totalCompiles")["delta"]["value"].as_i64() > Some(0));
     let threads = json("threads", "");
-    assert_eq!([&threads["rows"].row("key", "stuck")["change"], &threads["rows"].row("key", "mover")["change"]], ["same", "changed"]);
+    assert_eq!(
+        [&threads["rows"].row("key", "stuck")["change"], &threads["rows"].row("key", "mover")["change"]],
+        ["same", "changed"]
+    );
 
     let csv = diff("flags", &a, &b, "MaxTenuringThreshold --format csv").text();
-    assert_eq!(csv, "diff,name,value a,value b,origin a,origin b\nchanged,MaxTenuringThreshold,15,7,default,command line\n");
+    assert_eq!(
+        csv,
+        "diff,name,value a,value b,origin a,origin b\nchanged,MaxTenuringThreshold,15,7,default,command line\n"
+    );
     assert!(diff("props", &a, &a, "--after 0s").text().contains("No differences."));
     let mut terminal = Terminal::rsa(&format!("diff classes {} {} --tui", a.pid, b.pid));
     terminal.shows("› diff classes").shows("only b").shows("Drift$Late");
@@ -40,7 +47,11 @@ on_each_jdk!(two_jvms_differ_where_one_has_drifted);
 fn later_moments_are_held_against_the_first(jdk: &Jdk) {
     let jvm = jdk.fixture("Drift").flags(FLAGS).start();
     let mut terminal = Terminal::rsa(&format!("attach {}", jvm.pid));
-    terminal.shows("Code cache").keys(":diff classes 'Drift*' --after 0s\r").shows("the same, ").shows("No differences.");
+    terminal
+        .shows("Code cache")
+        .keys(":diff classes 'Drift*' --after 0s\r")
+        .shows("the same, ")
+        .shows("No differences.");
     jvm.ask("drift");
     terminal.keys("r").shows("Drift$Late");
 }
@@ -50,7 +61,10 @@ fn a_live_jvm_is_compared_with_a_core(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").small().flags("-Drole=alive").start();
     let role = "--jq '.rows[] | select(.key == \"role\") | .a.value + \" \" + .b.value'";
     assert_eq!(diff("props", &core, &jvm, role).text(), "dead alive\n");
-    assert_eq!(jvm.rsa("batch").stdin(format!("diff props --against {:?} {role}", core.argument())).text(), "alive dead\n");
+    assert_eq!(
+        jvm.rsa("batch").stdin(format!("diff props --against {:?} {role}", core.argument())).text(),
+        "alive dead\n"
+    );
 }
 
 on_one_jdk!(later_moments_are_held_against_the_first, a_live_jvm_is_compared_with_a_core);

@@ -1,6 +1,7 @@
 //! A program on a real pseudo-terminal, and what its screen shows.
 
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -42,7 +43,7 @@ impl Terminal {
         command.env("TMPDIR", dir.path());
         environment.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
-        let parser = Arc::new(Mutex::new(vt100::Parser::new(24, 80, 0)));
+        let parser = Arc::new(Mutex::new(vt100::Parser::new(side(24), side(80), 0)));
         let (mut output, screen) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&parser));
         thread::spawn(move || {
             let mut bytes = [0; 8192];
@@ -59,7 +60,7 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, columns: u16, rows: u16) -> &mut Self {
-        self.parser.lock().unwrap().screen_mut().set_size(rows, columns);
+        self.parser.lock().unwrap().screen_mut().set_size(side(rows), side(columns));
         self.master.resize(size(columns, rows)).unwrap();
         self
     }
@@ -71,7 +72,7 @@ impl Terminal {
     /// The screen's text, a line to a row.
     pub fn text(&self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1).collect::<Vec<_>>().join("\n")
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
     }
 
     #[track_caller]
@@ -125,4 +126,8 @@ impl Drop for Terminal {
 
 fn size(cols: u16, rows: u16) -> PtySize {
     PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
+}
+
+fn side(cells: u16) -> NonZeroU16 {
+    cells.try_into().unwrap()
 }

@@ -28,8 +28,11 @@ fn a_script_gives_the_same_however_it_was_saved(jdk: &Jdk) {
 
 fn an_error_names_its_line_and_ends_the_script_unless_it_keeps_going(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
-    let run = |options: &str, second: &str| jvm.rsa("batch --format json").line(options).stdin(format!("info\n{second}\nprops\n")).run();
-    let printed = |outcome: Outcome, code, complaint: &str| outcome.exits(code).complains(complaint).stdout.lines().count();
+    let run = |options: &str, second: &str| {
+        jvm.rsa("batch --format json").line(options).stdin(format!("info\n{second}\nprops\n")).run()
+    };
+    let printed =
+        |outcome: Outcome, code, complaint: &str| outcome.exits(code).complains(complaint).stdout.lines().count();
     assert_eq!(printed(run("", "flags NoSuchFlag"), 1, "stdin, line 2: no flag has NoSuchFlag"), 1);
     assert_eq!(printed(run("--keep-going", "flags NoSuchFlag"), 1, "line 2"), 2);
     assert_eq!(printed(run("", "flgs"), 2, "line 2: unrecognized subcommand 'flgs'"), 0);
@@ -41,7 +44,10 @@ fn repeats_go_to_files_of_their_own_or_to_one(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let commands = "-e 'info --format json > info-{pid}-{n}.json' -e 'flags UseG1GC --format csv >>flags.csv'";
     assert_eq!(jvm.rsa("batch --every 200ms --count 3").line(commands).current_dir(jvm.dir()).text(), "");
-    let time = |round| json_lines(&fs::read_to_string(jvm.dir().join(format!("info-{}-{round}.json", jvm.pid))).unwrap())[0]["time"].clone();
+    let time = |round| {
+        json_lines(&fs::read_to_string(jvm.dir().join(format!("info-{}-{round}.json", jvm.pid))).unwrap())[0]["time"]
+            .clone()
+    };
     assert!(time(1).as_str() < time(2).as_str() && time(2).as_str() < time(3).as_str());
     let csv = fs::read_to_string(jvm.dir().join("flags.csv")).unwrap();
     assert!(csv.starts_with("time,view,name,value,origin\n") && csv.lines().count() == 4, "{csv}");
@@ -60,7 +66,10 @@ fn the_prompt_completes_remembers_and_leaves_the_jvm_running(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let (prompt, mut terminal) = (format!("rsa {}>", jvm.pid), Terminal::rsa(&format!("shell {}", jvm.pid)));
     let mut enter = |keys: &str, answer: &str| {
-        terminal.wait("prompt", |it| it.text().trim_end().ends_with(&prompt)).keys("\x0c").wait("clear screen", |it| it.text().trim() == prompt);
+        terminal
+            .wait("prompt", |it| it.text().trim_end().ends_with(&prompt))
+            .keys("\x0c")
+            .wait("clear screen", |it| it.text().trim() == prompt);
         terminal.keys(keys).shows(answer);
         assert!(jvm.is_free());
     };
@@ -69,7 +78,9 @@ fn the_prompt_completes_remembers_and_leaves_the_jvm_running(jdk: &Jdk) {
     enter("\x1b[A\r", "name,value,origin");
     enter("classes Idl\t--jq .classes[0].loader\r", "> classes Idle --jq");
     assert_eq!(terminal.keys("quit\r").ending().exit_code(), 0);
-    assert!(fs::read_to_string(terminal.dir.path().join("rsa/history")).unwrap().contains("flags UseG1GC --format csv"));
+    assert!(
+        fs::read_to_string(terminal.dir.path().join("rsa/history")).unwrap().contains("flags UseG1GC --format csv")
+    );
 }
 
 on_one_jdk!(

@@ -14,7 +14,11 @@ fn attach(jvm: &Jvm) -> Terminal {
 fn the_overview_is_true_and_quitting_restores_the_terminal(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-Xmx64m -XX:+UseG1GC").start();
     let mut terminal = attach(&jvm);
-    terminal.shows(&format!("pid {}  Idle", jvm.pid)).shows("G1  ● live").shows("of 64.0 MiB").shows("0 G1 collections");
+    terminal
+        .shows(&format!("pid {}  Idle", jvm.pid))
+        .shows("G1  ● live")
+        .shows("of 64.0 MiB")
+        .shows("0 G1 collections");
     jvm.ask("gc");
     terminal.shows("1 G1 collection");
     assert!(jvm.is_free());
@@ -43,8 +47,16 @@ fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
 fn a_page_is_filtered_resized_and_saved(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-XX:MaxTenuringThreshold=7").start();
     let mut terminal = attach(&jvm);
-    terminal.keys(":fla\t\r").shows("› flags").shows("ORIGIN").keys("/maxtenuringth\r").shows("1/1 ·").shows("command line");
-    terminal.resize(120, 40).wait("keys on the last line", |it| it.text().lines().nth(39).is_some_and(|line| line.contains("q quit")));
+    terminal
+        .keys(":fla\t\r")
+        .shows("› flags")
+        .shows("ORIGIN")
+        .keys("/maxtenuringth\r")
+        .shows("1/1 ·")
+        .shows("command line");
+    terminal
+        .resize(120, 40)
+        .wait("keys on the last line", |it| it.text().lines().nth(39).is_some_and(|line| line.contains("q quit")));
     terminal.resize(20, 5).shows("The window is too").resize(80, 24).shows("MaxTenuringThreshold");
     terminal.keys(":save flags.json\r").shows("Saved flags.json").keys(":save flags.json\r").shows("flags.json exists");
     let saved: Value = serde_json::from_slice(&fs::read(terminal.dir.path().join("flags.json")).unwrap()).unwrap();
@@ -83,7 +95,8 @@ fn a_core_opens_and_no_color_is_obeyed(jdk: &Jdk) {
     let Some(core) = jdk.fixture("Idle").small().start().into_core() else { return };
     let mut terminal = Terminal::start(&format!("{RSA} open {:?}", core.argument()), &[("NO_COLOR", "1")]);
     let screen = terminal.shows("■ dump").shows("Code cache").screen();
-    let mut cells = (0..24).flat_map(|row| (0..80).map(move |column| (row, column))).filter_map(|at| screen.cell(at.0, at.1));
+    let mut cells =
+        (0..24).flat_map(|row| (0..80).map(move |column| (row, column))).filter_map(|at| screen.cell(at.0, at.1));
     assert!(cells.all(|cell| cell.fgcolor() == vt100::Color::Default && cell.bgcolor() == vt100::Color::Default));
 }
 
@@ -117,9 +130,22 @@ fn has_ended(process: &str) -> bool {
 
 fn the_demo_leads_from_a_frame_to_its_method_profile_and_class(jdk: &Jdk) {
     let (mut terminal, process) = demo(jdk);
-    assert_eq!(fs::read_dir(terminal.dir.path()).unwrap().filter(|file| file.as_ref().unwrap().file_name().to_string_lossy().contains("rsa")).count(), 0);
+    assert_eq!(
+        fs::read_dir(terminal.dir.path())
+            .unwrap()
+            .filter(|file| file.as_ref().unwrap().file_name().to_string_lossy().contains("rsa"))
+            .count(),
+        0
+    );
     terminal.keys(":threads\r").shows("› threads").shows("Esc back").shows("/ filter");
-    terminal.keys("/Till.ring\r").shows("Shop$Till.ring").keys("j").shows("→ method").keys("\r").shows("› method").shows("invokeinterface");
+    terminal
+        .keys("/Till.ring\r")
+        .shows("Shop$Till.ring")
+        .keys("j")
+        .shows("→ method")
+        .keys("\r")
+        .shows("› method")
+        .shows("invokeinterface");
     terminal.keys("o").shows("Go to").shows("class").keys(ESCAPE).hides("Go to");
     terminal.keys(ESCAPE).hides("› method").shows("Shop$Till.ring");
     terminal.keys(":mdo Shop::price\r").shows("› mdo").shows("/ filter").keys("/Book\r").shows("Shop$Book");

@@ -8,7 +8,8 @@ pub fn translate(command: &Command) -> Result<Option<Command>> {
     let name = command.view().to_lowercase();
     let words: Vec<&str> = command.words().iter().skip(1).map(String::as_str).collect();
     // rsa's options may follow clhsdb's arguments.
-    let (arguments, options) = words.split_at(words.iter().position(|word| word.starts_with("--")).unwrap_or(words.len()));
+    let (arguments, options) =
+        words.split_at(words.iter().position(|word| word.starts_with("--")).unwrap_or(words.len()));
     let to = Command::new;
     let translated = match (name.as_str(), arguments) {
         ("assert" | "verbose" | "versioncheck" | "echo" | "detach" | "reattach", _) => return Ok(None),
@@ -58,8 +59,12 @@ fn nearest(name: &str) -> Option<&'static str> {
         "search" => "`referrers ADDR` finds what holds an object",
         "livenmethods" => "`threads` says which frames are compiled, and `nmethods` lists all code",
         "mem" | "examine" | "symbol" | "findsym" => "`inspect` and `whatis` read an address",
-        "type" | "field" | "intconstant" | "longconstant" => "types and constants are listed, but never defined by hand",
-        "dumpcfg" | "dumpideal" | "dumpilt" | "dumpreplaydata" => "`queue` and `inlining` show what is compiled, and how",
+        "type" | "field" | "intconstant" | "longconstant" => {
+            "types and constants are listed, but never defined by hand"
+        }
+        "dumpcfg" | "dumpideal" | "dumpilt" | "dumpreplaydata" => {
+            "`queue` and `inlining` show what is compiled, and how"
+        }
         "pmap" | "threadcontext" | "tokenize" | "history" => "it has no such function",
         _ => return None,
     })

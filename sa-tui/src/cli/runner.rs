@@ -39,7 +39,14 @@ pub struct Labelling {
 
 impl Runner {
     pub fn new(labelling: Labelling) -> Self {
-        Self { stdout: Output::stdout(), appended: HashMap::new(), pages: HashMap::new(), attached: None, round: 1, labelling }
+        Self {
+            stdout: Output::stdout(),
+            appended: HashMap::new(),
+            pages: HashMap::new(),
+            attached: None,
+            round: 1,
+            labelling,
+        }
     }
 
     pub fn run(&mut self, statement: &Statement, targets: &Targets) -> Result<Status> {

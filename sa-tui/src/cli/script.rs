@@ -106,10 +106,12 @@ impl<'a> Script<'a> {
     fn parse(&mut self, line: &str) -> Result<Option<Statement>> {
         let Some(command) = Command::parse(line)? else { return Ok(None) };
         let words = command.words();
-        let (words, redirect) = words.split_at(words.iter().position(|word| word.starts_with('>')).unwrap_or(words.len()));
+        let (words, redirect) =
+            words.split_at(words.iter().position(|word| word.starts_with('>')).unwrap_or(words.len()));
         let redirect = parse_redirect(redirect)?;
         let command = words.iter().fold(Command::new(""), Command::arg);
-        let request = |command: &Command| Request::parse(command, self.defaults).map(|request| Step::Run(request.into()));
+        let request =
+            |command: &Command| Request::parse(command, self.defaults).map(|request| Step::Run(request.into()));
         let step = match (command.view().to_lowercase().as_str(), words.get(1..).unwrap_or_default()) {
             ("quit" | "exit", []) => Step::Quit,
             ("help", []) => Step::Help,
@@ -120,7 +122,9 @@ impl<'a> Script<'a> {
             ("source", [path]) => {
                 self.sourced_files += 1;
                 if self.sourced_files > MOST_SOURCED_FILES {
-                    return Err(Error::Usage(format!("over {MOST_SOURCED_FILES} files are sourced: does one source itself?")));
+                    return Err(Error::Usage(format!(
+                        "over {MOST_SOURCED_FILES} files are sourced: does one source itself?"
+                    )));
                 }
                 return self.add_file(Path::new(path)).map(|()| None);
             }

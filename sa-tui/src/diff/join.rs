@@ -109,7 +109,12 @@ pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&s
                 let tone = key_column.and_then(|at| row.cells.get(at)).map(|cell| cell.tone).unwrap_or_default();
                 // Links lead into the first target.
                 let links = if side == 0 { row.links.clone() } else { Vec::new() };
-                rows.push(JoinedRow { key: Cell::text(key).tone(tone), change: Change::Same, sides: [None, None], links });
+                rows.push(JoinedRow {
+                    key: Cell::text(key).tone(tone),
+                    change: Change::Same,
+                    sides: [None, None],
+                    links,
+                });
                 rows.len() - 1
             });
             let values = rows[index].sides[side].get_or_insert_with(|| vec![Value::Empty; columns.len()]);
@@ -118,7 +123,8 @@ pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&s
             }
         }
     }
-    let decisive: Vec<usize> = (0..columns.len()).filter(|&at| !incidental.contains(&columns[at].name.as_str())).collect();
+    let decisive: Vec<usize> =
+        (0..columns.len()).filter(|&at| !incidental.contains(&columns[at].name.as_str())).collect();
     for row in &mut rows {
         row.change = match &row.sides {
             [Some(a), Some(b)] if decisive.iter().all(|&at| a[at] == b[at]) => Change::Same,

@@ -120,7 +120,9 @@ fn compile_statistics(report: &Json) -> Table {
     add("total", &report["totals"]);
     list(report, "compilers").for_each(|compiler| add(text(compiler, "compiler"), compiler));
     list(report, "tiers").for_each(|tier| add(&format!("tier {}", tier["level"]), tier));
-    list(report, "deoptimizations").for_each(|it| add(&format!("deoptimisations for {},", text(it, "reason")), &serde_json::json!({"count": it["count"]})));
+    list(report, "deoptimizations").for_each(|it| {
+        add(&format!("deoptimisations for {},", text(it, "reason")), &serde_json::json!({"count": it["count"]}))
+    });
     for (name, key) in [("methods not compilable", "not_compilable"), ("methods recompiled often", "recompiled")] {
         rows.push(Row::new([name.into(), Cell::count(list(report, key).count())]));
     }
@@ -140,13 +142,19 @@ fn profiles(report: &Json) -> Table {
         for counter in ["invocations", "backedges"] {
             add(counter.to_owned(), method[counter].as_u64().unwrap_or(0), None);
         }
-        list(method, "traps").for_each(|trap| add(format!("trap {}", text(trap, "reason")), trap["count"].as_u64().unwrap_or(0), None));
+        list(method, "traps")
+            .for_each(|trap| add(format!("trap {}", text(trap, "reason")), trap["count"].as_u64().unwrap_or(0), None));
         for site in list(method, "sites") {
             let own = ["taken", "not_taken", "count"].map(|name| (name.replace('_', " "), site[name].as_u64()));
             let receivers = list(site, "receivers").map(|it| (text(it, "class").to_owned(), it["count"].as_u64()));
-            let cases = list(site, "cases").map(|it| (format!("case {}", it["value"]).replace("case null", "default"), it["count"].as_u64()));
-            let counts: Vec<(String, u64)> =
-                own.into_iter().chain(receivers).chain(cases).filter_map(|(name, count)| Some((name, count.filter(|&count| count > 0)?))).collect();
+            let cases = list(site, "cases")
+                .map(|it| (format!("case {}", it["value"]).replace("case null", "default"), it["count"].as_u64()));
+            let counts: Vec<(String, u64)> = own
+                .into_iter()
+                .chain(receivers)
+                .chain(cases)
+                .filter_map(|(name, count)| Some((name, count.filter(|&count| count > 0)?)))
+                .collect();
             let total = counts.iter().map(|(_, count)| count).sum();
             for (name, count) in counts {
                 add(format!("@{} {name}", site["bci"]), count, Some(crate::doc::units::ratio(count, total)));
@@ -173,8 +181,10 @@ fn threads(report: &Json) -> Table {
         let name = text(thread, "name");
         let is_unique = namesakes[name] == 1 && !name.is_empty();
         let mut stack = DefaultHasher::new();
-        list(thread, "frames").for_each(|frame| (stable_name(text(frame, "method")), frame["line"].as_u64()).hash(&mut stack));
-        let is_own = |frame: &&Json| !["java.", "jdk.", "sun."].iter().any(|package| text(frame, "method").starts_with(package));
+        list(thread, "frames")
+            .for_each(|frame| (stable_name(text(frame, "method")), frame["line"].as_u64()).hash(&mut stack));
+        let is_own =
+            |frame: &&Json| !["java.", "jdk.", "sun."].iter().any(|package| text(frame, "method").starts_with(package));
         let at = list(thread, "frames").find(is_own).or(list(thread, "frames").next()).map(|frame| {
             let line = frame["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
             Cell::method(stable_name(text(frame, "method")) + &line)
@@ -196,7 +206,9 @@ mod tests {
 
     #[test]
     fn hidden_classes_have_one_name_in_every_run_and_release() {
-        for name in ["Shop$$Lambda$1/834600351::run", "Shop$$Lambda$12/0x00007f8cd4001858::run", "Shop$$Lambda/0x7f8c::run"] {
+        for name in
+            ["Shop$$Lambda$1/834600351::run", "Shop$$Lambda$12/0x00007f8cd4001858::run", "Shop$$Lambda/0x7f8c::run"]
+        {
             assert_eq!(stable_name(name), "Shop$$Lambda::run");
         }
         for name in ["Shop$1::add(Ljava/lang/String;)V", "/opt/jdk/8/lib"] {

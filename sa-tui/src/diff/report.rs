@@ -72,10 +72,8 @@ impl Comparison {
         let [changed, added, removed, same] =
             [Change::Changed, Change::Added, Change::Removed, Change::Same].map(count);
         let amounts: Vec<usize> = (0..joined.columns.len()).filter(|&at| joined.columns[at].is_amount).collect();
-        let totals = amounts
-            .iter()
-            .filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined, at)?)))
-            .collect();
+        let totals =
+            amounts.iter().filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined, at)?))).collect();
         let is_bytes = |at: &&usize| joined.rows.iter().any(|row| matches!(row.delta(**at), Value::BytesChange(_)));
         let leading = amounts.iter().find(is_bytes).or(amounts.first()).copied();
         let growth = |row: &JoinedRow| leading.and_then(|at| row.delta(at).magnitude()).unwrap_or(0.0);
@@ -107,14 +105,14 @@ impl Comparison {
         let mut optional = Vec::new();
         let mut parts: Vec<(usize, Part)> = Vec::new();
         for (at, column) in columns.iter().enumerate() {
-            let differs =
-                rows.iter().any(|row| row.change == Change::Changed && row.value(0, at) != row.value(1, at));
+            let differs = rows.iter().any(|row| row.change == Change::Changed && row.value(0, at) != row.value(1, at));
             let shown: &[Part] = match (column.is_amount, differs || !is_for_people) {
                 (true, _) => &[Part::Side(0), Part::Side(1), Part::Delta],
                 (false, true) => &[Part::Side(0), Part::Side(1)],
                 (false, false) => &[Part::Either],
             };
-            let is_hidden = |part: &Part| is_for_people && Recipe::of(self.view).hidden.contains(&&*part.heading(&column.name));
+            let is_hidden =
+                |part: &Part| is_for_people && Recipe::of(self.view).hidden.contains(&&*part.heading(&column.name));
             for &part in shown.iter().filter(|part| !is_hidden(part)) {
                 headings.push(part.heading(&column.name));
                 if (column.is_amount && part != Part::Delta) || (at > 0 && !column.is_amount && !differs) {

@@ -35,7 +35,8 @@ impl Session {
     /// An 80x24 screen whose first page, which refreshes by itself, shows `doc`.
     fn showing(doc: Doc) -> Self {
         let (app, terminal) = (App::new(Vec::new(), Default::default(), true), Terminal::new(TestBackend::new(80, 24)));
-        let mut session = Self { app, terminal: terminal.unwrap(), now: Instant::now(), runs: Vec::new(), has_quit: false };
+        let mut session =
+            Self { app, terminal: terminal.unwrap(), now: Instant::now(), runs: Vec::new(), has_quit: false };
         session.send(Event::Tick).answer(doc);
         session
     }
@@ -106,7 +107,8 @@ impl Session {
     fn selected(&self) -> String {
         let buffer = self.terminal.backend().buffer();
         let page = buffer.content.iter().skip(3 * usize::from(buffer.area.width));
-        let text: String = page.filter(|cell| cell.bg == ratatui::style::Color::Indexed(25)).map(|cell| cell.symbol()).collect();
+        let text: String =
+            page.filter(|cell| cell.bg == ratatui::style::Color::Indexed(25)).map(|cell| cell.symbol()).collect();
         text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
@@ -118,7 +120,9 @@ impl Session {
 }
 
 fn histogram(rows: &[(&str, u64)]) -> Doc {
-    let row = |&(name, count): &(&str, u64)| Row::new([Cell::class(name), Cell::count(count)]).link(Command::new("types").arg(name));
+    let row = |&(name, count): &(&str, u64)| {
+        Row::new([Cell::class(name), Cell::count(count)]).link(Command::new("types").arg(name))
+    };
     Doc::new().with(Table::new(["class", "count"]).rows(rows.iter().map(row)))
 }
 
