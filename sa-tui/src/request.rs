@@ -74,6 +74,8 @@ pub struct Request {
     pub job: Box<dyn Job>,
     pub options: Options,
     pub needs_target: bool,
+    /// The file that the view writes.
+    pub output: Option<String>,
     /// The second side of a diff, where the first is the open target.
     against: Option<Target>,
 }
@@ -104,7 +106,9 @@ impl Request {
             (None, None) => return Err(Error::Usage(format!("there is no view called {name}"))),
         };
         let against = matches.try_get_one(grammar::AGAINST).ok().flatten().cloned();
-        Ok(Self { name, job, options, needs_target, against })
+        let output = matches.try_get_raw("output").ok().flatten().and_then(|mut values| values.next());
+        let output = output.map(|file| file.to_string_lossy().into_owned());
+        Ok(Self { name, job, options, needs_target, output, against })
     }
 
     pub fn run(&self, targets: &[Arc<Inspector>], budget: &Budget, page: &mut Page) -> Result<Ran> {

@@ -48,6 +48,8 @@ fn a_slip_is_a_usage_error() {
     rsa("flags 1 --format yaml").run().exits(2).complains("json");
     rsa("flags 1 --max-pause soon").run().exits(2).complains("--max-pause");
     rsa("flags 1 --jq '.flags['").run().exits(2).complains("closing bracket");
+    rsa("flags 4242 --all").run().exits(2).complains("leave out either it or 4242");
+    rsa("snapshot --all -o one.rsa").run().exits(2).complains("put {pid} in the name");
     rsa("attach core.1").run().exits(2).complains("core.1");
 }
 

@@ -81,7 +81,7 @@ impl Terminal {
         while !holds(self) {
             let text = self.text();
             assert!(start.elapsed() < PATIENCE && !text.contains("internal error"), "no {what} on:\n{text}");
-            thread::sleep(Duration::from_millis(10));
+            thread::sleep(Duration::from_millis(2));
         }
         self
     }

@@ -51,6 +51,14 @@ impl Args {
 
 /// A JVM that cannot be opened, or a command that fails on one, leaves the result partial.
 pub fn run_on_every_jvm(script: &[Statement], plan: &Plan, options: &Options) -> Result<Status> {
+    for statement in script {
+        let Step::Run(_, request) = &statement.step else { continue };
+        let replaced =
+            statement.redirect.as_ref().filter(|redirect| !redirect.appends).map(|redirect| &redirect.pattern);
+        if let Some(file) = request.output.iter().chain(replaced).find(|file| !file.contains("{pid}")) {
+            return Err(Error::Usage(format!("under --all each JVM would overwrite {file}: put {{pid}} in the name")));
+        }
+    }
     let mut status = Status::Complete;
     let mut jvms = Vec::new();
     for process in sa_core::running_jvms()?.report.jvms {
@@ -111,7 +119,7 @@ impl<'a> Batch<'a> {
 
     fn run_round(&mut self, jvms: &[Targets]) -> Result<()> {
         for statement in self.script {
-            let is_for_each = matches!(&statement.step, Step::Run(request) if request.needs_target);
+            let is_for_each = matches!(&statement.step, Step::Run(_, request) if request.needs_target);
             for targets in if is_for_each { jvms } else { &jvms[..1] } {
                 match self.runner.run(statement, targets) {
                     Ok(status) => (self.status, self.has_succeeded) = (self.status.max(status), true),

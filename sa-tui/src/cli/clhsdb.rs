@@ -2,6 +2,8 @@
 
 use crate::command::Command;
 use crate::error::{Error, Result};
+use crate::request::{Options, Request};
+use crate::target::Targets;
 
 /// The command that does the same; `None` if there is nothing to do. rsa's own commands pass through.
 pub fn translate(command: &Command) -> Result<Option<Command>> {
@@ -43,6 +45,20 @@ pub fn translate(command: &Command) -> Result<Option<Command>> {
         },
     };
     Ok(Some(options.iter().fold(translated, Command::arg)))
+}
+
+/// clhsdb names a method or a class by its address, where rsa's views take a name.
+pub fn name_address(command: Command, targets: &Targets) -> Result<Command> {
+    let [view, address, rest @ ..] = command.words() else { return Ok(command) };
+    if !["mdo", "method", "class"].contains(&view.as_str()) || !address.starts_with("0x") {
+        return Ok(command);
+    }
+    let whatis = Request::parse(&Command::new("whatis").arg(address), &Options::default())?;
+    let answer = whatis.run(targets, &whatis.options.budget(), &mut Default::default())?.answer;
+    let found = answer.to_json().map_err(std::io::Error::from)?;
+    let (key, more) = if view == "class" { ("class", None) } else { ("method", found["descriptor"].as_str()) };
+    let name = found[key].as_str().ok_or_else(|| Error::Failed(format!("there is no {key} at {address}")))?;
+    Ok(rest.iter().fold(Command::new(view).arg(format!("{name}{}", more.unwrap_or_default())), Command::arg))
 }
 
 fn dump_heap(arguments: &[&str]) -> Command {

@@ -26,7 +26,7 @@ use crate::target::{Target, Targets};
 use crate::tui;
 use output::Output;
 use program::Mode;
-use script::Statement;
+use script::Script;
 
 /// Runs `rsa` with the process's arguments.
 pub fn run() -> ExitCode {
@@ -46,7 +46,7 @@ fn dispatch(arguments: Vec<OsString>) -> Result<Status> {
     let mode = Mode::has_subcommand(name).then(|| Mode::from_arg_matches(&matches)).transpose()?;
     if is_for_all {
         options.format.get_or_insert(Format::Json);
-        return for_all(mode, &matches, &options);
+        return for_all(mode, &arguments, &options);
     }
     let open = |target: Target| Ok::<_, Error>(vec![target.open(&options.opening)?]);
     match mode {
@@ -88,11 +88,23 @@ fn browse(targets: Targets, options: Options, first: Option<(Command, Request)>)
     Ok(Status::Complete)
 }
 
-fn for_all(mode: Option<Mode>, matches: &ArgMatches, options: &Options) -> Result<Status> {
+fn for_all(mode: Option<Mode>, arguments: &[OsString], options: &Options) -> Result<Status> {
     let (script, plan) = match mode {
         Some(Mode::Batch(args)) => (args.script(options)?, args.plan),
         Some(_) => return Err(Error::Usage("--all goes with a view or with batch".to_owned())),
-        None => (vec![Statement::of(Request::from_matches(matches, options)?)], batch::Plan::default()),
+        None => {
+            let words = arguments.iter().skip(1).filter(|word| *word != "--all").map(|word| word.to_string_lossy());
+            let command = words.fold(Command::new(""), Command::arg);
+            let second = command.words().get(1).filter(|_| !command.view().starts_with('-'));
+            if let Some(Ok(Target::Pid(pid))) = second.map(|word| word.parse()) {
+                return Err(Error::Usage(format!(
+                    "--all means every JVM on the machine: leave out either it or {pid}"
+                )));
+            }
+            let mut script = Script::new(options, false);
+            script.add_line(&command.to_string(), None)?;
+            (script.statements, batch::Plan::default())
+        }
     };
     batch::run_on_every_jvm(&script, &plan, options)
 }

@@ -24,7 +24,7 @@ pub const BUILTINS: &[Builtin] = &[
 ];
 
 pub enum Step {
-    Run(Box<Request>),
+    Run(Command, Box<Request>),
     Sleep(Duration),
     Attach(Target, Opening),
     Help,
@@ -46,12 +46,6 @@ pub struct Statement {
     /// Where it was typed, for errors: `leak.rsa, line 3`.
     pub place: Option<String>,
     pub redirect: Option<Redirect>,
-}
-
-impl Statement {
-    pub fn of(request: Request) -> Self {
-        Self { text: request.name.clone(), step: Step::Run(request.into()), place: None, redirect: None }
-    }
 }
 
 /// Gathers the statements of lines and files.
@@ -111,11 +105,11 @@ impl<'a> Script<'a> {
         let redirect = parse_redirect(redirect)?;
         let command = words.iter().fold(Command::new(""), Command::arg);
         let request =
-            |command: &Command| Request::parse(command, self.defaults).map(|request| Step::Run(request.into()));
+            |command: Command| Request::parse(&command, self.defaults).map(|it| Step::Run(command, it.into()));
         let step = match (command.view().to_lowercase().as_str(), words.get(1..).unwrap_or_default()) {
             ("quit" | "exit", []) => Step::Quit,
             ("help", []) => Step::Help,
-            ("help", topic) => request(&topic.iter().fold(Command::new(""), Command::arg).arg("--help"))?,
+            ("help", topic) => request(topic.iter().fold(Command::new(""), Command::arg).arg("--help"))?,
             ("sleep", time) => Step::Sleep(parse_sleep(time)?),
             // clhsdb names the executable before a core.
             ("attach", [target] | [_, target]) => Step::Attach(target.parse()?, self.defaults.opening.clone()),
@@ -129,7 +123,7 @@ impl<'a> Script<'a> {
                 return self.add_file(Path::new(path)).map(|()| None);
             }
             _ => match clhsdb::translate(&command)? {
-                Some(command) => request(&command)?,
+                Some(command) => request(command)?,
                 None => return Ok(None),
             },
         };

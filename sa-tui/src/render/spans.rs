@@ -74,8 +74,11 @@ pub fn elide(span: Span, columns: usize) -> Span {
     let text = match (columns.checked_sub(1), span.tone) {
         (None, _) => String::new(),
         (Some(room), Tone::Class | Tone::Method) => {
-            let end: Vec<char> = take(span.text.chars().rev(), room).chain(['…']).collect();
-            end.into_iter().rev().collect()
+            let end =
+                &span.text[span.text.len() - take(span.text.chars().rev(), room).map(char::len_utf8).sum::<usize>()..];
+            // A piece of a package's name is only noise.
+            let is_package = |piece: &str| piece.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+            format!("…{}", end.split_once('.').filter(|(piece, _)| is_package(piece)).map_or(end, |(_, rest)| rest))
         }
         (Some(room), _) => take(span.text.chars(), room).chain(['…']).collect(),
     };
@@ -162,6 +165,7 @@ mod tests {
     #[test]
     fn java_names_keep_their_end() {
         assert_eq!(elide(Span::new(Tone::Method, "java.lang.String::hashCode"), 17).text, "…String::hashCode");
+        assert_eq!(elide(Span::new(Tone::Class, "java.util.concurrent.Future"), 12).text, "…Future");
         assert_eq!(elide(Span::plain("a long sentence"), 7).text, "a long…");
     }
 

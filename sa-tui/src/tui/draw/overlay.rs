@@ -1,6 +1,7 @@
 //! Boxes over the page: the keys, a menu of links, a text, and completions.
 
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::canvas::Canvas;
@@ -28,6 +29,7 @@ pub fn draw(canvas: &mut Canvas, screen: Rect, app: &App) -> usize {
     let (columns, rows) = ((widest + FRAME) as u16, shown as u16 + 2);
     let area = Rect::new((screen.width - columns) / 2, (screen.height - rows) / 2, columns, rows);
     let top = chosen.map_or(app.overlay_top, |chosen| (chosen + 1).saturating_sub(shown)).min(lines.len() - shown);
+    canvas.restyle(screen, Style::reset().patch(canvas.style(Tone::Dim)));
     let more = if top + shown < lines.len() { "↓ more" } else { "" };
     for (index, row) in framed(canvas, area, [title, more], lines, top, chosen) {
         canvas.hit(row, Hit::Link(index));
