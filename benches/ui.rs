@@ -24,5 +24,5 @@ fn first_screen(bench: &mut Bench) {
         start.elapsed()
     });
     times.sort();
-    bench.goal("the TUI's first screen", times[RUNS / 2].as_secs_f64() * 1e3, "ms", Goal::AtMost(100.0));
+    bench.goal("the TUI's first screen", times[RUNS / 2].as_secs_f64() * 1e3, " ms", Goal::AtMost(100.0));
 }

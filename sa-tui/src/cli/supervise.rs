@@ -37,7 +37,7 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
 });
 
 /// Runs `work`, which the first Ctrl-C cancels through `budget`. A second one ends rsa.
-pub fn work<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
+pub fn work<T>(budget: &Budget, work: impl FnOnce() -> Result<T>) -> Result<T> {
     SIGNALS.is_fatal.store(false, Ordering::SeqCst);
     let (working, done) = mpsc::channel::<()>();
     let result = thread::scope(|scope| {
@@ -46,11 +46,12 @@ pub fn work<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
         work()
     });
     SIGNALS.is_fatal.store(true, Ordering::SeqCst);
-    let caught = SIGNALS.caught.swap(0, Ordering::SeqCst) as i32;
-    if caught != 0 && caught != SIGINT {
-        let _ = low_level::emulate_default_handler(caught);
+    match SIGNALS.caught.swap(0, Ordering::SeqCst) as i32 {
+        0 => result,
+        // Even if the work was done by then, or a loop of quick commands could not be stopped.
+        SIGINT => Err(sa_core::Error::Cancelled.into()),
+        signal => low_level::emulate_default_handler(signal).map_err(Into::into).and(result),
     }
-    result
 }
 
 /// Waits, or fails as cancelled.
