@@ -1,5 +1,7 @@
 //! clhsdb's commands, in rsa's words.
 
+use sa_core::Addr;
+
 use crate::command::Command;
 use crate::error::{Error, Result};
 use crate::request::{Options, Request};
@@ -26,6 +28,7 @@ pub fn translate(command: &Command) -> Result<Option<Command>> {
         ("findpc", [address]) => to("whatis").arg(address),
         ("print", [address]) => to("inspect").arg(address),
         ("printas", [kind, address]) => to("inspect").arg(address).option("as", kind),
+        ("mem" | "examine", [range] | ["-v", range]) => read_words(range)?,
         ("flags", ["-nd"]) => to("flags --changed"),
         ("sysprops", []) => to("props"),
         ("type", []) => to("types"),
@@ -61,6 +64,20 @@ pub fn name_address(command: Command, targets: &Targets) -> Result<Command> {
     Ok(rest.iter().fold(Command::new(view).arg(format!("{name}{}", more.unwrap_or_default())), Command::arg))
 }
 
+/// `ADDRESS`, `ADDRESS/COUNT` or `FIRST,LAST`.
+fn read_words(range: &str) -> Result<Command> {
+    let (first, words) = match (range.split_once('/'), range.split_once(',')) {
+        (Some((first, count)), _) => (first, count.parse().ok()),
+        (_, Some((first, last))) => {
+            let ends = first.parse::<Addr>().ok().zip(last.parse::<Addr>().ok());
+            (first, ends.and_then(|(first, last)| Some(last.0.checked_sub(first.0)? / 8 + 1)))
+        }
+        _ => (range, Some(1)),
+    };
+    let words = words.ok_or_else(|| Error::Usage(format!("{range} is not ADDRESS, ADDRESS/COUNT or FIRST,LAST")))?;
+    Ok(Command::new("inspect").arg(first).option("words", words))
+}
+
 fn dump_heap(arguments: &[&str]) -> Command {
     let (levels, files): (Vec<&str>, Vec<&str>) = arguments.iter().partition(|word| word.starts_with("gz="));
     let (command, usual_file) = if levels.is_empty() { ("hprof", "heap.bin") } else { ("hprof --gzip", "heap.bin.gz") };
@@ -74,7 +91,7 @@ fn nearest(name: &str) -> Option<&'static str> {
         "scanoops" => "`objects CLASS` lists instances",
         "search" => "`referrers ADDR` finds what holds an object",
         "livenmethods" => "`threads` says which frames are compiled, and `nmethods` lists all code",
-        "mem" | "examine" | "symbol" | "findsym" => "`inspect` and `whatis` read an address",
+        "symbol" | "findsym" => "`inspect` and `whatis` read an address",
         "type" | "field" | "intconstant" | "longconstant" => {
             "types and constants are listed, but never defined by hand"
         }
@@ -100,6 +117,7 @@ mod tests {
             ("where 4242", "threads --id=4242"),
             ("dumpheap gz=3 a.gz", "hprof --gzip --output=a.gz"),
             ("intConstant markWord::age_bits", "types markWord::age_bits"),
+            ("mem -v 0x1000,0x1018", "inspect 0x1000 --words=4"),
             ("jhisto --top 3", "histo --top 3"),
             ("Flags UseG1GC", "flags UseG1GC"),
         ] {
