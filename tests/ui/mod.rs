@@ -3,5 +3,6 @@
 mod command_line;
 mod diff;
 mod pty;
+mod schemas;
 mod scripts;
 mod tui;

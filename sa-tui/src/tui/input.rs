@@ -127,7 +127,7 @@ impl App {
                 self.overlay_top = self.overlay_top.saturating_add_signed(by);
                 Some(overlay)
             }
-            (_, Action::Quit | Action::Suspend) => return self.act(action),
+            (_, Action::Quit | Action::Suspend | Action::Command | Action::EditCommand) => return self.act(action),
             _ => None,
         };
     }

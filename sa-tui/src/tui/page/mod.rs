@@ -56,7 +56,9 @@ impl Pane {
         pane.go_to_start();
         let is_focused = |&slot: &Slot| pane.line(slot).is_some_and(|(line, _)| line.focused);
         if let Some(focused) = pane.sheet.slots.iter().position(is_focused) {
-            pane.top = focused.saturating_sub(viewport.lines / 3).min(pane.last_top());
+            if focused >= viewport.lines * 2 / 3 {
+                pane.top = focused.saturating_sub(viewport.lines / 3).min(pane.last_top());
+            }
             pane.select(focused);
         }
         pane
