@@ -5,6 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::views::prelude::*;
+use crate::views::production::doctor;
+
+/// The diagnosis costs far more than the rest, so it is made only once in this many refreshes.
+const REFRESHES_PER_DIAGNOSIS: u64 = 10;
+const MOST_FINDINGS: usize = 3;
 
 pub struct Overview;
 
@@ -16,6 +21,13 @@ pub struct Summary {
     code_heaps: Option<Vec<report::CodeHeap>>,
     threads: Option<report::ThreadCounts>,
     queues: Option<Vec<Backlog>>,
+    findings: Option<Vec<report::Finding>>,
+}
+
+#[derive(Default)]
+struct Checkups {
+    refreshes: u64,
+    latest: Option<Reading<report::Diagnosis>>,
 }
 
 /// How many methods wait for a compiler.
@@ -47,12 +59,21 @@ impl View for Overview {
         let code_heaps = part(&mut whole, "code cache", jvm.code_heaps(budget))?;
         let threads = part(&mut whole, "threads", jvm.thread_counts(budget))?;
         let compilers = part(&mut whole, "compile queues", jvm.compile_queues(budget))?;
+        // The TUI's first screen does not wait for the diagnosis.
+        let due_at = u64::from(cx.page.is_tui() && jvm.is_live());
+        let checkups = cx.page.state::<Checkups>();
+        let is_due = checkups.refreshes % REFRESHES_PER_DIAGNOSIS == due_at || due_at == 0;
+        checkups.refreshes += 1;
+        let reading = if is_due { Some(jvm.diagnose(budget)) } else { checkups.latest.clone().map(Ok) };
+        checkups.latest = reading.clone().and_then(sa_core::Result::ok);
+        let diagnosis = reading.map(|reading| part(&mut whole, "diagnosis", reading)).transpose()?.flatten();
         let backlog = |queue: report::CompileQueue| Backlog { compiler: queue.compiler, length: queue.tasks.len() };
         Ok(whole.map(|info| Summary {
             info,
             heap: heap.map(|heap| HeapUse { used: heap.used, capacity: heap.capacity, spaces: heap.spaces }),
             code_heaps,
             threads,
+            findings: diagnosis.map(|diagnosis| diagnosis.findings),
             queues: compilers.map(|it| it.queues.into_iter().map(backlog).collect()),
         }))
     }
@@ -68,6 +89,11 @@ impl View for Overview {
         for gauge in gauges.into_iter().flatten() {
             doc.push(gauge);
         }
+        match summary.findings.as_deref() {
+            Some([]) => doc.note(Tone::Good, "Nothing looks wrong."),
+            Some(findings) => doc.push(worst(findings)),
+            None => doc.note(Tone::Dim, "No diagnosis yet."),
+        };
         if page.is_tui() && summary.info.file.is_none() {
             trends(summary, page, &mut doc);
         } else if let Some(waiting) = waiting(summary) {
@@ -134,6 +160,12 @@ fn headline(info: &report::Info, page: &Page) -> String {
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
+fn worst(findings: &[report::Finding]) -> Listing {
+    let others = findings.len().saturating_sub(MOST_FINDINGS);
+    let more = (others > 0).then(|| Line::new(0).dim(format!("and {others} more")).link(Command::new("doctor")));
+    Listing::verbatim().lines(findings.iter().take(MOST_FINDINGS).map(doctor::headline).chain(more))
+}
+
 fn heap(summary: &Summary) -> Option<Gauge> {
     let heap = summary.heap.as_ref()?;
     let most = summary.info.max_heap.unwrap_or(heap.capacity).max(heap.capacity);
@@ -189,9 +221,9 @@ fn trends(summary: &Summary, page: &mut Page, doc: &mut Doc) {
             threads.runnable as usize,
             units::counted(threads.runnable, "thread", "threads"),
             Tone::Good,
-            2,
+            1,
         );
-        chart("Blocked", threads.blocked as usize, units::counted(threads.blocked, "thread", "threads"), Tone::Bad, 2);
+        chart("Blocked", threads.blocked as usize, units::counted(threads.blocked, "thread", "threads"), Tone::Bad, 1);
     }
     if let Some((queued, caption)) = queued(summary).zip(waiting(summary)) {
         chart("JIT queues", queued, caption, Tone::Kind(3), 2);
