@@ -125,3 +125,18 @@ fn a_bytecode_is_followed_by_its_profile_and_its_code(jdk: &Jdk) {
     });
 }
 on_one_jdk!(a_bytecode_is_followed_by_its_profile_and_its_code);
+
+fn a_comparison_keeps_the_shares_of_samples(jdk: &Jdk) {
+    let jvm = heated(jdk, "");
+    let sampled =
+        |code: &Value| code["instructions"].items().iter().filter_map(|it| it["samples"].as_u64()).sum::<u64>();
+    let report = wait_for_some("a sample in the method", || {
+        (0..1000).for_each(|_| jvm.send("heat"));
+        let command = rsa("diff disasm").arg(jvm.argument()).arg(jvm.argument());
+        let report = command.line("Profiled::total --profile 1s --format json").run().exits_with_one_of(&[0, 3]).json();
+        (sampled(&report["right"]) > 0).then_some(report)
+    });
+    assert!(sampled(&report["right"]) <= report["right"]["samples"].number());
+    assert_eq!(sampled(&report["left"]), 0, "the replaced code does not run");
+}
+on_one_jdk!(a_comparison_keeps_the_shares_of_samples);

@@ -10,7 +10,7 @@ use similar::Algorithm;
 
 use super::disasm::identity;
 use super::links;
-use super::machine_code::{SyntaxArg, position};
+use super::machine_code::{ProfileArg, SyntaxArg, absorb, position};
 use crate::views::prelude::*;
 
 pub struct DiffDisasm;
@@ -25,6 +25,8 @@ pub struct Args {
     right: Option<String>,
     #[command(flatten)]
     syntax: SyntaxArg,
+    #[command(flatten)]
+    profile: ProfileArg,
 }
 
 /// Two compilations, and which of their instructions correspond.
@@ -66,6 +68,15 @@ impl View for DiffDisasm {
             let alone = || Error::Failed(format!("{} has only one compilation; name a second to compare", args.left));
             left = read(first, &right.report.others.first().ok_or_else(alone)?.address.to_string())?;
         }
+        let sampled = if is_one_jvm {
+            vec![args.profile.apply(first, cx, &mut [&mut left.report, &mut right.report])?]
+        } else {
+            vec![
+                args.profile.apply(first, cx, &mut [&mut left.report])?,
+                args.profile.apply(second, cx, &mut [&mut right.report])?,
+            ]
+        };
+        sampled.into_iter().for_each(|sampled| absorb(&mut left, sampled));
         let pairs = align(&left.report.instructions, &right.report.instructions);
         let differences = pairs.iter().filter(|pair| pair.differs).count();
         left.warnings.append(&mut right.warnings);

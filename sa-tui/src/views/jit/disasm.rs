@@ -4,7 +4,7 @@ use sa_core::Addr;
 use sa_core::report::{CodeState, CompiledMethod, Disassembly};
 
 use super::links;
-use super::machine_code::{Printer, SyntaxArg, position};
+use super::machine_code::{Printer, ProfileArg, SyntaxArg, absorb, position};
 use crate::views::prelude::*;
 
 /// Further compilations are only counted.
@@ -19,6 +19,8 @@ pub struct Args {
     code: String,
     #[command(flatten)]
     syntax: SyntaxArg,
+    #[command(flatten)]
+    profile: ProfileArg,
     /// Show the instructions of the uncommon traps too
     #[arg(long)]
     unfold: bool,
@@ -34,7 +36,11 @@ impl View for Disasm {
     type Report = Disassembly;
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Disassembly>> {
-        Ok(cx.jvm()?.disassemble(&args.code, args.syntax.get(), cx.budget)?)
+        let jvm = cx.jvm()?;
+        let mut reading = jvm.disassemble(&args.code, args.syntax.get(), cx.budget)?;
+        let sampled = args.profile.apply(jvm, cx, &mut [&mut reading.report])?;
+        absorb(&mut reading, sampled);
+        Ok(reading)
     }
 
     fn present(code: &Arc<Disassembly>, args: &Args, page: &mut Page) -> Doc {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use sa_core::Addr;
 use sa_core::report::{CodeScope, Disassembly, MachineInstruction, Syntax, UncommonTrap};
+use sa_core::{Addr, Inspector, SampleOptions};
 
 use super::arrows::Margin;
 use super::links;
@@ -35,6 +35,37 @@ impl SyntaxArg {
             SyntaxName::Att => Syntax::Att,
         }
     }
+}
+
+/// The option that puts each instruction's share of CPU time beside it.
+#[derive(clap::Args)]
+pub struct ProfileArg {
+    /// Sample the JVM for this long, such as 5s, and show each instruction's share
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    profile: Option<Duration>,
+}
+
+impl ProfileArg {
+    /// Samples the JVM that `codes` were read from, if that was asked for. The reading has what it cost.
+    pub fn apply(&self, jvm: &Inspector, cx: &Context, codes: &mut [&mut Disassembly]) -> Result<Reading<()>> {
+        let Some(duration) = self.profile else { return Ok(Reading::new((), Vec::new(), None)) };
+        let mut options = SampleOptions::default();
+        options.duration = duration;
+        let sampled = jvm.sample(&options, cx.budget)?;
+        for code in codes {
+            // Other code may have taken its place meanwhile.
+            let id = code.nmethod.as_ref().map(|nmethod| nmethod.compile_id);
+            let own = sampled.report.instructions.iter().filter(|it| it.compile_id == id);
+            code.attach_samples(own.map(|it| (it.address, it.samples)), sampled.report.samples);
+        }
+        Ok(sampled.map(|_| ()))
+    }
+}
+
+/// Adds the warnings and the pause of `other` to a reading.
+pub fn absorb<T>(reading: &mut Reading<T>, other: Reading<()>) {
+    reading.warnings.extend(other.warnings);
+    reading.pause_ms = reading.pause_ms.into_iter().chain(other.pause_ms).reduce(|a, b| a + b);
 }
 
 pub struct Printer<'a> {

@@ -41,7 +41,7 @@ impl View for Mdo {
             if profile.address.is_none() {
                 doc.note(Tone::Dim, "It has no MethodData: it is cold or trivial, or this JVM does not profile.");
             } else {
-                doc.push(records(profile, args.bci));
+                doc.push(records(profile, args.bci, !page.is_tui()));
             }
         }
         doc
@@ -101,7 +101,7 @@ fn counters(profile: &MethodProfile) -> Fields {
         )
 }
 
-fn records(profile: &MethodProfile, focus: Option<u32>) -> Listing {
+fn records(profile: &MethodProfile, focus: Option<u32>, names_kinds: bool) -> Listing {
     let mut listing = Listing::verbatim();
     listing.push(Line::new(0).dim(format!("{:>5} {:>5} {:>13}  bytecode", "bci", "line", "count")));
     let mut sites: Vec<_> = profile.sites.iter().collect();
@@ -125,7 +125,7 @@ fn records(profile: &MethodProfile, focus: Option<u32>) -> Listing {
             }
             None => Line::new(0).dim(format!("{:27}parameters", "")),
         };
-        line = line.spans(record::summary(site)).dim(format!("  {}", site.kind));
+        line = line.spans(record::summary(site)).spans(names_kinds.then(|| Span::dim(format!("  {}", site.kind))));
         if let (Some(displacement), true) = (site.displacement, site.not_taken.is_none() || is_cold) {
             line = line.dim(format!("  displacement {displacement}"));
         }
