@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::analysis::doctor::memory::{self, GcActivity};
 use crate::analysis::doctor::{code, threads};
 use crate::report::{Diagnosis, Finding, ThreadOptions};
-use crate::{Budget, Error, Inspector, Reading, Result};
+use crate::{Budget, Inspector, Reading, Result};
 
 /// A queue for a lock, or a pending safepoint, must still be there after this long.
 const SECOND_LOOK: Duration = Duration::from_millis(300);

@@ -18,8 +18,8 @@ use crate::target::sampling::{Sample, copy_stack};
 use crate::target::{Selection, Tid};
 use crate::{Addr, Result};
 
-pub struct HotSpotCode<'a> {
-    probe: &'a Probe<'a>,
+pub struct HotSpotCode<'a, 'vm> {
+    probe: &'a Probe<'vm>,
     thread_names: FxHashMap<Tid, Arc<str>>,
     /// The `JavaThread`s as they were last listed.
     java_threads: FxHashMap<Tid, Addr>,
@@ -27,8 +27,8 @@ pub struct HotSpotCode<'a> {
     listings: Listings,
 }
 
-impl<'a> HotSpotCode<'a> {
-    pub fn new(probe: &'a Probe<'a>, syntax: Syntax) -> Self {
+impl<'a, 'vm> HotSpotCode<'a, 'vm> {
+    pub fn new(probe: &'a Probe<'vm>, syntax: Syntax) -> Self {
         let mut this = Self {
             probe,
             thread_names: FxHashMap::default(),
@@ -118,8 +118,10 @@ impl<'a> HotSpotCode<'a> {
                 Activation::Stub(blob) => {
                     frames.push(SampledFrame::other(self.stub_name(blob, frame.at.pc), SampledKind::Stub))
                 }
-                Activation::Foreign { within } => {
-                    frames.push(SampledFrame::other(self.native_code(*within).name, SampledKind::Native))
+                Activation::Foreign => {
+                    // A return address can lie just past the end of its function.
+                    let within = frame.at.pc.offset(-i64::from(frame.at.pc != sample.registers.pc));
+                    frames.push(SampledFrame::other(self.native_code(within).name, SampledKind::Native))
                 }
                 Activation::Signal(_) => {}
             }
@@ -132,7 +134,7 @@ impl<'a> HotSpotCode<'a> {
     }
 }
 
-impl Subject for HotSpotCode<'_> {
+impl Subject for HotSpotCode<'_, '_> {
     fn refresh(&mut self) {
         self.probe.refresh();
     }

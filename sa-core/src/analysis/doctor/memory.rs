@@ -80,10 +80,7 @@ fn nearly_full(heap: &Heap, activity: &GcActivity) -> Option<Finding> {
         ("Epsilon", _) => ("the heap", heap.used, max, FULL_PERCENT),
         _ => ("the heap", heap.used, max, CONCURRENT_FULL_PERCENT),
     };
-    let evidence = vec![
-        format!("{what} holds {} of at most {}", megabytes(used), megabytes(room)),
-        format!("{} collections so far", heap.collections),
-    ];
+    let evidence = vec![format!("{what} holds {} of at most {}", megabytes(used), megabytes(room))];
     let summary = format!("The heap is nearly full: {} of {} are in use", megabytes(heap.used), megabytes(max));
     (percent(used, room) >= limit).then(|| Finding::new(FindingKind::HeapNearlyFull, summary, evidence, "histo"))
 }
