@@ -172,9 +172,11 @@ fn a_core_that_is_cut_off(jdk: &Jdk) {
 on_each_jdk!(only [8, 25]: a_core_that_is_cut_off);
 
 fn a_core_whose_libjvm_is_missing_or_different(jdk: &Jdk) {
-    // With these flags, and always on JDK 8, a core holds only the first page of each library.
+    // With these flags, and always on JDK 8, the kernel's core holds only the first page of each library.
     let flags = "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:-DumpPrivateMappingsInCore";
-    let Some(core) = jdk.fixture("Idle").flags(flags).start().into_core() else { return };
+    let jvm = jdk.fixture("Idle").flags(flags).start();
+    jvm.signal(Signal::SIGABRT);
+    let Some(core) = jvm.crash_core() else { return };
     let sysroot = scratch_dir();
     let flags_from_sysroot = || core.rsa("flags --sysroot").arg(sysroot.path());
     refused(flags_from_sysroot(), &["libjvm.so", "--sysroot"]);
