@@ -153,7 +153,7 @@ fn headline(info: &report::Info, page: &Page) -> String {
             format!(
                 "{} {}",
                 units::count(count),
-                [&info.vm.gc, if count == 1 { "collection" } else { "collections" }].join(" ")
+                [info.vm.gc.as_str(), if count == 1 { "collection" } else { "collections" }].join(" ")
             )
         }),
     ];
