@@ -22,9 +22,10 @@ const VARIANTS: &[&str] = &[
     "profile --duration 100ms",
     "referrers OBJECT",
     "snapshot -o snapshot.rsa",
+    "strings *1*",
     "threads --group",
     "threads --locks",
-    "threads --native --locals",
+    "threads --native --locals --virtual --synchronizers",
     "whatis OBJECT",
 ];
 
