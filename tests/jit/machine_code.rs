@@ -140,3 +140,9 @@ fn a_comparison_keeps_the_shares_of_samples(jdk: &Jdk) {
     assert_eq!(sampled(&report["left"]), 0, "the replaced code does not run");
 }
 on_one_jdk!(a_comparison_keeps_the_shares_of_samples);
+
+fn a_call_of_an_interpreted_method_names_that_method(jdk: &Jdk) {
+    let code = heated(jdk, "-XX:CompileCommand=exclude,Profiled::bulky").json("disasm Profiled::total");
+    assert!(notes(&code).contains(&"static_call Profiled::bulky"), "{:?}", notes(&code));
+}
+on_each_jdk!(only [8, 25]: a_call_of_an_interpreted_method_names_that_method);

@@ -206,6 +206,13 @@ impl Annotator<'_, '_> {
         Ok(addr.filter(|addr| !is_own(*addr)).map(|addr| self.probe.name_of_address(addr)).transpose()?.flatten())
     }
 
+    /// A call of an interpreted method goes through a stub of the caller's own, which loads that method.
+    fn interpreted_callee(&self, nmethod: &NMethod, relocations: &[Relocation], stub: Addr) -> Option<String> {
+        let load = relocations.iter().find(|it| it.addr >= stub && it.kind == RelocationKind::Metadata)?;
+        let held = self.decoded.get(self.index(load.addr)?)?.constant?;
+        Some(nmethod.name_constant(self.probe, load, held))
+    }
+
     /// Stubs have no relocations to go by.
     fn add_names(&mut self) -> Result<()> {
         for index in 0..self.decoded.len() {
@@ -231,7 +238,11 @@ impl Annotator<'_, '_> {
             }
             let Some(index) = self.index(relocation.addr) else { continue };
             let Some(decoded) = self.decoded.get(index) else { continue };
+            let own_stub = decoded.target.filter(|target| (nmethod.stubs..self.blob.code.end).contains(target));
             let name = match relocation.kind {
+                RelocationKind::JavaCall(_) if own_stub.is_some() => {
+                    own_stub.and_then(|stub| self.interpreted_callee(nmethod, relocations, stub))
+                }
                 _ if is_constant => Some(nmethod.name_constant(probe, relocation, decoded.constant.unwrap_or(0))),
                 RelocationKind::JavaCall(_) | RelocationKind::RuntimeCall | RelocationKind::ExternalWord => {
                     self.referent(decoded)?
