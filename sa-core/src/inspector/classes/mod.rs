@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::hotspot::classes::{cds, list, listing, loaders};
-use crate::report::{Cds, ClassDefinitions, ClassFiles, Classes, Loaders, Methods};
+use crate::hotspot::classes::{cds, counters, list, listing, loaders, native_memory};
+use crate::report::{Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory};
 use crate::{Budget, Inspector, Reading, Result, export};
 
 impl Inspector {
@@ -56,5 +56,15 @@ impl Inspector {
     /// The archives of class data sharing, and the classes that came from them.
     pub fn cds(&self, budget: &Budget) -> Result<Reading<Cds>> {
         self.read(budget, cds::read)
+    }
+
+    /// Native memory by category, where the JVM runs with `-XX:NativeMemoryTracking`.
+    pub fn native_memory(&self, budget: &Budget) -> Result<Reading<NativeMemory>> {
+        self.read(budget, native_memory::read)
+    }
+
+    /// PerfData and Graal's benchmark counters. For rates, read them twice and use [`Counters::compare_with`].
+    pub fn counters(&self, budget: &Budget) -> Result<Reading<Counters>> {
+        self.read(budget, counters::read)
     }
 }

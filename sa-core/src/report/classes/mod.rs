@@ -1,7 +1,8 @@
 //! Reports on classes, loaders and counters.
 
+mod counters;
 mod definition;
 mod loaded;
 mod method;
 
-pub use {definition::*, loaded::*, method::*};
+pub use {counters::*, definition::*, loaded::*, method::*};

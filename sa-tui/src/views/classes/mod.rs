@@ -3,11 +3,13 @@
 mod cds;
 mod class;
 mod class_listing;
+mod counters;
 mod list;
 mod loaders;
 mod method;
 mod method_listing;
+mod nmt;
 
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[&list::Classes, &class::Class, &method::Method, &loaders::Loaders, &cds::Cds];
+pub const VIEWS: &[&dyn AnyView] = &[&list::Classes, &class::Class, &method::Method, &loaders::Loaders, &cds::Cds, &counters::Counters, &nmt::Nmt];

@@ -2,5 +2,6 @@
 
 pub mod bytecode;
 pub mod cds;
+pub mod counters;
 pub mod definition;
 pub mod metaspace;

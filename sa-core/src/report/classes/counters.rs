@@ -1,0 +1,148 @@
+//! The VM's and the compiler's counters, and native memory.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+report! {
+    /// Counters, by group and then largest first.
+    pub struct Counters {
+        /// The counters of every group.
+        pub counters: Vec<Counter>,
+        /// In the order of their counters.
+        pub groups: Vec<CounterGroup>,
+        /// The time that changes and rates are measured over.
+        pub interval_seconds: Option<f64>,
+        /// How many `ticks` make a second.
+        pub ticks_per_second: Option<i64>,
+    }
+
+    /// One counter.
+    pub struct Counter {
+        /// As `jcmd PerfCounter.print` or Graal names it.
+        pub name: String,
+        /// As they print it.
+        pub value: CounterValue,
+        /// The `name` of its group.
+        pub group: String,
+        /// `constant`, `monotonic` or `variable` for PerfData; `static` or `dynamic` for Graal.
+        pub kind: &'static str,
+        /// Of its group's total, from 0 to 1.
+        pub share: Option<f64>,
+        /// Of a dynamic Graal counter, whose value Graal restarts at each of its reports: the count since the VM began.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub cumulative: Option<i64>,
+        /// Over the interval.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub change: Option<i64>,
+        /// The change per second.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub rate: Option<f64>,
+    }
+
+    /// What a counter holds.
+    #[derive(PartialEq, Eq)]
+    #[serde(untagged)]
+    pub enum CounterValue {
+        /// A quantity, in its group's unit.
+        Number(i64),
+        /// A name or a setting.
+        Text(String),
+    }
+
+    /// Counters of one subsystem and one unit.
+    pub struct CounterGroup {
+        /// As in `sun.gc (bytes)`, or `Allocation (dynamic)` for Graal.
+        pub name: String,
+        /// `perfdata` or `graal`.
+        pub source: &'static str,
+        /// `bytes`, `ticks`, `events`, `hertz`, `text` or `other`.
+        pub unit: &'static str,
+        /// How many counters it has.
+        pub counters: usize,
+        /// The sum of their values, where that means something.
+        pub total: Option<i64>,
+        /// The sum of their changes.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub change: Option<i64>,
+    }
+
+    /// What Native Memory Tracking has counted.
+    pub struct NativeMemory {
+        /// `off`, `summary` or `detail`.
+        pub tracking: String,
+        /// Those that hold anything, the most committed first.
+        pub categories: Vec<MemoryCategory>,
+    }
+
+    /// The native memory of one part of the VM.
+    pub struct MemoryCategory {
+        /// As `jcmd VM.native_memory` names it.
+        pub name: String,
+        /// Address space: `malloc`, `arena` and `mapped_reserved` together.
+        pub reserved: u64,
+        /// What may be resident: `malloc`, `arena` and `mapped_committed` together.
+        pub committed: Option<u64>,
+        /// From `malloc`.
+        pub malloc: u64,
+        /// In how many blocks.
+        pub malloc_count: u64,
+        /// The most there has been, where the VM keeps that.
+        pub malloc_peak: Option<u64>,
+        /// In the VM's arenas.
+        pub arena: u64,
+        /// Reserved with `mmap`.
+        pub mapped_reserved: u64,
+        /// Of that, committed. From JDK 11 on, the VM does not keep it for thread stacks.
+        pub mapped_committed: Option<u64>,
+    }
+}
+
+impl Counter {
+    /// The value, unless it is text.
+    pub fn number(&self) -> Option<i64> {
+        if let CounterValue::Number(number) = self.value { Some(number) } else { None }
+    }
+}
+
+impl Counters {
+    /// Fills in changes and rates. A counter that `earlier` lacks has risen from 0.
+    pub fn compare_with(&mut self, earlier: &Self, elapsed: Duration) {
+        let level = |counter: &Counter| counter.cumulative.or(counter.number());
+        let before: FxHashMap<_, _> = earlier.counters.iter().map(|it| ((&it.group, &it.name), level(it))).collect();
+        for counter in &mut self.counters {
+            let before = before.get(&(&counter.group, &counter.name)).copied().flatten().unwrap_or(0);
+            counter.change = level(counter).map(|now| now.wrapping_sub(before));
+            counter.rate = counter.change.map(|change| change as f64 / elapsed.as_secs_f64());
+        }
+        self.interval_seconds = Some(elapsed.as_secs_f64());
+        for (group, counters) in self.by_group() {
+            group.change = group.total.map(|_| counters.iter().filter_map(|it| it.change).fold(0, i64::saturating_add));
+        }
+    }
+
+    /// Orders each group by the size of the changes, and makes the shares theirs.
+    pub fn rank_by_change(&mut self) {
+        self.rank(|counter| counter.change);
+    }
+
+    pub(crate) fn rank(&mut self, measure: impl Fn(&Counter) -> Option<i64>) {
+        let size = |counter: &Counter| measure(counter).map(i64::unsigned_abs);
+        for (group, counters) in self.by_group() {
+            counters.sort_by_key(|counter| Reverse(size(counter)));
+            let whole: f64 = counters.iter().filter_map(size).map(|size| size as f64).sum();
+            for counter in counters {
+                counter.share = group.total.and(size(counter)).map(|size| size as f64 / whole.max(1.0));
+            }
+        }
+    }
+
+    fn by_group(&mut self) -> impl Iterator<Item = (&mut CounterGroup, &mut [Counter])> {
+        let mut runs = self.counters.chunk_by_mut(|a, b| a.group == b.group).peekable();
+        self.groups.iter_mut().filter_map(move |group| {
+            let run = runs.next_if(|run| run.first().is_some_and(|counter| counter.group == group.name))?;
+            Some((group, run))
+        })
+    }
+}
