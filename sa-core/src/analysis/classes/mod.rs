@@ -1,1 +1,5 @@
-//! Analyses of classes, loaders and counters.
+//! What the heap says of a Truffle interpreter.
+
+mod legend;
+pub mod specializations;
+mod statistics;

@@ -5,6 +5,7 @@ use types_db::layout::classes::counters::JvmciCounters;
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Klass, find_classes};
 use crate::hotspot::oop::Oop;
+use crate::hotspot::stack::JavaThread;
 use crate::hotspot::thread_list::java_threads;
 use crate::report::{Counter, CounterValue};
 use crate::{Addr, Error, Result};
@@ -125,4 +126,9 @@ fn sums(probe: &Probe<'_>, slots: u64) -> Result<Vec<i64>> {
     }
     probe.warn("counters", "threads kept ending while Graal's counters were summed; use --freeze for exact sums");
     Ok(attempt()?.0)
+}
+
+/// Graal's own Java code counts too, once Graal has compiled it.
+fn is_compiler_thread(probe: &Probe<'_>, thread: Addr) -> Result<bool> {
+    Ok(JavaThread::read(probe, thread)?.name(probe)?.is_some_and(|name| name.contains(" CompilerThread")))
 }

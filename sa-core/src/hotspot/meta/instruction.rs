@@ -63,6 +63,23 @@ impl Instruction {
         }
     }
 
+    /// The local variable that an `iload` reads.
+    pub fn loaded_int(&self) -> Option<u16> {
+        self.local(opcode::ILOAD, opcode::ILOAD_0)
+    }
+
+    /// The local variable that an `istore` writes.
+    pub fn stored_int(&self) -> Option<u16> {
+        self.local(opcode::ISTORE, opcode::ISTORE_0)
+    }
+
+    fn local(&self, general: u8, first_of_four: u8) -> Option<u16> {
+        match self.operand {
+            Operand::Local(local) => (self.opcode == general).then_some(local),
+            _ => self.opcode.checked_sub(first_of_four).filter(|local| *local < 4).map(u16::from),
+        }
+    }
+
     /// The operands with pool entries resolved; empty if there are none.
     pub fn operand_text(&self, probe: &Probe<'_>, pool: Pool) -> Result<String> {
         Ok(match &self.operand {

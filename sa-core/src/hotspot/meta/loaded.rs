@@ -73,7 +73,8 @@ fn by_hierarchy(probe: &Probe<'_>) -> Result<Vec<Klass>> {
     Ok(classes)
 }
 
-fn named_classes(probe: &Probe<'_>) -> Result<Vec<(Klass, Arc<str>)>> {
+/// The classes that are fully loaded, each with its name.
+pub fn named_classes(probe: &Probe<'_>) -> Result<Vec<(Klass, Arc<str>)>> {
     let mut named = Vec::new();
     for klass in all_classes(probe)? {
         let name =

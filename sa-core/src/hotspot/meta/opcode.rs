@@ -2,10 +2,16 @@
 
 use std::sync::LazyLock;
 
+pub const ICONST_0: u8 = 3;
+pub const ICONST_5: u8 = 8;
 pub const LDC: u8 = 18;
 pub const LDC_W: u8 = 19;
 pub const ILOAD: u8 = 21;
+pub const ILOAD_0: u8 = 26;
 pub const ALOAD_0: u8 = 42;
+pub const ISTORE: u8 = 54;
+pub const ISTORE_0: u8 = 59;
+pub const IOR: u8 = 128;
 pub const IINC: u8 = 132;
 pub const TABLESWITCH: u8 = 170;
 pub const LOOKUPSWITCH: u8 = 171;

@@ -2,8 +2,13 @@
 
 use std::path::Path;
 
+use crate::analysis::classes::specializations;
 use crate::hotspot::classes::{cds, counters, list, listing, loaders, native_memory};
-use crate::report::{Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory};
+use crate::hotspot::gc::visit::{Scope, UNLIMITED};
+use crate::hotspot::meta::find_classes;
+use crate::report::{
+    Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory, Specializations,
+};
 use crate::{Budget, Inspector, Reading, Result, export};
 
 impl Inspector {
@@ -66,5 +71,20 @@ impl Inspector {
     /// PerfData and Graal's benchmark counters. For rates, read them twice and use [`Counters::compare_with`].
     pub fn counters(&self, budget: &Budget) -> Result<Reading<Counters>> {
         self.read(budget, counters::read)
+    }
+
+    /// The nodes of a Truffle interpreter by state, and Truffle's histogram where it keeps one. This walks the heap.
+    ///
+    /// `class` narrows it to some node classes. With `live`, the JVM stands still while the heap is traced.
+    pub fn specializations(
+        &self,
+        class: Option<&str>,
+        live: bool,
+        budget: &Budget,
+    ) -> Result<Reading<Specializations>> {
+        self.read_within(budget, Some(UNLIMITED), |probe| {
+            let only = class.map(|class| find_classes(probe, class)).transpose()?;
+            specializations::read(probe, Scope::new(live), only.as_deref())
+        })
     }
 }

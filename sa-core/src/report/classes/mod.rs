@@ -4,5 +4,6 @@ mod counters;
 mod definition;
 mod loaded;
 mod method;
+mod truffle;
 
-pub use {counters::*, definition::*, loaded::*, method::*};
+pub use {counters::*, definition::*, loaded::*, method::*, truffle::*};

@@ -9,7 +9,17 @@ mod loaders;
 mod method;
 mod method_listing;
 mod nmt;
+mod specializations;
 
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[&list::Classes, &class::Class, &method::Method, &loaders::Loaders, &cds::Cds, &counters::Counters, &nmt::Nmt];
+pub const VIEWS: &[&dyn AnyView] = &[
+    &list::Classes,
+    &class::Class,
+    &method::Method,
+    &loaders::Loaders,
+    &cds::Cds,
+    &counters::Counters,
+    &nmt::Nmt,
+    &specializations::Specializations,
+];

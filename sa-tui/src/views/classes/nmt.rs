@@ -46,7 +46,10 @@ impl View for Nmt {
         if !report.categories.is_empty() {
             let is_partial = report.categories.iter().any(|category| category.committed.is_none());
             let aside = if is_partial { ", thread stacks aside," } else { "" };
-            doc.note(Tone::Dim, format!("{} committed{aside} of {} reserved", units::bytes(committed), units::bytes(reserved)));
+            doc.note(
+                Tone::Dim,
+                format!("{} committed{aside} of {} reserved", units::bytes(committed), units::bytes(reserved)),
+            );
         }
         doc.with(table.rows(rows))
     }

@@ -80,25 +80,10 @@ fn read_static(probe: &Probe<'_>, klass: Klass, field: &mut FieldDefinition) -> 
     let Some(mirror) = klass.mirror(probe)? else { return Ok(()) };
     let type_code = field.descriptor.bytes().next().unwrap_or_default();
     let read = Value::read(probe, mirror.0.plus(field.offset.into()), type_code)
-        .and_then(|value| Ok((Some(describe(probe, value)?), value.as_oop().map(|object| object.0))));
+        .and_then(|value| Ok((Some(value.summary(probe)?), value.as_oop().map(|object| object.0))));
     (field.value, field.object) = match read {
         Err(Error::Fault { why: Absence::HeapLeftOut, .. }) => (Some("(left out of the snapshot)".to_owned()), None),
         read => read?,
     };
     Ok(())
-}
-
-fn describe(probe: &Probe<'_>, value: Value) -> Result<String> {
-    Ok(match value {
-        Value::Boolean(value) => value.to_string(),
-        Value::Char(value) => format!("{:?}", char::from_u32(value.into()).unwrap_or(char::REPLACEMENT_CHARACTER)),
-        Value::Integer(value) => value.to_string(),
-        Value::Float(value) => format!("{value:?}"),
-        Value::Double(value) => format!("{value:?}"),
-        Value::Reference(None) => "null".to_owned(),
-        Value::Reference(Some(object)) => match &*object.klass(probe)?.name(probe)? {
-            "java.lang.String" => format!("{:?}", object.string_prefix(probe, 200)?),
-            class => format!("{class} at {}", object.0),
-        },
-    })
 }

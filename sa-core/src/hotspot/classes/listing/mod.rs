@@ -9,7 +9,7 @@ mod stack_map;
 use super::definition::{Common, Definition};
 use crate::Result;
 use crate::hotspot::Probe;
-use crate::hotspot::meta::{Constant, Klass, MemberKind, Pool, descriptor};
+use crate::hotspot::meta::{Constant, Klass, MemberKind, Method, Pool, descriptor};
 use crate::report::{
     Attributes, BootstrapMethod, ClassDefinition, InnerClass, LoadedClass, PoolEntry, RecordComponent,
 };
@@ -42,6 +42,12 @@ impl Names<'_, '_> {
             type_annotations: annotations::of_types(self, &common.type_annotations)?,
         })
     }
+}
+
+/// Those that are visible at run time, as Java writes them.
+pub fn annotations_of(probe: &Probe<'_>, method: Method) -> Result<Vec<String>> {
+    let [own, ..] = method.read_tables(probe)?.annotations;
+    annotations::of_declaration(Names { probe, pool: method.pool(probe)? }, &probe.meta_bytes(own)?)
 }
 
 /// Lists the classes, and then reads their static values, which only that much must do between collections.
