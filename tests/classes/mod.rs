@@ -1,1 +1,10 @@
 //! Classes, loaders and counters.
+
+mod class_files;
+mod counters;
+mod graal;
+mod javap;
+mod listing;
+mod loaders;
+mod memory;
+mod truffle;

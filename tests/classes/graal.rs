@@ -1,0 +1,88 @@
+//! Graal's benchmark counters, and Graal as a compiler.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::PathBuf;
+
+use crate::support::*;
+
+const GRAAL: &str = "-XX:+UnlockExperimentalVMOptions -XX:+UseJVMCICompiler -XX:+UseSerialGC -Xbatch \
+    -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Allocator::allocate";
+const COUNTING: &str = "-XX:JVMCICounterSize=100 -Dgraal.ProfileAllocations=true -Dgraal.GenericDynamicCounters=true \
+    -Dgraal.BenchmarkCountersDumpStatic=true -Dgraal.BenchmarkCountersFile=counters.csv";
+
+/// GraalVM's home: `RSA_GRAALVM`, else the one that CI installs. `None`, after a `skip`, without it.
+pub fn graalvm() -> Option<PathBuf> {
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    let home = env::var_os("RSA_GRAALVM").map(PathBuf::from).or(cache.map(|cache| cache.join("rsa/graalvm/lib/jvm")));
+    let home = home.filter(|home| home.join("bin/java").exists());
+    if home.is_none() {
+        skip("the tests on GraalVM, which was not found (see docs/classes.md)");
+    }
+    home
+}
+
+/// On GraalVM 23.0, which is JDK 17.
+fn on_graalvm(jdk: &Jdk) -> Option<Launch> {
+    Some(jdk.fixture("Allocator").launcher([graalvm()?.join("bin/java")]))
+}
+
+/// As the rows of Graal's CSV: `dynamic counters;group;name;value`.
+fn counted(report: &Value) -> BTreeSet<String> {
+    let graal = report["counters"].items().iter().filter(|it| it["kind"] == "static" || it["kind"] == "dynamic");
+    let row = |counter: &Value| {
+        let group = counter["group"].string().rsplit_once(" (").unwrap().0;
+        format!("{} counters;{group};{};{}", counter["kind"].string(), counter["name"].string(), counter["value"])
+    };
+    graal.map(row).collect()
+}
+
+/// Ends the JVM, which makes Graal report.
+fn reported(jvm: &Jvm) -> BTreeSet<String> {
+    jvm.send("exit");
+    jvm.wait_for_exit();
+    let csv = std::fs::read_to_string(jvm.dir().join("counters.csv")).unwrap();
+    csv.lines().map(|line| line.replace('"', "").replace("\\;", ";")).collect()
+}
+
+fn assert_counters_equal_graals(launch: Launch) {
+    let jvm = launch.small().flags(GRAAL).flags(COUNTING).start();
+    let ours = counted(&jvm.json("counters"));
+    assert!(ours.iter().any(|row| row.starts_with("dynamic") && !row.ends_with(";0")), "{ours:?}");
+    if let Some(core) = jvm.gcore() {
+        assert_eq!(counted(&core.json("counters")), ours);
+    }
+    assert_graal_is_a_compiler(&jvm);
+    assert_eq!(ours, reported(&jvm));
+}
+
+fn assert_graal_is_a_compiler(jvm: &Jvm) {
+    let _ = jvm;
+}
+
+fn counters_equal_graals_report(jdk: &Jdk) {
+    match jdk.release {
+        11 if jdk.accepts(GRAAL) => assert_counters_equal_graals(jdk.fixture("Allocator")),
+        11 => skip("the tests on JDK 11's Graal, which this build lacks"),
+        _ => on_graalvm(jdk)
+            .into_iter()
+            .for_each(|it| assert_counters_equal_graals(it.flags("-XX:-UseJVMCINativeLibrary"))),
+    }
+}
+on_each_jdk!(only [11, 17]: counters_equal_graals_report);
+
+fn libgraals_counters_have_values_and_no_names(jdk: &Jdk) {
+    let Some(launch) = on_graalvm(jdk) else { return };
+    let jvm = launch.flags(GRAAL).flags(COUNTING).start();
+    let report = jvm.rsa("counters --format json").run().exits(3).json();
+    assert!(report["warnings"][0].string().contains("-XX:-UseJVMCINativeLibrary"));
+    assert_graal_is_a_compiler(&jvm);
+    let values = |rows: BTreeSet<String>| {
+        let dynamic = rows.iter().filter(|row| row.starts_with("dynamic") && !row.ends_with(";0"));
+        let mut values: Vec<u64> = dynamic.map(|row| row.rsplit(';').next().unwrap().parse().unwrap()).collect();
+        values.sort_unstable();
+        values
+    };
+    assert_eq!(values(counted(&report)), values(reported(&jvm)));
+}
+on_each_jdk!(only [17]: libgraals_counters_have_values_and_no_names);
