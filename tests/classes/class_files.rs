@@ -63,6 +63,24 @@ fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
 }
 on_each_jdk!(an_application_runs_from_its_written_classes);
 
+/// Without verification the VM drops every stack map, and loads fewer of the classes that computing them needs.
+fn unverified_classes_get_stack_maps(jdk: &Jdk) {
+    let (Some(application), Some(jar)) = (jdk.application(), jdk.application_jar()) else { return };
+    let jvm = application.flags("-Xshare:off -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote").start();
+    jvm.ask("pause");
+    assert_eq!(jvm.json("method java.lang.String::equals")["methods"][0]["code"]["stack_map"], Value::Array(vec![]));
+    let (own, boot) = (jvm.dir().join("own"), jvm.dir().join("boot"));
+    jvm.json(&write_command(&format!("{}*", jdk.application_package()), &own));
+    let in_base = ["java.lang.*", "java.io.*", "java.nio.*", "java.time.*", "java.util.concurrent.*"];
+    in_base.iter().for_each(|package| drop(jvm.json(&write_command(package, &boot))));
+    let patch = if jdk.release == 8 { "-Xbootclasspath/p:" } else { "--patch-module=java.base=" };
+    let main = if jdk.release == 8 { "BuildServer" } else { "Bank" };
+    let again =
+        jdk.fixture(main).class_path(own).class_path(jar).flags(&format!("-Xverify:all '{patch}{}'", boot.display()));
+    assert_eq!(again.start().ask("audit"), "true");
+}
+on_each_jdk!(unverified_classes_get_stack_maps);
+
 fn a_lambda_runs_from_its_file(jdk: &Jdk) {
     let jvm = jdk.fixture("Revived").flags("-Xverify:all").start();
     let lambdas = jvm.json("class 'Revived$$Lambda*'");

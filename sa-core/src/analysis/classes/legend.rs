@@ -11,27 +11,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::classes::listing;
-use crate::hotspot::meta::{Constant, Instruction, JavaField, Klass, MemberRef, Method, Operand, Pool, opcode};
+use crate::hotspot::meta::{
+    ClassesByName, Constant, Instruction, JavaField, Klass, MemberRef, Method, Operand, Pool, opcode,
+};
 
 const ANNOTATION: &str = "@com.oracle.truffle.api.dsl.Specialization";
-
-pub struct ClassesByName(FxHashMap<Arc<str>, Vec<Klass>>);
-
-impl ClassesByName {
-    pub fn new(classes: Vec<(Klass, Arc<str>)>) -> Self {
-        let mut by_name = FxHashMap::<_, Vec<_>>::default();
-        classes.into_iter().for_each(|(klass, name)| by_name.entry(name).or_default().push(klass));
-        Self(by_name)
-    }
-
-    pub fn get(&self, name: &str) -> &[Klass] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = Klass> {
-        self.0.values().flatten().copied()
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 struct Bit {

@@ -9,11 +9,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::legend::{ClassesByName, Legend};
+use super::legend::Legend;
 use super::statistics;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::visit::{Scope, instances_of, settled};
-use crate::hotspot::meta::{JavaField, Klass, named_classes};
+use crate::hotspot::meta::{ClassesByName, JavaField, Klass};
 use crate::hotspot::oop::Oop;
 use crate::report::{NodeClass, NodeState, Specializations};
 use crate::{Error, Result};
@@ -35,7 +35,7 @@ type Tally = FxHashMap<State, (u64, Oop)>;
 
 /// `only` narrows the report to the node classes with these names.
 pub fn read(probe: &Probe<'_>, scope: Scope, only: Option<&[Klass]>) -> Result<Specializations> {
-    let by_name = ClassesByName::new(named_classes(probe)?);
+    let by_name = ClassesByName::of(probe)?;
     let mut report = Specializations { truffle: !by_name.get(NODE).is_empty(), nodes: vec![], statistics: vec![] };
     if !report.truffle {
         return Ok(report);

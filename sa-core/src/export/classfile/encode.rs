@@ -1,5 +1,6 @@
 //! The layout of a class file (JVMS chapter 4).
 
+use super::frames;
 use super::pool::PoolWriter;
 use crate::Result;
 use crate::hotspot::Probe;
@@ -8,9 +9,27 @@ use crate::hotspot::meta::{Klass, LocalVariable};
 
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xba, 0xbe];
 
-/// The class file, with `suffix` after the class's own name.
-pub fn class(probe: &Probe<'_>, class: &Definition, suffix: &str) -> Result<Vec<u8>> {
-    let mut out = Writer { bytes: Vec::new(), pool: PoolWriter::new(probe, class, suffix)?, attributes: 0 };
+/// The class file, with `suffix` after the class's own name. A warning names each method that will not verify.
+pub fn class(probe: &Probe<'_>, mut class: Definition, suffix: &str) -> Result<Vec<u8>> {
+    let mut pool = PoolWriter::new(probe, &class, suffix)?;
+    let mut methods = std::mem::take(&mut class.methods);
+    for method in methods.iter_mut().filter(|method| frames::is_missing(&class, method)) {
+        match frames::compute(probe, (&class, suffix), method, &mut pool)? {
+            Some(stack_map) => method.stack_map = stack_map,
+            None => {
+                let name = &method.method.name(probe)?.qualified;
+                probe.warn(
+                    "stack map",
+                    format_args!("{name} will not verify: its stack map is gone, and cannot be computed"),
+                );
+            }
+        }
+    }
+    encode(probe, &Definition { methods, ..class }, suffix, pool)
+}
+
+fn encode(probe: &Probe<'_>, class: &Definition, suffix: &str, pool: PoolWriter) -> Result<Vec<u8>> {
+    let mut out = Writer { bytes: Vec::new(), pool, attributes: 0 };
     let name = |klass: Klass| klass.name_symbol(probe)?.bytes(probe);
     let this = out.pool.class(&[&name(class.klass)?, suffix.as_bytes()].concat());
     let superclass = class.superclass.map(name).transpose()?.map_or(0, |name| out.pool.class(&name));

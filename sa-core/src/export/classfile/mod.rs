@@ -1,6 +1,7 @@
 //! Class files, rebuilt from what the VM keeps. The pool keeps its numbering, so bytecode and attributes stay valid.
 
 mod encode;
+mod frames;
 mod paths;
 mod pool;
 
@@ -35,38 +36,43 @@ pub fn write_all(probe: &Probe<'_>, mut classes: Vec<LoadedClass>, directory: &P
     let placements = paths::place(named);
     probe.budget.begin("Writing class files", placements.len() as u64);
     let (vm, budget) = (probe.vm, probe.budget);
-    let write = |probe: &mut Probe<'_>, placement: &Placement| {
-        budget.advance(1)?;
-        match write_one(probe, placement, directory) {
-            Err(error) if error.is_fatal() || matches!(error, Error::Access(_)) => Err(error),
-            outcome => Ok(outcome),
+    let write = |batch: &[Placement]| {
+        let (probe, mut files) = (Probe::new(vm, budget), Vec::new());
+        for placement in batch {
+            let Placement { class, suffix, .. } = placement;
+            let encode = || encode::class(&probe, Definition::read(&probe, Klass(class.address))?, suffix);
+            if let Some(bytes) = probe.row("class", &class.name, encode)? {
+                files.extend(save(&probe, placement, directory, &bytes)?);
+            }
+            budget.advance(1)?;
         }
+        Ok((files, probe.take_warnings()))
     };
-    let work = placements.par_iter().with_min_len(MIN_CLASSES_PER_WORKER.max(placements.len() / 16));
-    let outcomes: Vec<_> = work.map_init(|| Probe::new(vm, budget), write).collect::<Result<_>>()?;
-    let mut files = Vec::new();
-    for (outcome, placement) in outcomes.into_iter().zip(&placements) {
-        match outcome {
-            Ok(file) => files.push(file),
-            Err(error) => probe.warn("class", format_args!("class {}: {error}", placement.class.name)),
-        }
-    }
-    Ok(ClassFiles { files })
+    let batch_size = placements.len().div_ceil(rayon::current_num_threads()).max(MIN_CLASSES_PER_WORKER);
+    let batches: Vec<_> = placements.par_chunks(batch_size).map(write).collect::<Result<_>>()?;
+    batches.iter().flat_map(|(_, warnings)| warnings).for_each(|warning| probe.warn("class file", warning));
+    Ok(ClassFiles { files: batches.into_iter().flat_map(|(files, _)| files).collect() })
 }
 
-fn write_one(probe: &Probe<'_>, placement: &Placement, directory: &Path) -> Result<ClassFile> {
-    let Placement { class, path, suffix } = placement;
-    let bytes = probe.reread(|| encode::class(probe, &Definition::read(probe, Klass(class.address))?, suffix))?;
-    let path = directory.join(path);
+/// A name that the file system refuses costs one class; any other failure ends the writing.
+fn save(probe: &Probe<'_>, placement: &Placement, directory: &Path, bytes: &[u8]) -> Result<Option<ClassFile>> {
+    let (class, path) = (&placement.class, directory.join(&placement.path));
     let create = || File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
     let file = create().or_else(|error| match (error.kind(), path.parent()) {
         (ErrorKind::NotFound, Some(folder)) => fs::create_dir_all(folder).and_then(|()| create()),
         _ => Err(error),
     });
-    file.and_then(|mut file| file.write_all(&bytes)).map_err(|error| match error.kind() {
-        // The name of this one class is at fault, and not the disk.
-        ErrorKind::InvalidFilename => Error::Unsupported("its name is too long for a file".to_owned()),
-        _ => Error::io(path.display(), &error),
-    })?;
-    Ok(ClassFile { class: class.name.clone(), loader: class.loader.clone(), path, size: bytes.len() as u64 })
+    match file.and_then(|mut file| file.write_all(bytes)) {
+        Ok(()) => Ok(Some(ClassFile {
+            class: class.name.clone(),
+            loader: class.loader.clone(),
+            path,
+            size: bytes.len() as u64,
+        })),
+        Err(error) if error.kind() == ErrorKind::InvalidFilename => {
+            probe.warn("class", format_args!("class {}: {error}", class.name));
+            Ok(None)
+        }
+        Err(error) => Err(Error::io(path.display(), &error)),
+    }
 }

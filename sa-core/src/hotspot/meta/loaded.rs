@@ -1,8 +1,9 @@
 //! Lists the loaded classes, and finds classes and methods by what a user typed.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use types_db::Field;
 
 use super::{Klass, Method};
@@ -73,8 +74,28 @@ fn by_hierarchy(probe: &Probe<'_>) -> Result<Vec<Klass>> {
     Ok(classes)
 }
 
-/// The classes that are fully loaded, each with its name.
-pub fn named_classes(probe: &Probe<'_>) -> Result<Vec<(Klass, Arc<str>)>> {
+/// The loaded classes, by the names that [`Klass::name`] gives.
+pub struct ClassesByName(FxHashMap<Arc<str>, Vec<Klass>>);
+
+impl ClassesByName {
+    pub fn of(probe: &Probe<'_>) -> Result<Rc<Self>> {
+        probe.shared(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            named_classes(probe)?.into_iter().for_each(|(klass, name)| by_name.entry(name).or_default().push(klass));
+            Ok(Self(by_name))
+        })
+    }
+
+    pub fn get(&self, name: &str) -> &[Klass] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Klass> {
+        self.0.values().flatten().copied()
+    }
+}
+
+fn named_classes(probe: &Probe<'_>) -> Result<Vec<(Klass, Arc<str>)>> {
     let mut named = Vec::new();
     for klass in all_classes(probe)? {
         let name =
