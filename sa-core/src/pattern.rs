@@ -18,7 +18,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        self.wildcard.matches(name)
+        self.typed == "*" || self.wildcard.matches(name)
     }
 
     /// The error for a pattern that matched none of `names`, with the nearest of them.

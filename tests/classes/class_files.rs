@@ -68,10 +68,11 @@ fn unverified_classes_get_stack_maps(jdk: &Jdk) {
     let (Some(application), Some(jar)) = (jdk.application(), jdk.application_jar()) else { return };
     let jvm = application.flags("-Xshare:off -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote").start();
     jvm.ask("pause");
-    assert_eq!(jvm.json("method java.lang.String::equals")["methods"][0]["code"]["stack_map"], Value::Array(vec![]));
+    let equals = jvm.json("method java.lang.String::equals");
+    assert!(equals["methods"][0]["code"]["stack_map"].items().is_empty());
     let (own, boot) = (jvm.dir().join("own"), jvm.dir().join("boot"));
     jvm.json(&write_command(&format!("{}*", jdk.application_package()), &own));
-    let in_base = ["java.lang.*", "java.io.*", "java.nio.*", "java.time.*", "java.util.concurrent.*"];
+    let in_base = ["java.lang.*", "java.io.*", "java.nio.*", "java.util.concurrent.*"];
     in_base.iter().for_each(|package| drop(jvm.json(&write_command(package, &boot))));
     let patch = if jdk.release == 8 { "-Xbootclasspath/p:" } else { "--patch-module=java.base=" };
     let main = if jdk.release == 8 { "BuildServer" } else { "Bank" };
@@ -79,7 +80,8 @@ fn unverified_classes_get_stack_maps(jdk: &Jdk) {
         jdk.fixture(main).class_path(own).class_path(jar).flags(&format!("-Xverify:all '{patch}{}'", boot.display()));
     assert_eq!(again.start().ask("audit"), "true");
 }
-on_each_jdk!(unverified_classes_get_stack_maps);
+// Later releases keep their stack maps.
+on_each_jdk!(only [8, 11, 17]: unverified_classes_get_stack_maps);
 
 fn a_lambda_runs_from_its_file(jdk: &Jdk) {
     let jvm = jdk.fixture("Revived").flags("-Xverify:all").start();

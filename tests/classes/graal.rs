@@ -1,4 +1,4 @@
-//! Graal's benchmark counters, and Graal as a compiler.
+//! Graal's benchmark counters.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -8,8 +8,8 @@ use crate::support::*;
 
 const GRAAL: &str = "-XX:+UnlockExperimentalVMOptions -XX:+UseJVMCICompiler -XX:+UseSerialGC -Xbatch \
     -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Allocator::allocate";
-const COUNTING: &str = "-XX:JVMCICounterSize=100 -Dgraal.ProfileAllocations=true -Dgraal.GenericDynamicCounters=true \
-    -Dgraal.BenchmarkCountersDumpStatic=true -Dgraal.BenchmarkCountersFile=counters.csv";
+const COUNTING: &str = "-XX:JVMCICounterSize=100 -Dgraal.ProfileAllocations=true -Dgraal.GenericDynamicCounters=true";
+const TO_CSV: &str = "-Dgraal.BenchmarkCountersDumpStatic=true -Dgraal.BenchmarkCountersFile=counters.csv";
 
 /// GraalVM's home: `RSA_GRAALVM`, else the one that CI installs. `None`, after a `skip`, without it.
 pub fn graalvm() -> Option<PathBuf> {
@@ -17,7 +17,7 @@ pub fn graalvm() -> Option<PathBuf> {
     let home = env::var_os("RSA_GRAALVM").map(PathBuf::from).or(cache.map(|cache| cache.join("rsa/graalvm/lib/jvm")));
     let home = home.filter(|home| home.join("bin/java").exists());
     if home.is_none() {
-        skip("the tests on GraalVM, which was not found (see docs/classes.md)");
+        skip("the tests on GraalVM, which was not found (scripts/fetch-graalvm)");
     }
     home
 }
@@ -46,18 +46,13 @@ fn reported(jvm: &Jvm) -> BTreeSet<String> {
 }
 
 fn assert_counters_equal_graals(launch: Launch) {
-    let jvm = launch.small().flags(GRAAL).flags(COUNTING).start();
+    let jvm = launch.small().flags(GRAAL).flags(COUNTING).flags(TO_CSV).start();
     let ours = counted(&jvm.json("counters"));
     assert!(ours.iter().any(|row| row.starts_with("dynamic") && !row.ends_with(";0")), "{ours:?}");
     if let Some(core) = jvm.gcore() {
         assert_eq!(counted(&core.json("counters")), ours);
     }
-    assert_graal_is_a_compiler(&jvm);
     assert_eq!(ours, reported(&jvm));
-}
-
-fn assert_graal_is_a_compiler(jvm: &Jvm) {
-    let _ = jvm;
 }
 
 fn counters_equal_graals_report(jdk: &Jdk) {
@@ -76,13 +71,11 @@ fn libgraals_counters_have_values_and_no_names(jdk: &Jdk) {
     let jvm = launch.flags(GRAAL).flags(COUNTING).start();
     let report = jvm.rsa("counters --format json").run().exits(3).json();
     assert!(report["warnings"][0].string().contains("-XX:-UseJVMCINativeLibrary"));
-    assert_graal_is_a_compiler(&jvm);
-    let values = |rows: BTreeSet<String>| {
-        let dynamic = rows.iter().filter(|row| row.starts_with("dynamic") && !row.ends_with(";0"));
-        let mut values: Vec<u64> = dynamic.map(|row| row.rsplit(';').next().unwrap().parse().unwrap()).collect();
-        values.sort_unstable();
-        values
-    };
-    assert_eq!(values(counted(&report)), values(reported(&jvm)));
+    let ours = report["counters"].items().iter().filter(|counter| counter["kind"] == "dynamic");
+    let ours: BTreeSet<_> = ours.map(|counter| counter["value"].to_string()).collect();
+    jvm.send("exit");
+    jvm.wait_for_exit();
+    let (row, output) = (regex::Regex::new(r"(?m)^ *([\d,]+) +\d+%").unwrap(), jvm.output());
+    assert_eq!(ours, row.captures_iter(&output).map(|found| found[1].replace(',', "")).collect(), "{output}");
 }
 on_each_jdk!(only [17]: libgraals_counters_have_values_and_no_names);

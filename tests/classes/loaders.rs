@@ -6,7 +6,8 @@ use crate::support::*;
 
 /// The names in the output of `-verbose:class`, and whether each came from a shared archive.
 pub fn logged_classes(jvm: &Jvm) -> BTreeSet<(String, bool)> {
-    let entry = regex::Regex::new(r"(?:\[Loaded |\[class,load *\] )(\S+) (?:from|source:) (shared objects)?").unwrap();
+    let entry =
+        regex::Regex::new(r"(?:\[Loaded |\[class,load *\] )([^\s\]]+)(?: (?:from|source:) (shared objects))?").unwrap();
     entry.captures_iter(&jvm.output()).map(|found| (found[1].to_owned(), found.get(2).is_some())).collect()
 }
 
@@ -37,6 +38,7 @@ on_each_jdk!(classes_equal_the_vms_log);
 
 fn loaders_form_a_tree_with_the_vms_own_figures(jdk: &Jdk) {
     let jvm = jdk.fixture("Features").small().start();
+    let scaled = |figure: &str, unit: u64| (figure.parse::<u64>().unwrap() * unit).to_string();
     let statistics = jvm.jcmd("VM.classloader_stats");
     jvm.live_then_core(|target| {
         let report = target.json("loaders");
@@ -48,7 +50,10 @@ fn loaders_form_a_tree_with_the_vms_own_figures(jdk: &Jdk) {
             let row: Vec<_> = statistics.lines().find(|line| line.contains(id)).unwrap().split_whitespace().collect();
             let figures =
                 ["classes", "metaspace_committed", "metaspace_used", "name"].map(|key| plugins[key].to_string());
-            assert_eq!(figures.map(|figure| figure.replace('"', "")), row[3..]);
+            // JDK 17 counts in words.
+            let theirs =
+                |unit| [row[3].to_owned(), scaled(row[4], unit), scaled(row[5], unit), format!("{:?}", row[6])];
+            assert!(figures == theirs(1) || (jdk.release == 17 && figures == theirs(8)), "{figures:?} against {row:?}");
             assert_eq!(target.json(&format!("classes --loader 0x{id}"))["classes"].column("name"), ["Features$Twin"]);
         }
         assert_eq!(loaders[2]["hidden_classes"], 2);

@@ -38,8 +38,10 @@ fn an_archive_is_as_it_was_dumped(jdk: &Jdk) {
         assert_eq!(found["archived_classes"], number(r"instance classes +=\s+(\d+)"));
         assert_eq!(found["loaded_classes"], report["classes"].items().len());
         for name in ["rw", "ro"] {
-            let (size, dumped) =
-                (found["regions"].row("name", name)["size"].number(), number(&format!(r"{name} +space: +(\d+)")));
+            let (size, dumped) = (
+                found["regions"].row("name", name)["size"].number(),
+                number(&format!(r"(?:{name} +space|region \({name}\) \d): +(\d+)")),
+            );
             assert!(size.abs_diff(dumped) < 4096, "{name}: {size} against {dumped}");
         }
     });

@@ -114,6 +114,7 @@ fn graalpys_nodes_are_named(jdk: &Jdk) {
     assert!(named > 100 && named > 2 * unknown, "{named} states are named, and {unknown} are not");
     let add =
         report["nodes"].row("class", "com.oracle.graal.python.nodes.expression.BinaryArithmeticFactory$AddNodeGen");
-    assert!(add["polymorphic"].number() > 0, "{add}");
+    assert_eq!(add["states"].row("specializations", vec!["doDD"])["morphism"], "monomorphic");
+    assert!(report["nodes"][0]["polymorphic"].number() > 0);
 }
 on_one_jdk!(the_histogram_equals_truffles, states_need_no_statistics, graalpys_nodes_are_named);

@@ -1,5 +1,6 @@
 //! The VM's performance counters, read from its memory and not from the `hsperfdata` file.
 
+use types_db::layout::classes::counters::PerfHeader;
 use types_db::layout::vm;
 
 use super::Probe;
@@ -52,6 +53,26 @@ impl PerfData {
             }
         }
         Ok(Self { counters })
+    }
+
+    /// Adds the fields of the block's header, under the names that the JDK's tools give them.
+    pub fn add_header(&mut self, probe: &Probe<'_>) -> Result<()> {
+        let (layout, header) = (probe.layout::<vm::PerfData>()?, probe.layout::<PerfHeader>()?);
+        let Some(prologue) = probe.global_ptr(layout.prologue)?.non_null() else { return Ok(()) };
+        let field = |field| probe.get_int(prologue, field);
+        let (none, bytes, ticks) = (1, 2, 3);
+        for (name, units, value) in [
+            ("majorVersion", none, field(header.major_version)?),
+            ("minorVersion", none, field(header.minor_version)?),
+            ("overflow", bytes, field(header.overflow)?),
+            ("size", bytes, probe.global(header.capacity)? as i64),
+            ("timestamp", ticks, field(header.changed_at)?),
+            ("used", bytes, field(layout.used)?),
+        ] {
+            let (name, value) = (format!("sun.perfdata.{name}"), PerfValue::Number(value));
+            self.counters.push(PerfCounter { name, value, units, variability: 3 });
+        }
+        Ok(())
     }
 
     fn value(&self, name: &str) -> Option<&PerfValue> {

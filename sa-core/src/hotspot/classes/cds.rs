@@ -87,7 +87,6 @@ fn contents(region: &str) -> (&'static str, bool) {
         "ro" => ("read-only metadata", true),
         "mc" => ("method entry code", true),
         "md" => ("miscellaneous data", true),
-        "od" => ("original class files", true),
         "bm" => ("relocation bitmaps", false),
         "ac" => ("compiled code", false),
         _ => ("heap objects", false),

@@ -9,7 +9,8 @@ use crate::hotspot::perfdata::{PerfCounter, PerfData, PerfValue};
 use crate::report::{Counter, CounterGroup, CounterValue, Counters};
 
 pub fn read(probe: &Probe<'_>) -> Result<Counters> {
-    let perf_data = probe.reread(|| PerfData::read(probe))?;
+    let mut perf_data = probe.reread(|| PerfData::read(probe))?;
+    perf_data.add_header(probe)?;
     let ticks_per_second = perf_data.number("sun.os.hrt.frequency").filter(|hertz| *hertz > 0);
     let mut grouped = BTreeMap::<_, Vec<_>>::new();
     for counter in probe.row("counters", "of Graal", || graal::counters(probe))?.unwrap_or_default() {

@@ -65,7 +65,12 @@ fn members(lines: &mut Vec<Line>, class: &ClassDefinition, is_tui: bool) {
             methods.push(Line::new(2));
         }
         let title = line(2).span(Tone::Method, &method.declaration).plain(";");
-        method_listing::push(&mut methods, title, method, Style { depth: 2, marked_bci: None, is_folded: true });
+        method_listing::push(
+            &mut methods,
+            title,
+            method,
+            Style { depth: 2, marked_bci: None, is_folded: true, has_links: is_tui },
+        );
     }
     section(lines, 1, "Methods", methods);
 }

@@ -33,9 +33,15 @@ impl View for Method {
             let name = if report.methods.len() == 1 { method_listing::exact_name(first) } else { args.method.clone() };
             doc.relate("profile", Command::new("mdo").arg(&name))
                 .relate("compiled code", Command::new("nmethods").arg(&name))
+                .relate("line by line", Command::new("annotate").arg(&name))
                 .relate("class", Command::new("class").arg(&first.class));
         }
-        let style = method_listing::Style { depth: 0, marked_bci: args.bci, is_folded: report.methods.len() > 3 };
+        let style = method_listing::Style {
+            depth: 0,
+            marked_bci: args.bci,
+            is_folded: report.methods.len() > 3,
+            has_links: page.is_tui(),
+        };
         let mut lines = Vec::new();
         for method in &report.methods {
             if !lines.is_empty() && !page.is_tui() {

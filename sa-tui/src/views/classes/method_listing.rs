@@ -12,6 +12,8 @@ pub struct Style {
     pub depth: usize,
     pub marked_bci: Option<u32>,
     pub is_folded: bool,
+    /// Whether each instruction leads to its profile, which only the TUI can follow.
+    pub has_links: bool,
 }
 
 /// A line that is indented as deep as it folds.
@@ -71,7 +73,7 @@ pub fn push(lines: &mut Vec<Line>, title: Line, method: &MethodDefinition, style
     if let Some(code) = &method.code {
         let sizes = format!("stack={}, locals={}, args_size={}", code.max_stack, code.max_locals, code.argument_slots);
         lines.push(labelled(depth, "Code", sizes));
-        instructions(lines, depth + 1, code, style.marked_bci);
+        instructions(lines, code, &name, Style { depth: depth + 1, ..style });
         tables(lines, depth, code);
     }
     let thrown = |name: &String| line(depth + 1).span(Tone::Class, name).link(class_link(name));
@@ -88,7 +90,12 @@ pub fn push(lines: &mut Vec<Line>, title: Line, method: &MethodDefinition, style
     section(lines, depth, "RuntimeVisibleParameterAnnotations", annotated);
 }
 
-fn instructions(lines: &mut Vec<Line>, depth: usize, code: &MethodCode, marked_bci: Option<u32>) {
+fn instructions(
+    lines: &mut Vec<Line>,
+    code: &MethodCode,
+    method: &str,
+    Style { depth, marked_bci, has_links, .. }: Style,
+) {
     let starts: HashMap<_, _> = code.lines.iter().rev().map(|start| (start.bci, start.line)).collect();
     for instruction in &code.instructions {
         let BytecodeInstruction { bci, opcode, operands, constant, .. } = instruction;
@@ -103,7 +110,13 @@ fn instructions(lines: &mut Vec<Line>, depth: usize, code: &MethodCode, marked_b
         if let Some(index) = constant {
             row = row.dim(format!("#{index} "));
         }
-        lines.push(with_operands(row, instruction));
+        let at = |view| Command::new(view).arg(method).option("bci", bci);
+        let row = with_operands(row, instruction);
+        lines.push(if has_links {
+            row.link_as("line by line", at("annotate")).link_as("profile", at("mdo"))
+        } else {
+            row
+        });
     }
 }
 

@@ -31,7 +31,7 @@ impl Layout for RegionNames {
             (25, &["rw", "ro", "bm", "hp", "ac"]),
             (21, &["rw", "ro", "bm", "hp"]),
             (17, &["rw", "ro", "bm", "ca0", "ca1", "oa0", "oa1"]),
-            (11, &["mc", "rw", "ro", "md", "od", "st0", "st1", "oa0", "oa1"]),
+            (11, &["mc", "rw", "ro", "md", "st0", "st1", "oa0", "oa1"]),
         ];
         let known = SINCE.iter().find(|(release, _)| db.release.is_at_least(*release));
         Ok(Self(known.map_or(&["ro", "rw", "md", "mc"], |(_, names)| names)))
