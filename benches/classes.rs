@@ -28,7 +28,7 @@ fn write(bench: &mut Bench) {
     });
     let clhsdb = || jvm.jdk.tool("jhsdb").line("clhsdb --pid").arg(jvm.argument()).current_dir(jvm.dir());
     let peer = bench.measure("clhsdb buildreplayjars", Some(&jvm), || clhsdb().stdin("buildreplayjars all\nquit\n"));
-    assert!(jvm.dir().join("all.jar").exists(), "clhsdb wrote no jar");
+    assert!(jvm.dir().join("app.jar").exists(), "clhsdb wrote no jar");
     bench.faster(&ours, &peer, 50.0);
 }
 

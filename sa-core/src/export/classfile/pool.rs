@@ -1,5 +1,7 @@
 //! A class file's constant pool: the VM's entries in their places, then those that the file needs besides.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::hotspot::Probe;
@@ -16,6 +18,10 @@ pub struct PoolWriter {
     original: Vec<u8>,
     appended: Vec<u8>,
     count: usize,
+    /// The bytes of the VM's Utf8 entries, and where among them each entry lies.
+    spellings: Vec<u8>,
+    places: Vec<(u16, Range<usize>)>,
+    /// Those that have been asked for, which are few.
     texts: FxHashMap<Vec<u8>, u16>,
     /// By the index of the name.
     classes: FxHashMap<u16, u16>,
@@ -25,15 +31,14 @@ impl PoolWriter {
     /// `suffix` is appended to the name in the class's entries for itself.
     pub fn new(probe: &Probe<'_>, definition: &Definition, suffix: &str) -> Result<Self> {
         let mut pool = Self { count: definition.constants.len(), ..Self::default() };
-        let mut symbols = FxHashMap::<Symbol, (u16, Vec<u8>)>::default();
+        let mut symbols = FxHashMap::<Symbol, (u16, Range<usize>)>::default();
         symbols.reserve(pool.count);
-        pool.texts.reserve(pool.count);
         let entries = || (0..=u16::MAX).zip(definition.constants.iter().copied()).skip(1);
         for (index, constant) in entries() {
             if let Constant::Utf8(symbol) = constant {
-                let bytes = symbol.bytes(probe)?;
-                pool.texts.entry(bytes.clone()).or_insert(index);
-                symbols.entry(symbol).or_insert((index, bytes));
+                let place = symbol.append_to(probe, &mut pool.spellings)?;
+                pool.places.push((index, place.clone()));
+                symbols.entry(symbol).or_insert((index, place));
             }
         }
         let own_name = definition.klass.name_symbol(probe)?;
@@ -46,7 +51,10 @@ impl PoolWriter {
             match constant {
                 Constant::Unused if is_second_half => {}
                 Constant::Unused => pool.put(UTF8, &[0]),
-                Constant::Utf8(symbol) => put_text(&mut pool.original, symbols.get(&symbol).map_or(&[], |it| &it.1)),
+                Constant::Utf8(symbol) => {
+                    let bytes = symbols.get(&symbol).and_then(|(_, place)| pool.spellings.get(place.clone()));
+                    put_text(&mut pool.original, bytes.unwrap_or_default());
+                }
                 Constant::Integer(value) => pool.put_bytes(3, &value.to_be_bytes()),
                 Constant::Float(value) => pool.put_bytes(4, &value.to_be_bytes()),
                 Constant::Long(value) => pool.put_bytes(5, &value.to_be_bytes()),
@@ -101,8 +109,11 @@ impl PoolWriter {
         if let Some(index) = self.texts.get(bytes) {
             return *index;
         }
-        put_text(&mut self.appended, bytes);
-        let index = self.next_index();
+        let known = self.places.iter().find(|(_, place)| self.spellings.get(place.clone()) == Some(bytes));
+        let index = known.map(|(index, _)| *index).unwrap_or_else(|| {
+            put_text(&mut self.appended, bytes);
+            self.next_index()
+        });
         self.texts.insert(bytes.to_vec(), index);
         index
     }

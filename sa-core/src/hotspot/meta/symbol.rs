@@ -13,8 +13,17 @@ impl Symbol {
     }
 
     pub fn bytes(self, probe: &Probe<'_>) -> Result<Vec<u8>> {
-        let layout = &probe.meta()?.symbol;
-        probe.bytes(self.0.plus(layout.body.offset), probe.get(self.0, layout.length)?)
+        let mut bytes = Vec::new();
+        self.append_to(probe, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Gives the place that the bytes take in `buffer`.
+    pub fn append_to(self, probe: &Probe<'_>, buffer: &mut Vec<u8>) -> Result<std::ops::Range<usize>> {
+        let (layout, start) = (&probe.meta()?.symbol, buffer.len());
+        buffer.resize(start + usize::from(probe.get(self.0, layout.length)? as u16), 0);
+        probe.read(self.0.plus(layout.body.offset), buffer.get_mut(start..).unwrap_or_default())?;
+        Ok(start..buffer.len())
     }
 
     pub fn text(self, probe: &Probe<'_>) -> Result<String> {

@@ -45,17 +45,17 @@ impl View for Classes {
                 (class.state.is_none(), &*class.loader == "bootstrap")
             });
         }
-        let report = Arc::clone(report);
+        let (report, is_tui) = (Arc::clone(report), page.is_tui());
         let table = Table::new(["class", "loader", "state", "kind", "size", "shared", "source"])
             .optional(["kind", "size", "shared", "source"])
-            .lazy_rows(order.len(), move |index| row(&report.classes[order[index]]));
+            .lazy_rows(order.len(), move |index| row(&report.classes[order[index]], is_tui));
         let mut doc = Doc::new();
         doc.note(Tone::Dim, summary).push(table);
         doc
     }
 }
 
-fn row(class: &LoadedClass) -> Row {
+fn row(class: &LoadedClass, has_links: bool) -> Row {
     let cells = [
         Cell::class(&class.name),
         Cell::class(&class.loader).tone(if &*class.loader == "bootstrap" { Tone::Dim } else { Tone::Plain }),
@@ -65,9 +65,12 @@ fn row(class: &LoadedClass) -> Row {
         class.shared.then(|| Cell::dim("yes")).into(),
         class.source.as_ref().map(Cell::dim).into(),
     ];
-    Row::new(cells)
-        .key(format!("{} {}", class.name, class.loader))
-        .link(listing_of(class))
+    let row = Row::new(cells).key([&*class.name, &*class.loader].join(" "));
+    // Links are most of a row's cost, and only the TUI follows them.
+    if !has_links {
+        return row;
+    }
+    row.link(listing_of(class))
         .link(Command::new("objects").arg(&class.name))
         .link_as("its loader's classes", of_loader(class.loader_id))
 }
