@@ -10,7 +10,7 @@ pub const SCENARIOS: &[Scenario] = &[
 ];
 
 fn list(bench: &mut Bench) {
-    let jvm = Jdk::any().fixture("Crowd").arg("20000").start();
+    let jvm = Jdk::any().fixture("Multitude").arg("20000").start();
     let ours = bench.rsa(&jvm, "classes");
     bench.rsa(&jvm, "loaders");
     bench.jcmd(&jvm, "VM.class_hierarchy");

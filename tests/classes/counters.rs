@@ -67,7 +67,7 @@ fn groups_are_ranked_and_cut(jdk: &Jdk) {
 }
 
 fn an_interval_gives_changes_and_rates(jdk: &Jdk) {
-    let jvm = jdk.fixture("Crowd").arg("0").start();
+    let jvm = jdk.fixture("Multitude").arg("0").start();
     jvm.ask("churn");
     wait_until("classes to be loaded within an interval", || {
         let report = jvm.json("counters java.cls.loadedClasses --interval 300ms");

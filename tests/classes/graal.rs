@@ -52,6 +52,9 @@ fn assert_counters_equal_graals(launch: Launch) {
     if let Some(core) = jvm.gcore() {
         assert_eq!(counted(&core.json("counters")), ours);
     }
+    assert!(jvm.json("queue")["queues"].column("compiler").contains(&"JVMCI"));
+    assert!(jvm.text("jit").contains("JVMCI"));
+    assert_eq!(jvm.json("nmethods Allocator::allocate")["nmethods"].row("level", 4)["method"], "Allocator::allocate");
     assert_eq!(ours, reported(&jvm));
 }
 

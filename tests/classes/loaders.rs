@@ -65,11 +65,11 @@ fn loaders_form_a_tree_with_the_vms_own_figures(jdk: &Jdk) {
 on_each_jdk!(loaders_form_a_tree_with_the_vms_own_figures);
 
 fn kept_classes_are_listed_while_others_unload(jdk: &Jdk) {
-    let jvm = jdk.fixture("Crowd").arg("1000").start();
+    let jvm = jdk.fixture("Multitude").arg("1000").start();
     jvm.ask("churn");
     for _ in 0..10 {
         // Only the first 300 names are churned, and the loaders that keep these are the oldest.
-        let report = jvm.json_maybe_partial("classes 'Crowd$Member0009*'");
+        let report = jvm.json_maybe_partial("classes 'Multitude$Member0009*'");
         assert_eq!(report["classes"].items().len(), 100, "{}", report["warnings"]);
     }
 }
