@@ -8,6 +8,7 @@ use types_db::layout::heap::{ZForwarding, ZGenerational, ZPageForwarding, ZSingl
 
 use super::survey::Collector;
 use super::z_pages::{GRANULE_SHIFT, GranuleMap, ZHeap};
+use crate::arch::Arch;
 use crate::hotspot::Probe;
 use crate::reader::Reader;
 use crate::{Addr, Error, Result};
@@ -28,6 +29,8 @@ enum Colours {
     /// `good` has one of four bits set.
     Generational {
         good: u64,
+        /// AArch64 stores those four bits inverted, and the address always above all 16.
+        is_inverted: bool,
     },
 }
 
@@ -72,7 +75,8 @@ impl ZBarrier {
         if Collector::of(probe)? == Collector::GenerationalZ {
             let layout = probe.layout::<ZGenerational>()?;
             let maps = probe.vm.constant(|| generation_maps(probe, &layout, &heap))?.0.clone();
-            let colours = Colours::Generational { good: mask >> REMAP_SHIFT & 15 };
+            let is_inverted = probe.target().arch() == Arch::AArch64;
+            let colours = Colours::Generational { good: remap_bits(mask, is_inverted), is_inverted };
             return Ok(Self { heap, colours, tables: Tables::Maps(maps, layout.forwarding.clone()) });
         }
         let tables = match &probe.layout::<ZSingle>()?.forwarding {
@@ -96,9 +100,10 @@ impl ZBarrier {
             Colours::Single { stale } => (pointer & offset_mask, (pointer & stale != 0).then_some(0)),
             // Stacks and local handles hold plain addresses.
             Colours::Generational { .. } if pointer >> 1 < view => return Ok(Addr(pointer)),
-            Colours::Generational { good } => {
-                let remapped = pointer >> REMAP_SHIFT & 15;
-                let address = pointer >> (REMAP_SHIFT + 1 + remapped.trailing_zeros().min(3));
+            Colours::Generational { good, is_inverted } => {
+                let remapped = remap_bits(pointer, is_inverted);
+                let last_colour = if is_inverted { 3 } else { remapped.trailing_zeros().min(3) };
+                let address = pointer >> (REMAP_SHIFT + 1 + last_colour);
                 if address & !offset_mask != view || !remapped.is_power_of_two() {
                     return Ok(Addr(pointer));
                 }
@@ -226,6 +231,10 @@ impl ZBarrier {
         }
         Ok(None)
     }
+}
+
+fn remap_bits(pointer: u64, is_inverted: bool) -> u64 {
+    (if is_inverted { !pointer } else { pointer }) >> REMAP_SHIFT & 15
 }
 
 /// The mask that decides which pointers are stale, read past the cache. It changes when a phase begins.
