@@ -3,7 +3,7 @@
 use crate::{FieldInfo, Place, Release, Source, TypeDb, TypeInfo};
 
 pub(crate) const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
-const AARCH64_RELEASES: [u32; 2] = [17, 21];
+const AARCH64_RELEASES: [u32; 3] = [17, 21, 25];
 
 /// Asserts that each layout resolves on every stored release and architecture.
 macro_rules! resolves_everywhere {

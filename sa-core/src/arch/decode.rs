@@ -4,7 +4,7 @@ use types_db::layout::jit::RelocationEncoding;
 
 use super::Arch;
 use crate::report::Syntax;
-use crate::{Addr, Error, Result};
+use crate::{Addr, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
@@ -36,6 +36,8 @@ pub struct Decoded {
     pub constant: Option<u64>,
     /// Whether it writes the register in which an uncommon trap takes its request.
     pub sets_trap_request: bool,
+    /// What only its neighbours show, such as the constant that it completes.
+    pub remark: Option<String>,
 }
 
 impl Decoded {
@@ -59,19 +61,18 @@ impl Arch {
     pub fn decode(self, bytes: &[u8], start: Addr, boundaries: &[Addr], syntax: Syntax) -> Result<Vec<Decoded>> {
         match self {
             Self::X86_64 => Ok(super::x86_64_decode::decode(bytes, start, boundaries, syntax)),
-            Self::AArch64 => Err(Error::Unsupported("rsa cannot disassemble AArch64 code".into())),
+            Self::AArch64 => super::aarch64::decode(bytes, start, boundaries),
         }
     }
 
-    pub fn relocation_format(self, encoding: RelocationEncoding) -> Result<RelocationFormat> {
-        match (self, encoding) {
-            (Self::X86_64, RelocationEncoding::FourBitType) => {
-                Ok(RelocationFormat { format_bits: 2, unit: 1, narrow: 3 })
-            }
-            (Self::X86_64, RelocationEncoding::FiveBitType) => {
-                Ok(RelocationFormat { format_bits: 3, unit: 1, narrow: 3 })
-            }
-            (Self::AArch64, _) => Err(Error::Unsupported("rsa cannot read AArch64 relocations".into())),
-        }
+    pub fn relocation_format(self, encoding: RelocationEncoding) -> RelocationFormat {
+        let (format_bits, unit, narrow) = match (self, encoding) {
+            (Self::X86_64, RelocationEncoding::FourBitType) => (2, 1, 3),
+            (Self::X86_64, RelocationEncoding::FiveBitType) => (3, 1, 3),
+            // JDK 17 has one bit of format, which no instruction sets; older releases have none.
+            (Self::AArch64, RelocationEncoding::FourBitType) => (0, 4, 1),
+            (Self::AArch64, RelocationEncoding::FiveBitType) => (2, 4, 1),
+        };
+        RelocationFormat { format_bits, unit, narrow }
     }
 }

@@ -1,5 +1,6 @@
 //! Instruction sets. The architecture is a run-time value, so any host reads any dump.
 
+mod aarch64;
 pub mod decode;
 pub mod frames;
 mod x86_64_decode;

@@ -87,6 +87,7 @@ fn data(addr: Addr, bytes: &[u8]) -> Decoded {
         memory: None,
         constant: None,
         sets_trap_request: false,
+        remark: None,
     }
 }
 
@@ -128,6 +129,7 @@ fn describe(instruction: &Instruction, formatter: &mut dyn Formatter) -> Decoded
         memory,
         constant,
         sets_trap_request: instruction.mnemonic() == Mnemonic::Mov && instruction.op0_register() == Register::ESI,
+        remark: None,
     }
 }
 

@@ -55,7 +55,11 @@ impl UnwindTables {
         registers: &Registers,
         word: &dyn Fn(Addr) -> Option<u64>,
     ) -> Option<Step> {
-        let (section, state) = (EhFrame::new(&self.entries, LittleEndian), State { registers, word });
+        let (mut section, state) = (EhFrame::new(&self.entries, LittleEndian), State { registers, word });
+        if arch == Arch::AArch64 {
+            // Its tables say where return addresses are signed.
+            section.set_vendor(gimli::Vendor::AArch64);
+        }
         let index = EhFrameHdr::new(&self.index, LittleEndian).parse(&self.bases, 8).ok()?;
         let entry = index.table()?.fde_for_address(&section, &self.bases, within.0, EhFrame::cie_from_offset).ok()?;
         let mut context = UnwindContext::new();

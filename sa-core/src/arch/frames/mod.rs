@@ -1,5 +1,6 @@
 //! Where each architecture keeps the parts of a stack frame.
 
+pub mod aarch64;
 mod exit;
 mod signal;
 

@@ -87,6 +87,7 @@ fn plain(decoded: &Decoded, bytes: &[u8], span: Span, cache: &CodeCache) -> Mach
             .collect(),
         text: decoded.text.clone(),
         normalized: decoded.normalized.clone(),
+        notes: decoded.remark.iter().cloned().collect(),
         target,
         callee: destination.filter(|callee| target.is_none() && cache.contains(*callee)),
         ..MachineInstruction::default()

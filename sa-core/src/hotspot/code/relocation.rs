@@ -82,15 +82,18 @@ pub struct Catch {
 impl NMethod {
     pub fn relocations(&self, probe: &Probe<'_>) -> Result<Vec<Relocation>> {
         let (span, encoding) = (self.sections.relocations, *probe.layout::<RelocationEncoding>()?);
-        let (bytes, format) =
-            (probe.bytes(span.start, span.len())?, probe.target().arch().relocation_format(encoding)?);
+        let (bytes, format) = (probe.bytes(span.start, span.len())?, probe.target().arch().relocation_format(encoding));
         let type_bits = if encoding == RelocationEncoding::FourBitType { 4 } else { 5 };
         let stream = Cursor::new(&bytes, "an nmethod's relocations", span.start);
-        let relocations = decode(stream.clone(), self.blob.content, type_bits, format)?;
-        if relocations.last().is_some_and(|last| last.addr > self.blob.code.end) {
-            return Err(stream.corrupt());
+        // Older AArch64 builds count bytes rather than instructions, and nothing but the code's length shows it.
+        for unit in [format.unit, 1] {
+            let relocations =
+                decode(stream.clone(), self.blob.content, type_bits, RelocationFormat { unit, ..format })?;
+            if relocations.last().is_none_or(|last| last.addr <= self.blob.code.end) {
+                return Ok(relocations);
+            }
         }
-        Ok(relocations)
+        Err(stream.corrupt())
     }
 
     /// Each instruction that may fault, and where the VM then continues.

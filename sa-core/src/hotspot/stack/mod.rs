@@ -3,6 +3,7 @@
 //! A stack is copied first and walked afterwards, so a thread stands still for one copy at most. [`Sample`] copies
 //! one, a [`Walker`] finds its frames, and [`Values`] reads what they hold. [`dump`] does that for every thread.
 
+mod aarch64;
 mod continuation;
 mod copy;
 mod cpu;

@@ -15,7 +15,7 @@ const MAX_FOREIGN_FRAMES: usize = 4096;
 /// A leaf routine may call another, but never deeply.
 const MAX_LEAVES: usize = 8;
 /// An adapter moves at most 255 arguments below its caller's frame.
-const LARGEST_ADAPTER_FRAME: u64 = 2200;
+pub(super) const LARGEST_ADAPTER_FRAME: u64 = 2200;
 
 /// How a run of C and C++ frames ended.
 pub(super) enum Beyond {
@@ -95,7 +95,8 @@ impl Walker<'_, '_> {
             let tables = library.as_ref().and_then(|library| library.unwind_tables(self.probe.target()));
             let caller = match tables.and_then(|tables| tables.step(arch, within, &registers, &word)) {
                 Some(Step::Outermost) => return Beyond::Outermost,
-                Some(Step::Caller(caller)) => Some(*caller),
+                Some(Step::Caller(caller)) => Some(Registers { pc: self.unsigned(caller.pc), ..*caller }),
+                None if arch == Arch::AArch64 => self.aarch64_caller_without_tables(&registers, is_call),
                 // A call through a wild pointer has pushed nothing but its return address.
                 None if library.is_none() => self.stack.pointer(sp).map(|pc| arch.frame_registers(pc, sp.words(1), fp)),
                 None => self.above(fp.words(2)).map(|it| arch.frame_registers(it.pc, it.sp, it.fp)),
@@ -123,7 +124,10 @@ impl Walker<'_, '_> {
             let blob = self.probe.blob_at(at.pc).ok().flatten().filter(|blob| !is_continuation_stubs(blob));
             let Some(blob) = blob else { break };
             if blob.kind == BlobKind::Adapter || (blob.kind == BlobKind::NativeWrapper && blob.frame_words <= 1) {
-                return self.first_that_walks(self.callers_in_transit(&registers), keep, trace);
+                return match self.tables.arch {
+                    Arch::X86_64 => self.first_that_walks(self.callers_in_transit(&registers), keep, trace),
+                    Arch::AArch64 => self.first_that_walks(self.linked_callers(&registers), keep, trace),
+                };
             }
             let Some(caller) = self.leave_blob(blob, &registers, trace) else { break };
             let Beyond::Generated { registers: next, is_call: next_is_call } = self.foreign_frames(caller, true, trace)
@@ -142,13 +146,25 @@ impl Walker<'_, '_> {
         let compiled = nmethod.as_ref().filter(|_| blob.kind == BlobKind::NMethod);
         let debug = compiled.map(|nmethod| nmethod.debug_info(self.probe)).transpose().ok()?;
         let code = BlobCode { probe: self.probe, blob: &blob, debug: debug.as_deref() };
-        let outlook = if arch == Arch::X86_64 { frames::follow(&code, registers.pc) } else { Default::default() };
+        let leave = |exit: Exit| {
+            let sp = exit.return_address.at(registers).words(1);
+            let fp = exit.saved_fp.map_or(Some(registers.fp), |place| self.stack.pointer(place.at(registers)))?;
+            Some(arch.frame_registers(self.stack.pointer(sp.words(-1))?, sp, fp))
+        };
+        let (caller, described) = match arch {
+            Arch::X86_64 => {
+                let outlook = frames::follow(&code, registers.pc);
+                (outlook.exit.map(leave), outlook.described)
+            }
+            Arch::AArch64 => {
+                let outlook = frames::aarch64::follow(&code, registers, &|addr| self.stack.word(addr));
+                (outlook.caller.map(Some), outlook.described)
+            }
+        };
         let is_built = blob.frame_words > 0 && blob.frame_complete.is_some_and(|start| registers.pc >= start);
-        let exit = outlook.exit.or_else(|| is_built.then(|| Exit::of_whole_frame(blob.frame_words as i64 * 8)))?;
-
-        let sp = exit.return_address.at(registers).words(1);
-        let fp = exit.saved_fp.map_or(Some(registers.fp), |place| self.stack.pointer(place.at(registers)))?;
-        let caller = arch.frame_registers(self.stack.pointer(sp.words(-1))?, sp, fp);
+        let caller =
+            caller.or_else(|| is_built.then(|| leave(Exit::of_whole_frame(blob.frame_words as i64 * 8))))??;
+        let (sp, caller) = (caller.sp, Registers { pc: self.unsigned(caller.pc), ..caller });
         let unextended_sp = sp.words(-(blob.frame_words as i64));
         let at = Position { unextended_sp, ..Position::new(registers.pc, registers.sp, registers.fp) };
         // Until the receiver's class is checked, this may not be the method that was called. Its stubs, past the
@@ -156,14 +172,12 @@ impl Walker<'_, '_> {
         let is_entered =
             |nmethod: &NMethod| at.pc < nmethod.stubs && !(nmethod.entry..nmethod.verified_entry).contains(&at.pc);
         let activation = match (nmethod, debug) {
-            (Some(nmethod), Some(debug)) if is_entered(&nmethod) => {
-                self.between_safepoints(debug, at.pc, outlook.described)?
-            }
+            (Some(nmethod), Some(debug)) if is_entered(&nmethod) => self.between_safepoints(debug, at.pc, described)?,
             (Some(nmethod), None) if is_entered(&nmethod) => Activation::NativeWrapper(nmethod),
             _ => Activation::Stub(blob),
         };
         trace.frames.push(RawFrame { at, activation });
-        (sp > registers.sp).then_some(caller)
+        (sp > registers.sp || (sp == registers.sp && arch == Arch::AArch64)).then_some(caller)
     }
 
     /// The scopes are those that the thread is about to reach, as a dump at the next safepoint would show them.
@@ -185,6 +199,9 @@ impl Walker<'_, '_> {
         let (slots, current) = (&self.tables.slots, self.tables.arch.interpreter_registers(registers));
         if is_call {
             return self.first_that_walks([at], keep, trace);
+        }
+        if self.tables.arch == Arch::AArch64 {
+            return self.walk_from_aarch64_interpreter(registers, keep, trace);
         }
         // While a method is entered or left, the frame pointer is that of some older frame, which is in a call.
         let last_sp = self.stack.frame_pointer(at.fp, slots.last_sp);
@@ -230,7 +247,7 @@ impl Walker<'_, '_> {
     /// Walks on from the first candidate that leads to the thread's first frame, or to the end of a short copy.
     ///
     /// If none does, the frames after `keep`, which were found on the way there, are in doubt and are taken back.
-    fn first_that_walks(
+    pub(super) fn first_that_walks(
         &self,
         candidates: impl IntoIterator<Item = Position>,
         keep: usize,

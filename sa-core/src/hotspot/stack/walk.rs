@@ -140,6 +140,7 @@ pub(super) struct Tables {
     pub layout: Arc<Frames>,
     pub code: Rc<CodeCache>,
     call_stub_return: Addr,
+    code_mask: u64,
     sites: RefCell<FxHashMap<Addr, Option<Site>>>,
     /// Where a method's bytecode lies; a native method's is empty.
     bytecode: RefCell<FxHashMap<Method, Option<(Addr, u64)>>>,
@@ -154,6 +155,7 @@ impl Tables {
                 slots: arch.frame_slots(layout.interpreter),
                 code: probe.code_cache()?,
                 call_stub_return: probe.global_ptr(layout.call_stub_return)?,
+                code_mask: super::aarch64::code_mask(probe),
                 layout,
                 sites: RefCell::default(),
                 bytecode: RefCell::default(),
@@ -189,7 +191,12 @@ impl<'a, 'vm> Walker<'a, 'vm> {
 
     pub(super) fn anchored(&self, anchor: Anchor) -> Option<Position> {
         let pc = anchor.pc.non_null().or_else(|| self.stack.pointer(anchor.sp.words(-1)))?;
-        Some(Position::new(pc, anchor.sp, anchor.fp))
+        Some(Position::new(self.unsigned(pc), anchor.sp, anchor.fp))
+    }
+
+    /// A return address without the signature that pointer authentication gave it.
+    pub(super) fn unsigned(&self, pc: Addr) -> Addr {
+        Addr(pc.0 & self.tables.code_mask)
     }
 
     /// Appends the frames from `at`, where a call is in progress, to the thread's first.
@@ -292,7 +299,7 @@ impl<'a, 'vm> Walker<'a, 'vm> {
 
     /// The frame whose callee ends at `sp`, with the return address and the saved frame pointer.
     pub(super) fn above(&self, sp: Addr) -> Option<Position> {
-        Some(Position::new(self.stack.pointer(sp.words(-1))?, sp, self.stack.pointer(sp.words(-2))?))
+        Some(Position::new(self.unsigned(self.stack.pointer(sp.words(-1))?), sp, self.stack.pointer(sp.words(-2))?))
     }
 
     /// `current_bcp` is taken if it lies in the method, since the frame's own is saved only before calls.
