@@ -3,6 +3,7 @@
 #[macro_use]
 mod support;
 
+mod aarch64;
 mod basics;
 mod classes;
 mod heap;
