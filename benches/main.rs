@@ -25,6 +25,7 @@ mod heap;
 mod jit;
 mod production;
 mod threads;
+mod ui;
 
 use frame::Bench;
 
@@ -37,6 +38,7 @@ fn main() {
         jit::SCENARIOS,
         classes::SCENARIOS,
         production::SCENARIOS,
+        ui::SCENARIOS,
     ];
     let (chosen, others): (Vec<_>, Vec<_>) = areas
         .into_iter()

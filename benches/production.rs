@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::measure::{Bench, Goal, Scenario};
+use crate::frame::{Bench, Goal, Scenario};
 use crate::support::*;
 
 pub const SCENARIOS: &[Scenario] = &[

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::jdk_copy::JdkCopy;
-use crate::basics::catalogue::{commands, measures_over_time, showcase, view_of};
+use crate::basics::catalogue::{commands, measures_over_time, showcase};
 use crate::support::*;
 
 on_each_jdk!(a_stopped_jvm_its_core_and_its_snapshots_agree, a_running_application);
@@ -73,7 +73,7 @@ fn a_stopped_jvm_its_core_and_its_snapshots_agree(jdk: &Jdk) {
     let (copy, folder) = (JdkCopy::of(jdk), scratch_dir());
     let jvm = copy.launch(showcase(jdk)).start();
     jvm.stop();
-    let is_of_one_instant = |command: &String| !measures_over_time(command) && view_of(command) != "snapshot";
+    let is_of_one_instant = |command: &String| !measures_over_time(command) && !command.starts_with("snapshot");
     // The whole database would read all of the debug information four times.
     let commands = commands(&jvm).into_iter().filter(is_of_one_instant).filter(|it| it != "types" || jdk.release != 17);
     let expected: Vec<_> = commands.map(|command| (content(&jvm, &command), command)).collect();

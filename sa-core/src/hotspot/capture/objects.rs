@@ -5,12 +5,13 @@
 use super::plan::Ranges;
 use crate::Result;
 use crate::hotspot::gc::survey::Survey;
-use crate::hotspot::{Probe, code, properties, stack};
+use crate::hotspot::{Probe, classes, code, properties, stack};
 use crate::report::ThreadOptions;
 
 /// Those that change rarely, and so can be read while the JVM runs.
 pub fn read_lasting(probe: &Probe<'_>) -> Result<()> {
     quietly(probe, || properties::read(probe))?;
+    quietly(probe, || classes::read_objects(probe))?;
     quietly(probe, || code::constants::read_embedded_objects(probe))
 }
 
