@@ -82,7 +82,7 @@ impl<'a> Parser<'a> {
     fn line(&mut self, number: u64, line: &str) -> ControlFlow<()> {
         self.tally.now.line = number;
         let is_marker = self.marker.as_ref().is_some_and(|marker| marker.find(line.as_bytes()).is_some());
-        if !line.is_empty() && !self.openj9.line(line, &mut self.tally) && !self.hotspot.line(line, &mut self.tally) {
+        if !line.is_empty() && !self.recognises(line) {
             self.tally.unrecognised(line);
         }
         if is_marker {
@@ -92,6 +92,15 @@ impl<'a> Parser<'a> {
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())
+    }
+
+    /// Tries first the VM that has written more of the log so far.
+    fn recognises(&mut self, line: &str) -> bool {
+        let Self { hotspot, openj9, tally, .. } = self;
+        match hotspot.records > openj9.records {
+            true => hotspot.line(line, tally) || openj9.line(line, tally),
+            false => openj9.line(line, tally) || hotspot.line(line, tally),
+        }
     }
 
     fn finish(mut self, file: &str) -> Result<Run> {

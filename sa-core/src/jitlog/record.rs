@@ -61,7 +61,7 @@ fn split_size(body: &str) -> Option<(&str, &str, &str)> {
 }
 
 fn header(head: &str, gap: usize) -> Record<'_> {
-    let is_unified = head.contains("compilation") && head.contains(']');
+    let is_unified = head.contains(']') && head.contains("compilation");
     let untiered = || Some(columns(head, is_unified)).filter(|record| record.ms.is_some() || is_unified);
     let (rest, word) = split_last_word(head);
     let tier = match word.as_bytes() {

@@ -64,7 +64,8 @@ fn split(
 
 fn deliver(line: &[u8], number: &mut u64, visit: &mut impl FnMut(u64, &str) -> ControlFlow<()>) -> ControlFlow<()> {
     *number += 1;
-    visit(*number, String::from_utf8_lossy(line).trim())
+    // Checking is several times faster than repairing.
+    visit(*number, str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into).trim())
 }
 
 /// The decimal number that `text` starts with, after any space.
