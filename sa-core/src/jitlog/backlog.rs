@@ -32,7 +32,8 @@ impl Backlog {
     /// `sample` gets the size at moments that no later line can change.
     pub fn started(&mut self, id: u64, at: Place, sample: &mut impl FnMut(Place, u64)) {
         if let Some(behind) = self.highest.checked_sub(id) {
-            if let Some(request) = self.requests.iter_mut().nth_back(behind as usize) {
+            let index = self.requests.len().checked_sub((behind as usize).saturating_add(1));
+            if let Some(request) = index.and_then(|index| self.requests.get_mut(index)) {
                 request.change += 1;
                 self.caught_up += 1;
             }

@@ -115,7 +115,7 @@ impl Parser {
         }
         self.has_header |= tag == "INFO" && rest.contains("JIT Level");
         let state = after(rest, "VM changed state to").filter(|_| tag == "JITSTATE");
-        if self.marks_startup && state.is_some_and(|state| state.trim() == "NOT_STARTUP") {
+        if self.marks_startup && state.is_some_and(|state| state.contains("NOT_STARTUP")) {
             tally.end_startup();
         }
         Some(())
@@ -127,17 +127,19 @@ impl<'a> Details<'a> {
         let mut details = Self { is_osr: text.contains("DLT@"), ..Self::default() };
         for at in memchr::memchr_iter(b'=', text.as_bytes()) {
             let Some((key, value)) = text.get(..at).zip(text.get(at + 1..)) else { continue };
-            let is = |name: &str| key.strip_suffix(name).is_some_and(|before| before.ends_with([' ', '\t']));
             let word = || value.split_ascii_whitespace().next();
-            if is("t") {
-                details.clock = leading_number(value);
-            } else if is("time") {
+            // The last letters tell the keys apart, and most are of no interest.
+            match key.as_bytes() {
+                [.., b' ' | b'\t', b't'] => details.clock = leading_number(value),
                 // Without its unit, the number may have been cut off.
-                details.time_us = word().and_then(|time| time.strip_suffix("us")?.parse().ok());
-            } else if is("Q_SZ") {
-                details.queue = leading_number(value);
-            } else if is("compThreadID") || is("compThread") {
-                details.thread = word().filter(|id| id.bytes().all(|byte| byte.is_ascii_digit()));
+                [.., b' ' | b'\t', b't', b'i', b'm', b'e'] => {
+                    details.time_us = word().and_then(|time| time.strip_suffix("us")?.parse().ok());
+                }
+                [.., b'Q', b'_', b'S', b'Z'] => details.queue = leading_number(value),
+                [.., b'r', b'e', b'a', b'd'] | [.., b'r', b'e', b'a', b'd', b'I', b'D'] => {
+                    details.thread = word().filter(|id| id.bytes().all(|byte| byte.is_ascii_digit()));
+                }
+                _ => {}
             }
         }
         details
@@ -154,19 +156,21 @@ fn split_level(text: &str) -> Option<(&str, &str)> {
 /// Splits after `pkg/Class.name(arguments)result`. The name may hold spaces, as Kotlin's do.
 fn split_method(text: &str) -> Option<(&str, &str)> {
     let text = text.trim_start();
-    let (path, descriptor) = text.split_once('(')?;
-    let (arguments, result) = descriptor.split_once(')')?;
-    let (class, _) = path.split_once('.')?;
-    let is_method = !class.contains(' ')
-        && !arguments.contains(' ')
-        && result.starts_with(['V', 'Z', 'B', 'C', 'S', 'I', 'J', 'F', 'D', 'L', '[']);
-    let rest = memchr::memchr2(b' ', b'\t', result.as_bytes()).map_or(0, |end| result.len() - end);
-    text.split_at_checked(text.len() - rest).filter(|_| is_method)
+    let bytes = text.as_bytes();
+    let space_from = |start| Some(start + memchr::memchr2(b' ', b'\t', bytes.get(start..)?)?);
+    let open = memchr::memchr(b'(', bytes)?;
+    let close = open + memchr::memchr(b')', bytes.get(open..)?)?;
+    let dot = memchr::memchr(b'.', bytes.get(..open)?)?;
+    let end = space_from(open).unwrap_or(text.len());
+    let is_method = space_from(0).is_none_or(|space| space > dot)
+        && end > close
+        && bytes.get(close + 1).is_some_and(|result| b"VZBCSIJFDL[".contains(result));
+    text.split_at_checked(end).filter(|_| is_method)
 }
 
 /// The first run of plain words: `compilationInterrupted`, `cannot be translated`.
 fn reason(details: &str) -> String {
-    let is_plain = |word: &&str| !word.contains('=') && !matches!(*word, "KB" | "MB");
+    let is_plain = |word: &&str| !word.bytes().any(|byte| byte == b'=') && !matches!(*word, "KB" | "MB");
     let words = details.split_ascii_whitespace().skip_while(|word| !is_plain(word)).take_while(is_plain);
     Some(words.collect::<Vec<_>>().join(" ")).filter(|reason| !reason.is_empty()).unwrap_or(names::UNKNOWN.into())
 }

@@ -4,6 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::{Budget, Error, Result};
 
@@ -65,7 +68,14 @@ fn split(
 fn deliver(line: &[u8], number: &mut u64, visit: &mut impl FnMut(u64, &str) -> ControlFlow<()>) -> ControlFlow<()> {
     *number += 1;
     // Checking is several times faster than repairing.
-    visit(*number, str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into).trim())
+    let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Into::into);
+    if memchr::memchr2(0x1b, 0xc2, line).is_none() {
+        return visit(*number, text.trim());
+    }
+    // A terminal's capture has colours, and a web page no-break spaces.
+    static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").ok());
+    let plain = COLOUR.as_ref().map_or(text.as_ref().into(), |colour| colour.replace_all(&text, ""));
+    visit(*number, plain.replace('\u{a0}', " ").trim())
 }
 
 /// The decimal number that `text` starts with, after any space.
@@ -106,7 +116,7 @@ mod tests {
     #[test]
     fn every_line_ending_counts_once() {
         let expected = [(1, "a".to_owned()), (2, String::new()), (3, "b".to_owned())];
-        for text in ["a\n\nb", "a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", " a \n\t\nb"] {
+        for text in ["a\n\nb", "a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", " a \n\t\nb", "\x1b[1;31ma\x1b[0m\n\u{a0}\nb"] {
             assert_eq!(lines(text.as_bytes()), expected, "{text:?}");
         }
     }

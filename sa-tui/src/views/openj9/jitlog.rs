@@ -79,7 +79,8 @@ impl View for JitLog {
 }
 
 fn present_one(log: &report::JitLog, args: &Args) -> Doc {
-    let facts = parts::facts(log).into_iter().fold(Fields::new(), |fields, (name, value)| fields.field(name, value));
+    let file = Fields::new().field("file", &log.file);
+    let facts = parts::facts(log).into_iter().fold(file, |fields, (name, value)| fields.field(name, value));
     let mut doc = Doc::new().with(facts);
     if log.startup.is_some() {
         args.relate_startup(&mut doc, &[&log.file]);

@@ -13,7 +13,7 @@ pub fn present(logs: &Arc<JitLogs>, comparison: &JitLogComparison, args: &Args, 
     }
     let (a, b) = (&logs.first, &comparison.second);
     let files = [a.file.as_str(), b.file.as_str()];
-    let mut doc = Doc::new().with(facts(a, b));
+    let mut doc = Doc::new().with(Fields::new().field("a", &a.file).field("b", &b.file)).with(facts(a, b));
     doc.relate("a alone", args.command(&[&a.file])).relate("b alone", args.command(&[&b.file]));
     if a.startup.is_some() && b.startup.is_some() {
         args.relate_startup(&mut doc, &files);
@@ -22,6 +22,8 @@ pub fn present(logs: &Arc<JitLogs>, comparison: &JitLogComparison, args: &Args, 
     if a.time.is_some() || b.time.is_some() {
         doc.push(spreads(&a.levels, &b.levels));
     }
+    let same = units::counted(comparison.same, "method is", "methods are");
+    doc.heading(format!("Packages that differ ({same} alike)")).push(packages(comparison, args.command(&files)));
     doc.heading("Timelines");
     parts::timeline(&mut doc, "a: ", a);
     parts::timeline(&mut doc, "b: ", b);
@@ -33,8 +35,6 @@ pub fn present(logs: &Arc<JitLogs>, comparison: &JitLogComparison, args: &Args, 
             doc.heading(heading).push(table);
         }
     }
-    let same = units::counted(comparison.same, "method is", "methods are");
-    doc.heading(format!("Packages that differ ({same} alike)")).push(packages(comparison, args.command(&files)));
     parts::longest(&mut doc, "Longest compilations of a", a);
     parts::longest(&mut doc, "Longest compilations of b", b);
     parts::unrecognised(&mut doc, "Lines of a not understood", a);

@@ -13,11 +13,10 @@ fn millis(ms: u64) -> Cell {
 }
 
 /// The same names for every log, with an empty cell for what it does not say.
-pub fn facts(log: &JitLog) -> [(&'static str, Cell); 14] {
+pub fn facts(log: &JitLog) -> [(&'static str, Cell); 13] {
     let (startup, peak) = (log.startup.as_ref(), log.queue_peak.as_ref());
     let peak_size = |inferred| peak.filter(|peak| peak.inferred == inferred).map(|peak| Cell::count(peak.size)).into();
     [
-        ("file", Cell::text(&log.file)),
         ("VM", Cell::text(&log.vm)),
         ("compiled", Cell::count(log.compiled).tone(Tone::Strong)),
         ("on-stack replacements", Cell::count(log.osr)),
@@ -55,11 +54,11 @@ pub fn timeline(doc: &mut Doc, prefix: &str, log: &JitLog) {
     let extent =
         log.duration_ms.map_or_else(|| units::counted(log.lines, "line", "lines"), |ms| millis(ms).value.display());
     let compilations = log.timeline.compilations.iter().map(|&count| count as f64).collect();
-    doc.push(Series::new(format!("{prefix}compilations"), compilations).height(3).caption(format!("over {extent}")));
+    doc.push(Series::new(format!("{prefix}compilations"), compilations).whole().height(3).caption(format!("over {extent}")));
     if let Some(peak) = &log.queue_peak {
         let sizes = log.timeline.queue.iter().map(|size| size.unwrap_or(0) as f64).collect();
         let caption = format!("peak {}{}", if peak.inferred { "≥ " } else { "" }, units::count(peak.size));
-        doc.push(Series::new(format!("{prefix}queue"), sizes).height(3).tone(Tone::Kind(1)).caption(caption));
+        doc.push(Series::new(format!("{prefix}queue"), sizes).whole().height(3).tone(Tone::Kind(1)).caption(caption));
     }
 }
 
