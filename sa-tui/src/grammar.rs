@@ -34,7 +34,7 @@ pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
 }
 
 pub fn target() -> Arg {
-    let arg = Arg::new(TARGETS[0]).value_name("TARGET").help("A pid, a core dump or a snapshot");
+    let arg = Arg::new(TARGETS[0]).value_name("TARGET").help("A pid, a core dump, a snapshot or a javacore");
     arg.required(true).value_parser(value_parser!(Target))
 }
 

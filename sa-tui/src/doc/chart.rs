@@ -73,12 +73,18 @@ pub struct Series {
     pub caption: String,
     /// In lines.
     pub height: usize,
+    /// Whether all the values are fitted to the chart's width, rather than the last ones shown.
+    pub is_whole: bool,
 }
 
 impl Series {
     pub fn new(label: impl Into<String>, values: Vec<f64>) -> Self {
         let caption = values.last().copied().map(units::number).unwrap_or_default();
-        Self { label: label.into(), values, tone: Tone::Kind(0), caption, height: 1 }
+        Self { label: label.into(), values, tone: Tone::Kind(0), caption, height: 1, is_whole: false }
+    }
+
+    pub fn whole(self) -> Self {
+        Self { is_whole: true, ..self }
     }
 
     pub fn tone(self, tone: Tone) -> Self {

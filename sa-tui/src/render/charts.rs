@@ -55,11 +55,24 @@ pub fn gauges(gauges: &[Gauge], columns: usize, colour: bool) -> Vec<Vec<Vec<Spa
     gauges.iter().map(lines).collect()
 }
 
+/// Where values share a column, it shows the greatest.
+fn shown_values(series: &Series, width: usize) -> Vec<f64> {
+    let (values, count) = (&series.values, series.values.len());
+    if !series.is_whole || values.is_empty() {
+        return values[count.saturating_sub(width)..].to_vec();
+    }
+    let column = |column: usize| {
+        let first = column * count / width;
+        values[first..((column + 1) * count / width).max(first + 1)].iter().copied().fold(0.0, f64::max)
+    };
+    (0..width).map(column).collect()
+}
+
 pub fn series(all: &[Series], columns: usize) -> Vec<Vec<Span>> {
     let frame = Frame::new(all.iter().map(|series| (&series.label, &series.caption)), columns);
     let mut lines = Vec::new();
     for series in all {
-        let shown = &series.values[series.values.len().saturating_sub(frame.chart)..];
+        let shown = shown_values(series, frame.chart);
         let peak = shown.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         for level in (0..series.height).rev() {
             let mark = |value: &f64| {
