@@ -1,6 +1,7 @@
 //! JIT logs of both VMs, and OpenJ9's text dumps.
 
 mod hotspot_logs;
+mod javacores;
 mod processes;
 mod verbose_logs;
 

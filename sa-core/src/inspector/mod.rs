@@ -17,7 +17,7 @@ pub use heap::{GraphOptions, HeapOptions};
 pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};
-use crate::openj9::Process;
+use crate::openj9::{Javacore, Process};
 use crate::target::{Dump, Live, Target};
 use crate::{Budget, Error, Reading, Result};
 
@@ -39,6 +39,7 @@ pub struct Inspector {
 enum Subject {
     HotSpot(Box<Vm>),
     OpenJ9(Box<Process>),
+    Javacore(Javacore),
 }
 
 impl Inspector {
@@ -55,8 +56,12 @@ impl Inspector {
         Ok(Self { subject })
     }
 
-    /// Opens a snapshot or a core dump, which may be compressed with zstd, lz4, xz or gzip.
+    /// Opens a snapshot, a core dump, which may be compressed with zstd, lz4, xz or gzip, or OpenJ9's text: a javacore
+    /// or the output of `-Xshareclasses:printStats`.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        if let Some(javacore) = Javacore::open(path, &options.budget)? {
+            return Ok(Self { subject: Subject::Javacore(javacore) });
+        }
         let subject = match Process::recognise(Target::Dump(Box::new(Dump::open(path, options)?)))? {
             Ok(process) => Subject::OpenJ9(process.into()),
             Err(target) => Subject::HotSpot(Vm::open(target)?.into()),
@@ -76,7 +81,7 @@ impl Inspector {
 
     /// The process's id; of a file, the one that it had.
     pub fn pid(&self) -> Option<i32> {
-        self.target()?.pid()
+        self.javacore().map_or_else(|| self.target()?.pid(), Javacore::pid)
     }
 
     /// The process or its dump, whichever VM it has.
@@ -84,6 +89,7 @@ impl Inspector {
         match &self.subject {
             Subject::HotSpot(vm) => Some(&vm.target),
             Subject::OpenJ9(process) => Some(&process.target),
+            Subject::Javacore(_) => None,
         }
     }
 
@@ -92,6 +98,24 @@ impl Inspector {
         match &self.subject {
             Subject::HotSpot(vm) => Ok(vm),
             Subject::OpenJ9(process) => Err(process.refusal()),
+            Subject::Javacore(javacore) => Err(javacore.refusal()),
+        }
+    }
+
+    fn javacore(&self) -> Option<&Javacore> {
+        if let Subject::Javacore(javacore) = &self.subject { Some(javacore) } else { None }
+    }
+
+    /// As [`read`](Self::read), for a report that a javacore has too.
+    fn read_either<T>(
+        &self,
+        budget: &Budget,
+        parse: impl FnOnce(&Javacore) -> Result<T>,
+        walk: impl FnOnce(&Probe<'_>) -> Result<T>,
+    ) -> Result<Reading<T>> {
+        match self.javacore() {
+            Some(javacore) => Ok(Reading::new(parse(javacore)?, javacore.warnings.clone(), None)),
+            None => self.read(budget, walk),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Readings of the VM as a whole.
 
 use super::Subject;
+use crate::openj9::Javacore;
 use crate::report::{Flags, Info, Properties, Types};
 use crate::{Budget, Error, Inspector, Reading, Result, hotspot};
 
@@ -10,7 +11,7 @@ impl Inspector {
         match &self.subject {
             Subject::OpenJ9(_) if !self.is_alive() => Err(Error::Exited),
             Subject::OpenJ9(process) => Ok(Reading::new(process.info(), Vec::new(), self.is_live().then_some(0.0))),
-            _ => self.read(budget, hotspot::info::read),
+            _ => self.read_either(budget, Javacore::info, hotspot::info::read),
         }
     }
 

@@ -35,7 +35,8 @@ pub fn parse(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
     let mut record = header(head.trim_end(), gap);
     match split_size(body) {
         Some((method, size, message)) => {
-            let loop_entry = split_last_word(method).0.strip_suffix(" @").filter(|_| record.is_osr || record.id.is_none());
+            let loop_entry =
+                split_last_word(method).0.strip_suffix(" @").filter(|_| record.is_osr || record.id.is_none());
             record.method = loop_entry.unwrap_or(method);
             record.is_osr |= loop_entry.is_some();
             record.is_native = size == "native";

@@ -1,7 +1,18 @@
 //! OpenJ9, as far as its text output and its libraries show it. Nothing here reads its memory.
 
 mod arguments;
+mod classes;
+mod crash;
+mod findings;
+mod frame;
+mod info;
+mod javacore;
+mod memory;
 mod process;
+mod shared_cache;
 pub mod text;
+mod threads;
+mod waits;
 
+pub use javacore::Javacore;
 pub use process::Process;

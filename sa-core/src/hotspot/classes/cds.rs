@@ -120,7 +120,12 @@ pub fn read(probe: &Probe<'_>) -> Result<Cds> {
             classes.push(SharedClass { name: class.name.clone(), loader: class.loader.clone(), archive: kind });
         }
     }
-    Ok(Cds { archives, unshared_classes: loaded.iter().filter(|class| !class.shared).count() as u64, classes })
+    Ok(Cds {
+        archives,
+        unshared_classes: loaded.iter().filter(|class| !class.shared).count() as u64,
+        classes,
+        shared_cache: None,
+    })
 }
 
 /// An archived class starts with the vtable pointer that the loaded ones have, and its pool points back at it.

@@ -113,7 +113,7 @@ pub fn read(probe: &Probe<'_>) -> Result<Loaders> {
     Ok(Loaders { loaders: in_tree_order(loaders), duplicates })
 }
 
-fn duplicates(sorted: &[LoadedClass]) -> Vec<DuplicateClass> {
+pub fn duplicates(sorted: &[LoadedClass]) -> Vec<DuplicateClass> {
     let named: Vec<_> = sorted.iter().filter(|class| !class.hidden && class.state.is_some()).collect();
     let duplicate = |copies: &[&LoadedClass]| {
         Some(DuplicateClass { name: copies.get(1)?.name.clone(), copies: copies.iter().copied().cloned().collect() })
@@ -124,7 +124,7 @@ fn duplicates(sorted: &[LoadedClass]) -> Vec<DuplicateClass> {
 }
 
 /// Preorder. Loaders whose parents form a cycle, as reflection can arrange, come last as further roots.
-fn in_tree_order(loaders: Vec<Loader>) -> Vec<Loader> {
+pub fn in_tree_order(loaders: Vec<Loader>) -> Vec<Loader> {
     let mut children: FxHashMap<Option<Addr>, Vec<Loader>> = FxHashMap::default();
     let mut roots: Vec<_> = loaders.iter().map(|loader| loader.parent).collect();
     roots.sort_by_key(Option::is_some);

@@ -6,6 +6,7 @@ use crate::analysis::classes::specializations;
 use crate::hotspot::classes::{cds, counters, list, listing, loaders, native_memory};
 use crate::hotspot::gc::visit::{Scope, UNLIMITED};
 use crate::hotspot::meta::find_classes;
+use crate::openj9::Javacore;
 use crate::report::{
     Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory, Specializations,
 };
@@ -16,7 +17,8 @@ impl Inspector {
     ///
     /// `loader` narrows them to those of the loaders with that name or id.
     pub fn classes(&self, class: &str, loader: Option<&str>, budget: &Budget) -> Result<Reading<Classes>> {
-        self.read(budget, |probe| {
+        let parse = |javacore: &Javacore| javacore.classes(class, loader);
+        self.read_either(budget, parse, |probe| {
             let mut classes = list::select(probe, class, loader)?;
             list::add_sources(probe, &mut classes)?;
             Ok(Classes { classes })
@@ -55,12 +57,12 @@ impl Inspector {
 
     /// The class loaders, and the classes that more than one of them defines.
     pub fn loaders(&self, budget: &Budget) -> Result<Reading<Loaders>> {
-        self.read(budget, loaders::read)
+        self.read_either(budget, Javacore::loaders, loaders::read)
     }
 
     /// The archives of class data sharing, and the classes that came from them.
     pub fn cds(&self, budget: &Budget) -> Result<Reading<Cds>> {
-        self.read(budget, cds::read)
+        self.read_either(budget, Javacore::cds, cds::read)
     }
 
     /// Native memory by category, where the JVM runs with `-XX:NativeMemoryTracking`.

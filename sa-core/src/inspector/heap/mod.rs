@@ -38,7 +38,7 @@ pub struct GraphOptions {
 impl Inspector {
     /// The heap's spaces and regions. The JVM is not stopped.
     pub fn heap(&self, budget: &Budget) -> Result<Reading<Heap>> {
-        self.read(budget, spaces::read)
+        self.read_either(budget, |javacore| javacore.heap(), spaces::read)
     }
 
     /// Objects by class: all of them, or with `live` those that the roots lead to.

@@ -9,11 +9,11 @@ impl Inspector {
     ///
     /// Threads that wait are read as they are. Each one that is running is stopped for one copy of its stack.
     pub fn threads(&self, options: &ThreadOptions, budget: &Budget) -> Result<Reading<ThreadDump>> {
-        self.read(budget, |probe| stack::dump(probe, options))
+        self.read_either(budget, |javacore| javacore.threads(options), |probe| stack::dump(probe, options))
     }
 
     /// How many platform threads are in each state. This reads no stack, and stops nothing.
     pub fn thread_counts(&self, budget: &Budget) -> Result<Reading<ThreadCounts>> {
-        self.read(budget, stack::counts)
+        self.read_either(budget, |javacore| javacore.thread_counts(), stack::counts)
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::Addr;
+use crate::report::SharedCache;
 
 report! {
     /// Loaded classes, by name.
@@ -22,7 +23,7 @@ report! {
         pub loader_id: Addr,
         /// Whether it came from a class data sharing archive.
         pub shared: bool,
-        /// `class`, `interface`, `enum`, `annotation` or `array`.
+        /// `class`, `interface`, `enum`, `annotation` or `array`; from a javacore, `array` or `unknown`.
         pub kind: &'static str,
         /// Whether it is a hidden or VM-anonymous class, as those of lambdas are.
         pub hidden: bool,
@@ -84,6 +85,9 @@ report! {
         pub unshared_classes: u64,
         /// The loaded classes that came from an archive.
         pub classes: Vec<SharedClass>,
+        /// What OpenJ9 has in place of all these.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub shared_cache: Option<SharedCache>,
     }
 
     /// A mapped archive.

@@ -1,6 +1,7 @@
 //! The heap in totals.
 
 use crate::Addr;
+use crate::report::OpenJ9Memory;
 
 report! {
     /// The heap's spaces and regions.
@@ -13,14 +14,17 @@ report! {
         pub capacity: u64,
         /// Bytes that the heap may grow to.
         pub max: Option<u64>,
-        /// Collections so far.
-        pub collections: u64,
+        /// Collections so far. A javacore may not say.
+        pub collections: Option<u64>,
         /// Whether a stop-the-world collection was running.
         pub collecting: bool,
         /// The generations, or the kinds of region.
         pub spaces: Vec<HeapSpace>,
         /// In address order. Empty for a collector that has none.
         pub regions: Vec<HeapRegion>,
+        /// What only a javacore has.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub openj9: Option<OpenJ9Memory>,
     }
 
     /// A contiguous space, or all the regions of one kind.

@@ -2,6 +2,7 @@
 
 use sa_core::report::{self, CdsArchive};
 
+use crate::views::openj9::memory;
 use crate::views::prelude::*;
 
 pub struct Cds;
@@ -18,6 +19,9 @@ impl View for Cds {
     }
 
     fn present(report: &Arc<Self::Report>, _: &(), _: &mut Page) -> Doc {
+        if let Some(cache) = &report.shared_cache {
+            return memory::present_cache(cache);
+        }
         let mut doc = Doc::new();
         if report.archives.is_empty() {
             doc.note(Tone::Plain, "This JVM maps no archive of shared classes.");
@@ -33,7 +37,7 @@ impl View for Cds {
     }
 
     fn table(report: &Arc<Self::Report>, _: &()) -> Option<Table> {
-        Some(classes(report))
+        Some(report.shared_cache.as_ref().map_or_else(|| classes(report), memory::cache_table))
     }
 }
 

@@ -26,11 +26,12 @@ impl View for Loaders {
     fn present(report: &Arc<Self::Report>, _: &(), _: &mut Page) -> Doc {
         let sum = |of: fn(&Loader) -> Option<u64>| report.loaders.iter().filter_map(of).fold(0, u64::saturating_add);
         let mut doc = Doc::new();
+        let metaspace = Some(sum(|loader| loader.metaspace_used)).filter(|bytes| *bytes > 0);
         let summary = format!(
-            "{}, {}, {} of metaspace",
+            "{}, {}{}",
             units::counted(report.loaders.len() as u64, "loader", "loaders"),
             units::counted(sum(|loader| Some(loader.classes)), "class", "classes"),
-            units::bytes(sum(|loader| loader.metaspace_used)),
+            metaspace.map(|bytes| format!(", {} of metaspace", units::bytes(bytes))).unwrap_or_default(),
         );
         doc.note(Tone::Dim, summary).push(table(report, true));
         if !report.duplicates.is_empty() {

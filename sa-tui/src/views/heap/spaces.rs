@@ -2,6 +2,7 @@
 
 use sa_core::report;
 
+use crate::views::openj9::memory::append_areas;
 use crate::views::prelude::*;
 
 pub struct Heap;
@@ -30,11 +31,13 @@ impl View for Heap {
 
     fn present(heap: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
         let mut doc = Doc::new();
-        let collections = units::counted(heap.collections, "collection", "collections");
+        let collections =
+            heap.collections.map(|count| format!(", {}", units::counted(count, "collection", "collections")));
+        let collections = collections.unwrap_or_default();
         let state = if heap.collecting { ", and one under way" } else { "" };
         doc.note(
             Tone::Plain,
-            format!("{}: {} committed, {collections}{state}", heap.collector, units::bytes(heap.capacity)),
+            format!("{}: {} committed{collections}{state}", heap.collector, units::bytes(heap.capacity)),
         );
         doc.push(Gauge::bytes("heap", heap.used, heap.max.unwrap_or(heap.capacity)).link(Command::new("histo")));
         if page.is_tui() {
@@ -60,6 +63,7 @@ impl View for Heap {
                 .link(Command::new("histo"))
         });
         doc.push(Table::new(["space", "used", "capacity", "full"]).rows(rows));
+        heap.openj9.iter().for_each(|memory| append_areas(&mut doc, memory));
         if !heap.regions.is_empty() {
             doc.relate("regions", Command::new("heap --regions"));
             doc.heading(units::counted(heap.regions.len() as u64, "region", "regions")).push(map(&heap.regions));

@@ -54,7 +54,9 @@ pub fn timeline(doc: &mut Doc, prefix: &str, log: &JitLog) {
     let extent =
         log.duration_ms.map_or_else(|| units::counted(log.lines, "line", "lines"), |ms| millis(ms).value.display());
     let compilations = log.timeline.compilations.iter().map(|&count| count as f64).collect();
-    doc.push(Series::new(format!("{prefix}compilations"), compilations).whole().height(3).caption(format!("over {extent}")));
+    doc.push(
+        Series::new(format!("{prefix}compilations"), compilations).whole().height(3).caption(format!("over {extent}")),
+    );
     if let Some(peak) = &log.queue_peak {
         let sizes = log.timeline.queue.iter().map(|size| size.unwrap_or(0) as f64).collect();
         let caption = format!("peak {}{}", if peak.inferred { "≥ " } else { "" }, units::count(peak.size));

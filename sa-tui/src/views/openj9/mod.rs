@@ -3,6 +3,7 @@
 mod jitlog;
 mod jitlog_pair;
 mod jitlog_parts;
+pub mod memory;
 
 use crate::view::AnyView;
 
