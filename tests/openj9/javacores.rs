@@ -96,6 +96,25 @@ fn a_crash_names_its_signal_thread_and_place() {
 }
 
 #[test]
+fn the_doctor_finds_what_the_file_shows() {
+    let kinds = |text: String| {
+        let report = with_file(text, |file| file.json_maybe_partial("doctor"));
+        report["findings"].column("kind").join(" ")
+    };
+    assert_eq!(kinds(without(&["3XMTHREADBLOCK", "2LK", "3LK"])), "");
+    assert_eq!(kinds(crashed()), "crash deadlock");
+    let exhausted = sample()
+        .replace(
+            "\"user\" (00004000)",
+            "\"systhrow\" (00040000) Detail \"java/lang/OutOfMemoryError\" \"Java heap space\"",
+        )
+        .replace(" 3145728 (", " 67100000 (")
+        .replace("in use:              1048576", "in use:              2090000")
+        .replace("25% full", "100% full");
+    assert_eq!(kinds(exhausted), "out-of-memory deadlock heap-nearly-full code-cache-full shared-cache-full");
+}
+
+#[test]
 fn the_heap_has_totals_areas_and_segments() {
     let heap = fixture("javacore.txt").json("heap");
     assert_eq!([&heap["used"], &heap["capacity"], &heap["max"], &heap["collections"]], [3 << 20, 8 << 20, 64 << 20, 8]);

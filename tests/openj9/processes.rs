@@ -27,9 +27,19 @@ fn it_is_recognised_and_other_views_say_what_to_use(jdk: &Jdk) {
         let vm = &target.json("info")["vm"];
         assert_eq!([&vm["name"], &vm["version"], &vm["release"]], ["Eclipse OpenJ9 VM", "17.0.9", "17"]);
         let instead = if target.is_live() { "kill -QUIT" } else { "jdmpview" };
-        for view in ["flags", "loaders"] {
+        for view in ["flags", "threads", "doctor"] {
             target.rsa(view).run().exits(1).complains("is OpenJ9").complains(instead);
         }
     });
 }
 on_one_jdk!(it_is_recognised_and_other_views_say_what_to_use);
+
+fn it_is_profiled_as_native_code(jdk: &Jdk) {
+    let Some((process, _home)) = stand_in(jdk) else { return };
+    wait_until("a sample in the VM's library", || {
+        let profile = process.json_maybe_partial("profile --duration 300ms");
+        profile["modules"].column("name").contains(&"libj9vm29.so")
+            && profile["methods"].column("method").contains(&"bytecodeLoop")
+    });
+}
+on_one_jdk!(it_is_profiled_as_native_code);

@@ -39,6 +39,10 @@ impl Inspector {
     /// Looks for the usual troubles of a JVM. Nothing is stopped.
     pub fn diagnose(&self, budget: &Budget) -> Result<Reading<Diagnosis>> {
         let (budget, mut exam) = (&budget.clone().with_freeze(false), Examination::default());
+        if let Some(javacore) = self.javacore() {
+            return Ok(Reading::new(Diagnosis { findings: javacore.findings() }, javacore.warnings.clone(), None));
+        }
+        self.hotspot()?;
         let mut findings = self.examine_threads(&mut exam, budget)?;
 
         let activity = exam.take("collections", self.read(budget, GcActivity::read))?.unwrap_or_default();
