@@ -36,7 +36,7 @@ pub fn showcase(jdk: &Jdk) -> Launch {
     jdk.fixture("Showcase").small().flags("-Xbatch")
 }
 
-fn view_of(command: &str) -> &str {
+pub fn view_of(command: &str) -> &str {
     command.split(' ').next().unwrap()
 }
 
