@@ -27,7 +27,7 @@ fn guests_agree_with_their_own_tools() {
         let checks: [fn(&Guest); 8] = [
             stacks::equal_jcmds,
             stacks::cross_native_code,
-            stacks::are_whole_in_every_sample,
+            stacks::are_whole_when_sampled,
             histograms_equal_jcmds,
             every_view_answers,
             machine_code::equals_objdumps,

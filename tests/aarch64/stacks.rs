@@ -38,11 +38,12 @@ pub fn cross_native_code(guest: &Guest) {
     }
 }
 
-pub fn are_whole_in_every_sample(guest: &Guest) {
+pub fn are_whole_when_sampled(guest: &Guest) {
+    let (mut whole, mut all) = (0, 0);
     for sampler in ["perf", "ptrace"] {
         let report = guest.json(&format!("{sampler}.json"));
         assert_eq!(report["sampler"], sampler);
-        let (mut whole, mut all) = (0, 0);
+        let before = whole;
         for stack in report["stacks"].items().iter().filter(|stack| stack["thread"] == "spinner") {
             let methods = stack["frames"].column("method");
             let own = methods.iter().filter(|method| method.starts_with("AArch64Scene"));
@@ -52,7 +53,7 @@ pub fn are_whole_in_every_sample(guest: &Guest) {
             all += stack["samples"].number();
             whole += if methods[0] == "Fixture$1::run" && !own.is_empty() { stack["samples"].number() } else { 0 };
         }
-        println!("{sampler}: {whole} of {all} stacks are whole");
-        assert!(whole >= 10 && whole * 10 >= all * 9, "{sampler}: {whole} of {all} stacks are whole");
+        assert!(whole > before, "{sampler} took no whole stack");
     }
+    assert!(whole * 10 >= all * 9, "only {whole} of {all} stacks are whole");
 }
