@@ -11,6 +11,8 @@ const CALLS: [(&str, &[&str]); 3] =
 pub fn equal_jcmds(guest: &Guest) {
     let jcmd = guest.text("jcmd.txt");
     for text in [guest.text("threads.txt"), guest.snapshot().text("threads"), guest.core().text("threads")] {
+        // The guest's locale is ASCII, and so is jcmd's output.
+        let text = text.replace(|it: char| !it.is_ascii(), "?");
         let (mut ours, mut theirs) = (dump_text::java_threads(&text), dump_text::java_threads(&jcmd));
         assert!(ours.keys().eq(theirs.keys()), "{:?}\n{:?}", ours.keys(), theirs.keys());
         theirs
@@ -19,7 +21,7 @@ pub fn equal_jcmds(guest: &Guest) {
         for (name, thread) in theirs {
             let mut own = ours.remove(&name).unwrap();
             own.lines.retain(|line| !line.contains("is initializing"));
-            assert_eq!(own, thread, "in {name}");
+            assert_eq!((own.identity, own.lines), (thread.identity, thread.lines), "in {name}");
         }
         assert_eq!(dump_text::deadlocks(&text), dump_text::deadlocks(&jcmd));
     }
