@@ -53,6 +53,15 @@ fn planted_graphs_are_found(jdk: &Jdk) {
     }
 }
 
+/// C1 keeps a frame compiled where C2 would give it up at the first branch that it has not seen.
+fn a_compiled_frame_is_read_by_its_oop_map(jdk: &Jdk) {
+    let jvm = zoo::start(jdk, "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xbatch");
+    jvm.ask("gc");
+    let path = jvm.json(&format!("path {}", only(&jvm, "KeptByCompiledCode")));
+    assert_eq!(path["root"]["method"], "Zoo::holdInFrame");
+    assert_eq!(path["root"]["conservative"], false);
+}
+
 fn weak_references_hold_nothing(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseSerialGC");
     jvm.ask("gc");
@@ -101,5 +110,6 @@ fn a_graph_that_would_not_fit_is_refused(jdk: &Jdk) {
 }
 
 on_each_jdk!(planted_graphs_are_found);
+on_each_jdk!(only [8, 25]: a_compiled_frame_is_read_by_its_oop_map);
 on_each_jdk!(only [8, 17, 21]: weak_references_hold_nothing);
 on_one_jdk!(retained_sizes_equal_a_naive_count, a_graph_that_would_not_fit_is_refused);
