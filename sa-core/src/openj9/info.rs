@@ -8,7 +8,6 @@ use crate::report::{Info, VmInfo};
 
 impl Javacore {
     pub fn info(&self) -> Result<Info> {
-        self.require("1CIJAVAVERSION", "ENVINFO")?;
         let number = |tag| leading_number(after(self.value(tag)?, ":")?);
         let mut jvm_args = self.arguments();
         let command = arguments::value(&jvm_args, "-Dsun.java.command=").map(str::to_owned);
