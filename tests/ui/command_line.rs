@@ -24,7 +24,7 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_not(jdk: &Jdk) {
     for format in ["text", "json", "csv"] {
         let (reader, writer) = io::pipe().unwrap();
         drop(reader);
-        assert_eq!(jvm.rsa("types --format").arg(format).stdout(writer).run().exits(0).stderr, "");
+        assert_eq!(jvm.rsa("flags --format").arg(format).stdout(writer).run().exits(0).stderr, "");
         let full = fs::File::create("/dev/full").unwrap();
         jvm.rsa("info --format").arg(format).stdout(full).run().exits(1).complains("No space left");
     }

@@ -102,6 +102,7 @@ impl Comparison {
     fn table(&self, is_for_people: bool) -> Table {
         let Joined { key, columns, rows } = &self.joined;
         let mut headings = vec!["diff".to_owned(), key.clone()];
+        let is_every_column_needed = Recipe::of(self.view).seeks_stillness;
         let mut optional = Vec::new();
         let mut parts: Vec<(usize, Part)> = Vec::new();
         for (at, column) in columns.iter().enumerate() {
@@ -115,7 +116,9 @@ impl Comparison {
                 |part: &Part| is_for_people && Recipe::of(self.view).hidden.contains(&&*part.heading(&column.name));
             for &part in shown.iter().filter(|part| !is_hidden(part)) {
                 headings.push(part.heading(&column.name));
-                if (column.is_amount && part != Part::Delta) || (at > 0 && !column.is_amount && !differs) {
+                if (column.is_amount && part != Part::Delta)
+                    || (at > 0 && !column.is_amount && !differs && !is_every_column_needed)
+                {
                     optional.extend(headings.last().cloned());
                 }
                 parts.push((at, part));

@@ -76,7 +76,8 @@ pub fn series(all: &[Series], columns: usize) -> Vec<Vec<Span>> {
         let peak = shown.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         for level in (0..series.height).rev() {
             let mark = |value: &f64| {
-                let eighths = ((value / peak * (series.height * 8) as f64).ceil() as usize).max(1);
+                // Short of the top, so that charts stay apart.
+                let eighths = ((value / peak * (series.height * 8 - 2) as f64).ceil() as usize).max(1);
                 units::LEVELS[eighths.saturating_sub(level * 8).min(8)]
             };
             let (before, label, caption) =

@@ -15,6 +15,7 @@ use crate::tui::app::Hit;
 const WHITE: Color = Color::Indexed(231);
 const BLACK: Color = Color::Indexed(16);
 const SELECTION: Color = Color::Indexed(25);
+const SELECTED_BAR: Color = Color::Indexed(75);
 const HIGHLIGHT: Color = Color::Indexed(221);
 
 pub struct Canvas<'a> {
@@ -98,6 +99,13 @@ impl<'a> Canvas<'a> {
 
     pub fn select(&mut self, area: Rect) {
         self.restyle(area, self.selection());
+        // A white bar would look like a hole in the selection on a light terminal.
+        for position in area.positions() {
+            let Some(cell) = self.buffer.cell_mut(position) else { continue };
+            if self.colour && cell.symbol().starts_with(|c: char| ('▁'..='▏').contains(&c)) {
+                cell.set_fg(SELECTED_BAR);
+            }
+        }
     }
 }
 

@@ -145,17 +145,12 @@ fn part<T>(whole: &mut Reading<report::Info>, name: &str, reading: sa_core::Resu
 
 /// The TUI's title has the pid and the version already.
 fn headline(info: &report::Info, page: &Page) -> String {
+    let collection = format!("{} collection", info.vm.gc);
     let facts = [
         info.pid.filter(|_| !page.is_tui()).map(|pid| format!("pid {pid}")),
         Some(if page.is_tui() { info.vm.name.clone() } else { format!("{} {}", info.vm.name, info.vm.version) }),
         info.uptime_seconds.map(|seconds| format!("up {}", units::seconds(seconds))),
-        info.collections.map(|count| {
-            format!(
-                "{} {}",
-                units::count(count),
-                [info.vm.gc.as_str(), if count == 1 { "collection" } else { "collections" }].join(" ")
-            )
-        }),
+        info.collections.map(|count| units::counted(count, &collection, &format!("{collection}s"))),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
