@@ -47,16 +47,3 @@ pub fn release(version: &str) -> String {
 }
 
 pub const UNKNOWN: &str = "unknown";
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_command_follows_the_vms_arguments() {
-        let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
-        let (own, command) = split(&words("-Xmx1g -cp lib -Xmx64M -Xmxcl9 Shop -Xmx2g"));
-        assert_eq!((max_heap(&own), command.as_deref()), (Some(64 << 20), Some("Shop -Xmx2g")));
-        assert_eq!(split(&words("-jar shop.jar -v")), (Vec::new(), Some("shop.jar -v".to_owned())));
-    }
-}

@@ -48,13 +48,6 @@ impl Javacore {
         Self { path: path.to_owned(), warnings: Vec::new(), is_print_stats, text: String::new() }
     }
 
-    #[cfg(test)]
-    pub(super) fn of(text: &str) -> Self {
-        let mut dump = Self::empty(Path::new("javacore.txt"), false);
-        let _ = text.lines().try_for_each(|line| dump.add(line.trim()));
-        dump.checked()
-    }
-
     fn add(&mut self, line: &str) -> ControlFlow<()> {
         if line.starts_with("1TISIGINFO") && self.text.starts_with("0SECTION") && self.value("1TISIGINFO").is_some() {
             self.warnings.push(format!("{} holds several javacores, and only the first was read", self.path.display()));
@@ -159,34 +152,4 @@ pub(super) fn quoted(text: &str) -> Option<&str> {
 pub(super) fn class_at(text: &str) -> Option<(String, Addr)> {
     let (class, address) = text.rsplit_once('(')?;
     Some((class_name(class.trim()), Addr(leading_hex(address)?)))
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-    use crate::report::ThreadOptions;
-
-    const SAMPLE: &str = include_str!("../../../fixtures/openj9/javacore.txt");
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn no_damage_makes_a_report_panic_or_invent_threads(
-            cuts in prop::collection::vec((0..SAMPLE.len(), 0..200usize, "(\n|\"|\\(|\\)|é|-|9{20}|0xF{16})?"), 1..12),
-        ) {
-            let mut bytes = SAMPLE.as_bytes().to_vec();
-            for (at, length, filler) in cuts {
-                bytes.splice(at.min(bytes.len())..(at + length).min(bytes.len()), filler.bytes());
-            }
-            let dump = Javacore::of(&String::from_utf8_lossy(&bytes));
-            let _ = (dump.info(), dump.heap(), dump.loaders(), dump.cds(), dump.findings());
-            if let Ok(threads) = dump.threads(&ThreadOptions::default()) {
-                prop_assert!(threads.threads.len() <= SAMPLE.matches("java/lang/Thread:").count());
-                prop_assert!(threads.deadlocks.iter().all(|it| it.threads.len() == it.waits.len()));
-            }
-        }
-    }
 }

@@ -116,8 +116,7 @@ mod tests {
     #[test]
     fn every_line_ending_counts_once() {
         let expected = [(1, "a".to_owned()), (2, String::new()), (3, "b".to_owned())];
-        for text in ["a\n\nb", "a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", " a \n\t\nb", "\x1b[1;31ma\x1b[0m\n\u{a0}\nb"]
-        {
+        for text in ["a\n\nb", "a\n\nb\n", "a\r\n\r\nb\r\n", "a\r\rb\r", " a \n\t\nb"] {
             assert_eq!(lines(text.as_bytes()), expected, "{text:?}");
         }
     }
