@@ -55,8 +55,10 @@ on_each_jdk!(faults_agree_with_hs_err);
 fn an_abort_has_the_vms_message(jdk: &Jdk) {
     let Some((crash, log)) = crash(jdk, "oom") else { return };
     assert_eq!(crash["message"], found(&log, r"#  (fatal error: OutOfMemory encountered.*)"));
-    let source = log.contains("Internal Error").then(|| found(&log, r"Internal Error \((?:.*/)?(.*?)\)"));
-    assert_eq!(crash["source"].as_str(), source);
+    // JDK 8 records the place too, but leaves it out of the file.
+    if jdk.release > 8 {
+        assert_eq!(crash["source"], found(&log, r"Internal Error \((?:.*/)?(.*?)\)"));
+    }
     assert!(crash["signal"].is_null() && methods(&crash).contains(&"Natives::run"), "{crash:#}");
     assert!(!methods(&crash).iter().any(|method| method.contains("abort")), "{crash:#}");
 }
