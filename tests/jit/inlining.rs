@@ -24,6 +24,8 @@ fn the_tree_equals_print_inlining(jdk: &Jdk) {
     jvm.live_then_core(|target| {
         let report = target.json("inlining Profiled::total");
         let calls = report["calls"].items().iter().filter(|call| call["count"] != 0);
+        // JDK 8 prints nothing about a call that stays virtual.
+        let calls = calls.filter(|call| jdk.release > 8 || call["morphism"] != "megamorphic");
         let ours: Vec<_> =
             calls.map(|it| (it["depth"].number() as usize, it["bci"].number(), it["outcome"] == "inlined")).collect();
         let is_inlined = |words: &str| words.starts_with("inline") || words == "accessor";
