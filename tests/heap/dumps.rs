@@ -57,7 +57,7 @@ fn gzip_stdout_and_spilling_give_the_same_dump(jdk: &Jdk) {
 fn a_failed_dump_leaves_no_file(jdk: &Jdk) {
     let (jvm, folder) = (zoo::start(jdk, "-XX:+UseG1GC"), scratch_dir());
     let spill = jvm.rsa("hprof -o zoo.hprof").current_dir(folder.path()).limit(Resource::RLIMIT_DATA, 80 << 20);
-    spill.env("TMPDIR", "/no/such/folder").run().exits(1).complains("/no/such/folder");
+    spill.env("TMPDIR", "/no/such/folder").run().exits(1).complains("TMPDIR");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     jvm.rsa("hprof -o /dev/full").run().exits(1).complains("No space left");
     jvm.assert_runs_on();
