@@ -37,8 +37,14 @@ fn assert_equal_to_jstack(jdk: &Jdk, jvm: Jvm) {
         }
         assert_eq!(dump_text::deadlocks(&text), dump_text::deadlocks(&expected));
         assert_eq!(dump_text::deadlocks(&text).len(), 2);
-        let (ours, theirs) = (dump_text::vm_threads(&text), dump_text::vm_threads(&expected));
-        assert!(theirs.contains("VM Thread") && ours.is_superset(&theirs), "{ours:?}\n{theirs:?}");
+        // One of the VM's threads that is running at the moment has only the kernel's name.
+        let theirs = dump_text::vm_threads(&expected);
+        assert!(theirs.contains("VM Thread"));
+        wait_until("the VM's threads to be named", || {
+            let ours = dump_text::vm_threads(&target.text("threads"));
+            assert!(target.is_live() || ours.is_superset(&theirs), "{ours:?}\n{theirs:?}");
+            ours.is_superset(&theirs)
+        });
     });
 }
 

@@ -25,7 +25,11 @@ pub fn read(probe: &Probe<'_>, tids: &[Tid], with_frames: impl Fn(&str, Tid) -> 
         let Some(task) = probe.target().task(tid) else { continue };
         let sp = task.registers.map(|registers| registers.sp).or_else(|| sleeping_sp(probe, tid));
         let address = sp.and_then(|sp| structure(probe, &layout, tid, sp));
-        let name = address.and_then(|address| name(probe, &layout, address, task.name.as_deref())).or(task.name);
+        let name = address.and_then(|address| name(probe, &layout, address, task.name.as_deref()));
+        // A thread that is running has only the kernel's name, which is cut at 15 bytes.
+        let name = name.or(task
+            .name
+            .map(|short| if WATCHER.get(..15) == Some(short.as_str()) { WATCHER.to_owned() } else { short }));
         let with_frames = with_frames(name.as_deref().unwrap_or_default(), tid);
         let frames = with_frames.then(|| probe.row("thread", tid, || Ok(frames(&trace(probe, tid)?.1)))).transpose()?;
         let (cpu_ms, frames) = (clocks.milliseconds(tid), frames.flatten().unwrap_or_default());
