@@ -25,7 +25,7 @@ pub struct Output {
     pub labels: Vec<(&'static str, Value)>,
     /// The same for text.
     pub heading: Option<String>,
-    /// The last columns written as CSV, whose header need not be repeated.
+    /// The last columns written as CSV, whose header a labelled stream does not repeat.
     csv_header: Option<Vec<String>>,
     has_text: bool,
 }
@@ -104,7 +104,8 @@ impl Output {
     fn print_table(&mut self, table: &Table) -> io::Result<()> {
         let names = self.labels.iter().map(|label| label.0.to_owned());
         let header: Vec<String> = names.chain(table.columns.iter().map(|column| column.name.clone())).collect();
-        let is_new = self.csv_header.replace(header.clone()).is_none_or(|last| last != header);
+        let is_new =
+            self.csv_header.replace(header.clone()).is_none_or(|last| last != header) || self.labels.is_empty();
         let cell = |value: &Value| value.as_str().map_or_else(|| Cell::text(value), Cell::text);
         let leading: Vec<Cell> = self.labels.iter().map(|label| cell(&label.1)).collect();
         csv::write_part(&mut self.out, is_new.then_some(&header), &leading, table)
