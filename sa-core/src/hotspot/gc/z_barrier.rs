@@ -248,14 +248,18 @@ pub fn colour_in_force(probe: &Probe<'_>) -> Result<u64> {
 }
 
 /// The generations lie inside the heap, each starting with: vtable, id, page allocator, page table, and its table's
-/// length and address.
+/// length and address. The page allocator is the heap's first member.
 fn generation_maps(probe: &Probe<'_>, layout: &ZGenerational, heap: &ZHeap) -> Result<GenerationMaps> {
     let words = probe.pointers(heap.address, layout.heap_size.0 / 8)?;
     let (page_table, granules) =
         (heap.address.plus(layout.pages.table.offset), (heap.offset_mask + 1) >> GRANULE_SHIFT);
     let find = |wanted: u8| {
         words.windows(5).find_map(|run| match *run {
-            [id, _, table, length, map] if id.0 as u8 == wanted && table == page_table && length.0 <= granules => {
+            [id, allocator, table, length, map]
+                if id.0 as u8 == wanted
+                    && (allocator, table) == (heap.address, page_table)
+                    && (1..=granules).contains(&length.0) =>
+            {
                 Some(GranuleMap { start: map, length: length.0 })
             }
             _ => None,
