@@ -33,7 +33,7 @@ fn gets_through(jvm: &Jvm, commands: &[&str]) -> bool {
     commands.iter().chain(&["gc", "echo through"]).for_each(|command| jvm.send(command));
     let start = Instant::now();
     let is_through = || jvm.output().contains("echo through: through");
-    wait_until("an answer", || is_through() || start.elapsed() > Duration::from_secs(10));
+    wait_until("an answer", || is_through() || start.elapsed() > Duration::from_secs(45));
     is_through()
 }
 

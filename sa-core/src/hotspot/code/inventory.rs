@@ -59,6 +59,12 @@ impl NMethod {
         Ok(CompiledMethod {
             compile_id: self.id,
             level: self.level,
+            compiler: match self.level {
+                0 => None,
+                1..=3 => Some("C1"),
+                _ if probe.is_flag_on("UseJVMCICompiler")? => Some("JVMCI"),
+                _ => Some("C2"),
+            },
             method: name.as_ref().map(|name| name.qualified.clone()),
             descriptor: name.map(|name| name.descriptor.clone()),
             osr: self.osr_bci.is_some(),

@@ -65,6 +65,8 @@ report! {
         pub compile_id: u32,
         /// 1 to 3 for C1, 4 for C2 or JVMCI, and 0 for the wrapper of a native method.
         pub level: u8,
+        /// `C1`, `C2` or `JVMCI`. A wrapper has none.
+        pub compiler: Option<&'static str>,
         /// Absent once the code is dead, since its class may be gone.
         pub method: Option<Arc<str>>,
         /// The method's descriptor.

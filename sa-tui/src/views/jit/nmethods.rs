@@ -28,8 +28,8 @@ impl View for NMethods {
     fn present(report: &Arc<Self::Report>, _: &Args, page: &mut Page) -> Doc {
         let (report, newest_first) = (report.clone(), page.is_tui());
         let count = report.nmethods.len();
-        let table = Table::new(["id", "tier", "osr", "state", "size", "address", "method"])
-            .optional(["address"])
+        let table = Table::new(["id", "tier", "compiler", "osr", "state", "size", "address", "method"])
+            .optional(["compiler", "address"])
             .when_empty("Nothing is compiled.")
             .lazy_rows(count, move |index| row(&report.nmethods[if newest_first { count - 1 - index } else { index }]));
         Doc::new().with(table)
@@ -42,7 +42,10 @@ impl View for NMethods {
             row.cells.push(code.descriptor.as_deref().into());
             row
         });
-        Some(Table::new(["id", "tier", "osr", "state", "size", "address", "method", "descriptor"]).rows(rows))
+        Some(
+            Table::new(["id", "tier", "compiler", "osr", "state", "size", "address", "method", "descriptor"])
+                .rows(rows),
+        )
     }
 
     fn refresh(_: &Args) -> Option<Duration> {
@@ -55,6 +58,7 @@ fn row(code: &CompiledMethod) -> Row {
     let mut row = Row::new([
         Cell::id(code.compile_id),
         links::tier(code.level),
+        code.compiler.into(),
         code.osr_bci.map(Cell::id).into(),
         state,
         Cell::bytes(code.size),
