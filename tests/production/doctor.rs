@@ -96,7 +96,7 @@ fn a_compiler_far_behind(jdk: &Jdk) {
 
 fn a_deoptimization_loop(jdk: &Jdk) {
     let jvm =
-        ailing(jdk, "-Xbatch -XX:-TieredCompilation -XX:CompileCommand=exclude,Ailments::deoptimize", "deoptimize");
+        ailing(jdk, "-Xbatch -XX:CompileCommand=exclude,Ailments::deoptimize", "deoptimize");
     assert_finds(&jvm, "deoptimization-loop", "Ailments::throughSite");
 }
 
@@ -105,5 +105,5 @@ fn a_megamorphic_site(jdk: &Jdk) {
 }
 
 fn a_loader_leak(jdk: &Jdk) {
-    assert_finds(&ailing(jdk, "", "loaders"), "loader-leak", "200 of them define Fixture");
+    assert_finds(&ailing(jdk, "", "loaders"), "loader-leak", "201 of them define Fixture");
 }

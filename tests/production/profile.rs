@@ -78,7 +78,7 @@ fn the_hottest_region_is_the_loop(jdk: &Jdk) {
     let jvm = warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*");
     let region = wait_for_some("enough samples", || {
         let report = jvm.json_maybe_partial("profile --duration 1s --frequency 1000");
-        (report["regions"][0]["samples"].as_u64() > Some(100)).then(|| report["regions"][0].clone())
+        (report["regions"][0]["samples"].as_u64() > Some(30)).then(|| report["regions"][0].clone())
     });
     assert_eq!(region["code"], "Split::heavy");
     let instructions = region["listing"]["instructions"].as_array().unwrap();

@@ -10,7 +10,7 @@ const LONG_WAIT_SECONDS: f64 = 10.0;
 const ENDLESS_QUEUE: usize = 2000;
 const STUCK_COMPILE_SECONDS: f64 = 60.0;
 /// A method settles after a handful.
-const FEWEST_LOOPING_DECOMPILES: u64 = 25;
+const FEWEST_LOOPING_DECOMPILES: u64 = 15;
 const FEWEST_HOT_CALLS: u64 = 2000;
 const HOT_SITE_PERCENT: u64 = 20;
 const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];

@@ -5,6 +5,7 @@
 use super::plan::Ranges;
 use crate::Result;
 use crate::hotspot::gc::survey::Survey;
+use crate::hotspot::meta::{Klass, all_classes};
 use crate::hotspot::{Probe, classes, code, properties, stack};
 use crate::report::ThreadOptions;
 
@@ -12,7 +13,18 @@ use crate::report::ThreadOptions;
 pub fn read_lasting(probe: &Probe<'_>) -> Result<()> {
     quietly(probe, || properties::read(probe))?;
     quietly(probe, || classes::read_objects(probe))?;
+    quietly(probe, || read_statics(probe))?;
     quietly(probe, || code::constants::read_embedded_objects(probe))
+}
+
+fn read_statics(probe: &Probe<'_>) -> Result<()> {
+    let read = |klass: Klass| {
+        let Some(mirror) = klass.mirror(probe)? else { return Ok(()) };
+        let fields = klass.fields(probe)?;
+        let mut statics = fields.iter().filter(|field| field.is_static());
+        statics.try_for_each(|field| mirror.read(probe, field)?.summary(probe).map(drop))
+    };
+    all_classes(probe)?.into_iter().try_for_each(|klass| quietly(probe, || read(klass)))
 }
 
 /// Those that threads and their frames refer to.
