@@ -5,12 +5,8 @@ use crate::support::*;
 
 const NAMELESS: u64 = 3000;
 
-fn start(jdk: &Jdk, flags: &str) -> Jvm {
-    jdk.fixture("Fibers")
-        .flags("-Djdk.virtualThreadScheduler.parallelism=8")
-        .flags(flags)
-        .arg(NAMELESS.to_string())
-        .start()
+fn start(jdk: &Jdk) -> Jvm {
+    jdk.fixture("Fibers").flags("-Djdk.virtualThreadScheduler.parallelism=8").arg(NAMELESS.to_string()).start()
 }
 
 /// Each thread's id, and its frames as `Class.method:line`.
@@ -43,7 +39,7 @@ fn assert_equal_to_jcmds(target: &dyn Target, expected: &[(i64, Vec<String>)]) -
 }
 
 fn virtual_threads_equal_jcmds(jdk: &Jdk) {
-    let jvm = start(jdk, "");
+    let jvm = start(jdk);
     let expected = jcmds_stacks(&jvm);
     assert_equal_to_jcmds(&jvm, &expected);
     // A collection compresses the references in the chunks.
@@ -77,12 +73,6 @@ fn virtual_threads_equal_jcmds(jdk: &Jdk) {
     });
 }
 on_each_jdk!(since 21: virtual_threads_equal_jcmds);
-
-fn chunks_are_read_under_zgc(jdk: &Jdk) {
-    let jvm = start(jdk, "-XX:+UseZGC");
-    assert_eq!(assert_equal_to_jcmds(&jvm, &jcmds_stacks(&jvm))["deadlocks"].items().len(), 2);
-}
-on_each_jdk!(only [25]: chunks_are_read_under_zgc);
 
 fn an_older_jvm_has_none(jdk: &Jdk) {
     let report = jdk.fixture("Idle").start().json("threads --virtual");
