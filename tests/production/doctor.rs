@@ -95,8 +95,7 @@ fn a_compiler_far_behind(jdk: &Jdk) {
 }
 
 fn a_deoptimization_loop(jdk: &Jdk) {
-    let jvm =
-        ailing(jdk, "-Xbatch -XX:CompileCommand=exclude,Ailments::deoptimize", "deoptimize");
+    let jvm = ailing(jdk, "-Xbatch -XX:CompileCommand=exclude,Ailments::deoptimize", "deoptimize");
     assert_finds(&jvm, "deoptimization-loop", "Ailments::fickle");
 }
 

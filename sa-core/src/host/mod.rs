@@ -4,7 +4,6 @@ mod memory;
 mod private_file;
 mod scratch;
 
-#[allow(unused_imports)]
 pub use {
     memory::available_memory,
     private_file::PrivateFile,

@@ -18,7 +18,6 @@ mod samples;
 mod threads;
 mod vm;
 
-#[allow(unused_imports)]
 pub use {classes::*, heap::*, jit::*, openj9::*, production::*, samples::*, threads::*, vm::*};
 
 report! {

@@ -18,7 +18,6 @@ pub mod select;
 pub mod usage;
 mod value;
 
-#[allow(unused_imports)]
 pub use {
     crate::report::CodeState as NMethodState,
     blob::{Blob, BlobKind},

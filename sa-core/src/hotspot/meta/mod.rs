@@ -12,7 +12,6 @@ pub mod opcode;
 mod pool;
 mod symbol;
 
-#[allow(unused_imports)]
 pub use {
     bytecode::Restorer,
     field::{FieldInfo, JavaField},

@@ -7,7 +7,6 @@ mod load;
 mod object;
 mod summary;
 
-#[allow(unused_imports)]
 pub use {
     collection::Contents,
     format::{ClassWord, ObjectFormat, Packing},

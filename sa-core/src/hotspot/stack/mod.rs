@@ -28,7 +28,6 @@ mod unmounted;
 mod values;
 mod walk;
 
-#[allow(unused_imports)]
 pub use {
     copy::{Chunk, Stack},
     cpu::CpuClocks,
