@@ -98,12 +98,13 @@ fn annotations_equal_print_assembly(jdk: &Jdk) {
     let output = jvm.output();
     let listings: Vec<_> = output.split("Compiled method (").skip(1).collect();
     assert!(listings.len() >= 2, "{output}");
+    let headers = Regex::new(r"total in heap +\[(0x\w+),").unwrap();
+    let sections = Regex::new(r"(?m)^ (\w[a-z ]+?) +\[(0x\w+),\w+\] = (\d+)").unwrap();
     jvm.live_then_core(|target| {
         let mut kinds = BTreeSet::new();
         for listing in &listings {
-            let header = Regex::new(r"total in heap +\[(0x\w+),").unwrap().captures(listing).unwrap();
+            let header = headers.captures(listing).unwrap();
             let code = target.json(&format!("disasm {}", &header[1]));
-            let sections = Regex::new(r"(?m)^ (\w[a-z ]+?) +\[(0x\w+),\w+\] = (\d+)").unwrap();
             for section in sections
                 .captures_iter(listing)
                 .filter(|it| ["main code", "scopes pcs", "nul chk table"].contains(&&it[1]))

@@ -40,12 +40,6 @@ pub struct Decoded {
     pub remark: Option<String>,
 }
 
-impl Decoded {
-    pub fn end(&self) -> Addr {
-        self.addr.plus(self.length)
-    }
-}
-
 /// How the low bits of a relocation divide.
 #[derive(Clone, Copy, Debug)]
 pub struct RelocationFormat {

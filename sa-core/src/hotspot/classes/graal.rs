@@ -111,7 +111,7 @@ fn sums(probe: &Probe<'_>, slots: u64) -> Result<Vec<i64>> {
         for thread in &threads {
             probe.budget.check()?;
             let array = Addr(probe.get_fresh(*thread, layout.of_thread)?);
-            if !array.is_null() && !(excludes_compilers && is_compiler_thread(probe, *thread)?) {
+            if !(array.is_null() || (excludes_compilers && is_compiler_thread(probe, *thread)?)) {
                 sums.iter_mut().zip(read(array)?).for_each(|(sum, count)| *sum = sum.wrapping_add(count));
             }
         }

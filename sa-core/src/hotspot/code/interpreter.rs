@@ -14,7 +14,6 @@ const USUAL_ALIGNMENT: u64 = 32;
 pub struct Codelet {
     /// A bytecode's name, or words such as `method entry point (kind = zerolocals)`.
     pub name: Arc<str>,
-    pub bytecode: Option<u8>,
     pub code: Span,
 }
 
@@ -33,8 +32,7 @@ impl Probe<'_> {
                 let start = start.filter(|_| end > at && codelets.len() < MAX_CODELETS);
                 let start = start.ok_or(Error::corrupt("a codelet of the interpreter", at))?;
                 let name = self.c_string(self.get_ptr(at, layout.description)?)?.into();
-                let bytecode = u8::try_from(self.i32(at.plus(layout.bytecode.offset))?).ok();
-                codelets.push(Codelet { name, bytecode, code: Span::new(start, end) });
+                codelets.push(Codelet { name, code: Span::new(start, end) });
                 at = end;
             }
             Ok(codelets)

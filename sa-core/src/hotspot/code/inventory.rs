@@ -93,7 +93,7 @@ pub fn nmethods(probe: &Probe<'_>, pattern: Option<&str>) -> Result<NMethods> {
 
 pub fn code_cache(probe: &Probe<'_>) -> Result<report::CodeCache> {
     let heaps = super::usage::heaps(probe)?;
-    let blobs = probe.each_blob(|blob, block| {
+    let mut blobs = probe.each_blob(|blob, block| {
         let code = blob.nmethod(probe)?.map(|nmethod| nmethod.summary(probe)).transpose()?;
         let kind = match (&code, blob.kind) {
             (Some(code), _) => code.kind(),
@@ -105,5 +105,7 @@ pub fn code_cache(probe: &Probe<'_>) -> Result<report::CodeCache> {
         let name = code.and_then(|code| code.method).unwrap_or_else(|| blob.name.clone());
         Ok(Some(CodeBlob { address: blob.addr, size: block.span.len(), kind, name, compile_id }))
     })?;
+    // The VM lists its heaps by purpose, not by address.
+    blobs.sort_by_key(|blob| blob.address);
     Ok(report::CodeCache { heaps, blobs })
 }

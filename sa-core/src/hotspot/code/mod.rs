@@ -23,12 +23,11 @@ pub use {
     blob::{Blob, BlobKind},
     cache::{Block, CodeCache, CodeHeap},
     disassembly::disassemble,
-    interpreter::Codelet,
     nmethod::NMethod,
     oop_map::{OopMapItem, OopMapKind, Slot},
     relocation::{Relocation, RelocationKind},
     scope::{DebugInfo, PcDesc, Scope},
-    value::{Location, LocationKind, ScopeMonitor, ScopeObject, ScopeValue},
+    value::{Location, LocationKind, ScopeValue},
 };
 
 use crate::Addr;

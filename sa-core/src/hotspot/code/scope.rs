@@ -50,7 +50,6 @@ pub struct Scope {
     /// -1 at the method's entry, before its first bytecode.
     pub bci: i32,
     pub(super) locals: u32,
-    pub(super) expressions: u32,
     pub(super) monitors: u32,
 }
 
@@ -111,7 +110,8 @@ impl DebugInfo {
             offset = next()?;
             let method = Method(self.nmethod.metadata(probe, next()?)?);
             let bci = (next()? as i32).wrapping_sub(1);
-            scopes.push(Scope { method, bci, locals: next()?, expressions: next()?, monitors: next()? });
+            let (locals, _expressions, monitors) = (next()?, next()?, next()?);
+            scopes.push(Scope { method, bci, locals, monitors });
         }
         Ok(scopes)
     }

@@ -73,10 +73,6 @@ impl DebugInfo {
         self.list(scope.locals, |stream| self.value(stream, &mut Vec::new()))
     }
 
-    pub fn expressions(&self, scope: &Scope) -> Result<Vec<ScopeValue>> {
-        self.list(scope.expressions, |stream| self.value(stream, &mut Vec::new()))
-    }
-
     /// Outermost first.
     pub fn monitors(&self, scope: &Scope) -> Result<Vec<ScopeMonitor>> {
         self.list(scope.monitors, |stream| {

@@ -18,7 +18,7 @@ pub use {
     instruction::{Instruction, Instructions, Operand},
     klass::{Klass, Shape, external_name},
     loaded::{ClassesByName, all_classes, find_classes, find_methods, loader_data_list},
-    method::{LineStart, Method, MethodName},
+    method::{LineStart, Method},
     method_tables::{Handler, LocalVariable, MethodTables},
     pool::{Constant, MemberKind, MemberRef, Pool},
     symbol::Symbol,

@@ -32,9 +32,8 @@ pub use {
     copy::{Chunk, Stack},
     cpu::CpuClocks,
     dump::{counts, dump},
-    libraries::NativeName,
     sample::Sample,
     thread::{Anchor, JavaThread},
     values::Values,
-    walk::{Activation, Cut, JavaFrame, RawFrame, Trace, Walker},
+    walk::{Activation, JavaFrame, RawFrame, Trace, Walker},
 };
