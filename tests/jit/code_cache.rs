@@ -73,6 +73,7 @@ fn heaps_hold_exactly_their_blobs(jdk: &Jdk) {
         assert_eq!(sum(heaps, "used"), sum(blobs, "size"));
         assert_eq!((sum(heaps, "used") + sum(heaps, "free") + (1 << 19)) >> 20, 240);
         report["blobs"].row("kind", "interpreter");
+        assert!(blobs.is_sorted_by_key(|blob| hex(blob["address"].string())));
         let nmethods = blobs.iter().filter(|blob| blob["compile_id"].is_number()).count();
         for (heap, printed) in heaps.iter().flat_map(|heap| printed.iter().map(move |printed| (heap, printed))) {
             let line = printed.lines().find(|line| line.starts_with(heap["name"].string())).unwrap();

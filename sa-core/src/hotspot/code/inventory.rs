@@ -11,7 +11,7 @@ use crate::hotspot::meta::{Method, find_methods};
 use crate::report::{self, CodeBlob, CodeKind, CodeState, CompiledMethod, NMethods};
 
 impl Probe<'_> {
-    /// Visits every blob, by address. One that fails costs a warning, unless it was being made or freed.
+    /// Visits every blob. One that fails costs a warning, unless it was being made or freed.
     pub fn each_blob<T>(&self, mut visit: impl FnMut(&Rc<Blob>, Block) -> Result<Option<T>>) -> Result<Vec<T>> {
         let (cache, mut results) = (self.code_cache()?, Vec::new());
         for heap in &cache.heaps {
@@ -106,6 +106,8 @@ pub fn code_cache(probe: &Probe<'_>) -> Result<report::CodeCache> {
         Ok(Some(CodeBlob { address: blob.addr, size: block.span.len(), kind, name, compile_id }))
     })?;
     // The VM lists its heaps by purpose, not by address.
+    blobs.sort_by_key(|blob| blob.address);
+    // The VM does not list its heaps by address.
     blobs.sort_by_key(|blob| blob.address);
     Ok(report::CodeCache { heaps, blobs })
 }
