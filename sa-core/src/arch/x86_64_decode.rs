@@ -193,8 +193,8 @@ mod tests {
         #[test]
         fn any_bytes_are_covered_once_and_no_boundary_is_crossed(bytes: Vec<u8>, cut in 0..100u64) {
             let decoded = decode(&bytes, Addr(0), &[Addr(cut)], Syntax::Intel);
-            prop_assert_eq!(decoded.iter().try_fold(Addr(0), |at, it| (it.addr == at).then(|| it.end())), Some(Addr(bytes.len() as u64)));
-            prop_assert!(!decoded.iter().any(|it| it.addr.0 < cut && cut < it.end().0));
+            prop_assert_eq!(decoded.iter().try_fold(Addr(0), |at, it| (it.addr == at).then(|| it.addr.plus(it.length))), Some(Addr(bytes.len() as u64)));
+            prop_assert!(!decoded.iter().any(|it| it.addr.0 < cut && cut < it.addr.plus(it.length).0));
         }
     }
 }
