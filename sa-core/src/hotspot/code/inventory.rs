@@ -107,7 +107,5 @@ pub fn code_cache(probe: &Probe<'_>) -> Result<report::CodeCache> {
     })?;
     // The VM lists its heaps by purpose, not by address.
     blobs.sort_by_key(|blob| blob.address);
-    // The VM does not list its heaps by address.
-    blobs.sort_by_key(|blob| blob.address);
     Ok(report::CodeCache { heaps, blobs })
 }
