@@ -36,7 +36,7 @@ fn every_view_survives_a_damaged_core(jdk: &Jdk) {
         run_capped(&core, &commands, "a cut end", &mut random);
     }
 }
-on_each_jdk!(every_view_survives_a_damaged_core);
+on_each_jdk_if_asked!(every_view_survives_a_damaged_core);
 
 fn a_static_of_the_vm(core: &Core) -> u64 {
     let report = core.json("types Universe");

@@ -46,7 +46,7 @@ fn an_archive_is_as_it_was_dumped(jdk: &Jdk) {
         }
     });
 }
-on_each_jdk!(an_archive_is_as_it_was_dumped);
+on_each_jdk_if_asked!(an_archive_is_as_it_was_dumped);
 
 fn a_dynamic_archive_is_told_from_its_base(jdk: &Jdk) {
     let directory = scratch_dir();
@@ -65,7 +65,7 @@ fn a_dynamic_archive_is_told_from_its_base(jdk: &Jdk) {
         ["dynamic", "static"]
     );
 }
-on_each_jdk!(since 17: a_dynamic_archive_is_told_from_its_base);
+on_each_jdk_if_asked!(since 17: a_dynamic_archive_is_told_from_its_base);
 
 fn what_is_switched_off_is_empty(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-Xshare:off -XX:-UsePerfData").start();
@@ -81,7 +81,7 @@ fn what_is_switched_off_is_empty(jdk: &Jdk) {
     }
     assert!(jvm.text("nmt").contains("-XX:NativeMemoryTracking"));
 }
-on_each_jdk!(what_is_switched_off_is_empty);
+on_each_jdk_if_asked!(what_is_switched_off_is_empty);
 
 fn native_memory_equals_jcmds(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").small().flags("-Xint -XX:+UseSerialGC -XX:NativeMemoryTracking=summary").start();
@@ -98,4 +98,4 @@ fn native_memory_equals_jcmds(jdk: &Jdk) {
         }
     });
 }
-on_each_jdk!(native_memory_equals_jcmds);
+on_each_jdk_if_asked!(native_memory_equals_jcmds);

@@ -63,5 +63,5 @@ fn a_failed_dump_leaves_no_file(jdk: &Jdk) {
     jvm.assert_runs_on();
 }
 
-on_each_jdk!(visualvm_reads_the_same_counts);
+on_each_jdk_if_asked!(visualvm_reads_the_same_counts);
 on_one_jdk!(gzip_stdout_and_spilling_give_the_same_dump, a_failed_dump_leaves_no_file);

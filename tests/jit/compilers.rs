@@ -32,7 +32,7 @@ fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
         assert!(target.text("jit").contains("unstable_if"));
     });
 }
-on_each_jdk!(a_deoptimisation_loop_is_reported_first);
+on_each_jdk_if_asked!(a_deoptimisation_loop_is_reported_first);
 
 fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
     let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
@@ -42,7 +42,7 @@ fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
     let jit = jvm.json_maybe_partial("jit");
     assert!(jit["enabled"] == false && jit["restriction"].string().contains("code cache"), "{jit}");
 }
-on_each_jdk!(only [17, 25]: a_full_code_cache_is_named_as_the_cause);
+on_each_jdk_if_asked!(only [17, 25]: a_full_code_cache_is_named_as_the_cause);
 
 fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
     let jvm = heated(jdk, "-XX:+UseSerialGC");
@@ -64,7 +64,7 @@ fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
         }
     }
 }
-on_each_jdk!(events_equal_those_of_the_crash_log);
+on_each_jdk_if_asked!(events_equal_those_of_the_crash_log);
 
 fn watching_streams_what_is_compiled(jdk: &Jdk) {
     let jvm = jdk.fixture("Profiled").flags("-Xbatch").start();

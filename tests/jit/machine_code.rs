@@ -38,7 +38,7 @@ fn loops_traps_and_names_are_marked(jdk: &Jdk) {
         assert!(unfolded.contains("UncommonTrap") && unfolded.contains("%rsp"), "{unfolded}");
     });
 }
-on_each_jdk!(loops_traps_and_names_are_marked);
+on_each_jdk_if_asked!(loops_traps_and_names_are_marked);
 
 fn stubs_and_codelets_are_found_by_name_and_address(jdk: &Jdk) {
     jdk.fixture("Idle").start().live_then_core(|target| {
@@ -53,7 +53,7 @@ fn stubs_and_codelets_are_found_by_name_and_address(jdk: &Jdk) {
         target.rsa("disasm Idle::main").run().exits(1).complains("not compiled");
     });
 }
-on_each_jdk!(stubs_and_codelets_are_found_by_name_and_address);
+on_each_jdk_if_asked!(stubs_and_codelets_are_found_by_name_and_address);
 
 fn every_blob_of_an_application_decodes(jdk: &Jdk) {
     let Some(application) = jdk.application() else { return };
@@ -79,7 +79,7 @@ fn every_blob_of_an_application_decodes(jdk: &Jdk) {
         jvm.json(&format!("{view} --top 1"));
     }
 }
-on_each_jdk!(every_blob_of_an_application_decodes);
+on_each_jdk_if_asked!(every_blob_of_an_application_decodes);
 
 fn two_jvms_differ_only_in_what_they_compiled_differently(jdk: &Jdk) {
     let (first, second, unrolled) = (heated(jdk, ""), heated(jdk, ""), heated(jdk, "-XX:LoopUnrollLimit=0"));

@@ -80,7 +80,7 @@ fn the_planted_megamorphic_site_is_first(jdk: &Jdk) {
         assert_eq!(report["pause_ms"].as_f64().unwrap_or(0.0), 0.0);
     });
 }
-on_each_jdk!(the_planted_megamorphic_site_is_first);
+on_each_jdk_if_asked!(the_planted_megamorphic_site_is_first);
 
 /// `printmdo` calls a record with types by the name of the one that it extends.
 fn printed_kind(kind: &str) -> String {

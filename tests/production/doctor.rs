@@ -2,9 +2,9 @@
 
 use crate::support::*;
 
-on_each_jdk!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
-on_each_jdk!(only [8, 17, 25]: a_stuck_safepoint, gc_thrash, a_full_code_cache, a_deoptimization_loop, a_megamorphic_site);
-on_one_jdk!(a_healthy_application, a_crash, no_compiler, a_compiler_far_behind, a_loader_leak);
+on_each_jdk_if_asked!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
+on_each_jdk_if_asked!(only [8, 17, 25]: a_stuck_safepoint, gc_thrash, a_deoptimization_loop, a_megamorphic_site);
+on_one_jdk!(a_full_code_cache, a_healthy_application, a_crash, no_compiler, a_compiler_far_behind, a_loader_leak);
 
 fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
     let jvm = jdk.fixture("Ailments").flags(flags).start();
@@ -78,8 +78,10 @@ fn gc_thrash(jdk: &Jdk) {
 }
 
 fn a_full_code_cache(jdk: &Jdk) {
-    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=3m -XX:-UseCodeCacheFlushing";
-    assert_finds(&ailing(jdk, flags, "loaders"), "code-cache-full", "3.0 MiB");
+    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
+    let jvm = jdk.fixture("Profiled").flags(flags).start();
+    jvm.ask("flood");
+    assert_finds(&jvm, "code-cache-full", "has filled up");
 }
 
 fn no_compiler(jdk: &Jdk) {

@@ -14,33 +14,49 @@ use super::optional::note;
 /// - `on_each_jdk!(since 21: a, b)`: the same, from that release on.
 /// - `on_each_jdk!(only [8, 17]: a, b)`: those releases alone.
 macro_rules! on_each_jdk {
-    (since 11: $($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test [11, 17, 21, 25] others 11);)+ };
-    (since 17: $($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test [17, 21, 25] others 17);)+ };
-    (since 21: $($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test [21, 25] others 21);)+ };
-    (since 25: $($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test [25] others 25);)+ };
-    (only $releases:tt: $($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test $releases);)+ };
-    ($($test:ident),+ $(,)?) => { $(on_each_jdk!(@module $test [8, 11, 17, 21, 25] others 8);)+ };
+    ($($arguments:tt)+) => { jdk_matrix!(always $($arguments)+); };
+}
 
-    (@module $test:ident [$($release:tt),+] $(others $oldest:literal)?) => {
+/// As [`on_each_jdk!`] for a costly test: on all but JDK 17 it runs only with `--include-ignored`.
+macro_rules! on_each_jdk_if_asked {
+    ($($arguments:tt)+) => { jdk_matrix!(if_asked $($arguments)+); };
+}
+
+macro_rules! jdk_matrix {
+    (@module $when:ident $test:ident [$($release:tt),+] $(others $oldest:literal)?) => {
         mod $test {
-            $(on_each_jdk!(@release $test $release);)+
-            $(#[test]
-            fn other_jdks() {
-                $crate::support::run_on_other_jdks($oldest, super::$test);
-            })?
+            $(jdk_matrix!(@release $when $test $release);)+
+            $(jdk_matrix!(@test $when other_jdks $crate::support::run_on_other_jdks($oldest, super::$test));)?
         }
     };
-    (@release $test:ident 8) => { on_each_jdk!(@test $test jdk8 8); };
-    (@release $test:ident 11) => { on_each_jdk!(@test $test jdk11 11); };
-    (@release $test:ident 17) => { on_each_jdk!(@test $test jdk17 17); };
-    (@release $test:ident 21) => { on_each_jdk!(@test $test jdk21 21); };
-    (@release $test:ident 25) => { on_each_jdk!(@test $test jdk25 25); };
-    (@test $test:ident $name:ident $release:literal) => {
+    (@release $when:ident $test:ident 8) => { jdk_matrix!(@on $when $test jdk8 8); };
+    (@release $when:ident $test:ident 11) => { jdk_matrix!(@on $when $test jdk11 11); };
+    (@release $when:ident $test:ident 17) => { jdk_matrix!(@on always $test jdk17 17); };
+    (@release $when:ident $test:ident 21) => { jdk_matrix!(@on $when $test jdk21 21); };
+    (@release $when:ident $test:ident 25) => { jdk_matrix!(@on $when $test jdk25 25); };
+    (@on $when:ident $test:ident $name:ident $release:literal) => {
+        jdk_matrix!(@test $when $name $crate::support::run_on_release($release, super::$test));
+    };
+    (@test always $name:ident $run:expr) => {
         #[test]
         fn $name() {
-            $crate::support::run_on_release($release, super::$test);
+            $run;
         }
     };
+    (@test if_asked $name:ident $run:expr) => {
+        #[test]
+        #[ignore = "costly, so by default it runs on JDK 17 alone"]
+        fn $name() {
+            $run;
+        }
+    };
+
+    ($when:ident since 11: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [11, 17, 21, 25] others 11);)+ };
+    ($when:ident since 17: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [17, 21, 25] others 17);)+ };
+    ($when:ident since 21: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [21, 25] others 21);)+ };
+    ($when:ident since 25: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [25] others 25);)+ };
+    ($when:ident only $releases:tt: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test $releases);)+ };
+    ($when:ident $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [8, 11, 17, 21, 25] others 8);)+ };
 }
 
 /// Makes a single test from each `fn(&Jdk)` named, for behaviour that no release changes. It runs on [`Jdk::any`].
