@@ -15,7 +15,8 @@ on_one_jdk!(the_heap_is_left_out, a_full_disk_leaves_nothing);
 /// What tells a process from a file, or depends on the time of asking.
 const INCIDENTAL: [&str; 8] =
     ["pause_ms", "file", "signal", "uptime_seconds", "cpu_ms", "cpu_seconds", "seconds", "other_threads"];
-const HEAP_VIEWS: [&str; 11] = [
+const HEAP_VIEWS: [&str; 12] = [
+    "duplicates",
     "histo",
     "hprof",
     "inspect",
