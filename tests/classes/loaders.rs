@@ -8,7 +8,10 @@ use crate::support::*;
 pub fn logged_classes(jvm: &Jvm) -> BTreeSet<(String, bool)> {
     let entry =
         regex::Regex::new(r"(?:\[Loaded |\[class,load *\] )([^\s\]]+)(?: (?:from|source:) (shared objects))?").unwrap();
-    entry.captures_iter(&jvm.output()).map(|found| (found[1].to_owned(), found.get(2).is_some())).collect()
+    // JDK 11 also logs the files that it opens.
+    let output = jvm.output();
+    let classes = entry.captures_iter(&output).filter(|found| &found[1] != "opened:");
+    classes.map(|found| (found[1].to_owned(), found.get(2).is_some())).collect()
 }
 
 fn classes_equal_the_vms_log(jdk: &Jdk) {
