@@ -76,7 +76,7 @@ impl Guest {
     /// Made here from the core, as compressing takes minutes under emulation.
     pub fn snapshot(&self) -> GuestFile<'_> {
         if !self.path("core.rsa").exists() {
-            self.core().rsa("snapshot -o").arg(self.path("core.rsa")).run().exits(0);
+            self.core().rsa("snapshot").arg("-o").arg(self.path("core.rsa")).run().exits(0);
         }
         GuestFile(self, "core.rsa")
     }

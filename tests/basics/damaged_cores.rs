@@ -36,7 +36,13 @@ fn every_view_survives_a_damaged_core(jdk: &Jdk) {
         run_capped(&core, &commands, "a cut end", &mut random);
     }
 }
-on_each_jdk_if_asked!(every_view_survives_a_damaged_core);
+on_each_jdk!(only [11, 25]: every_view_survives_a_damaged_core);
+
+#[test]
+#[ignore = "takes minutes where a JDK has debug information, which is read whenever damage fails an inference's check"]
+fn every_view_survives_a_damaged_core_of_any_jdk() {
+    Jdk::all().iter().for_each(every_view_survives_a_damaged_core);
+}
 
 fn a_static_of_the_vm(core: &Core) -> u64 {
     let report = core.json("types Universe");

@@ -33,7 +33,7 @@ fn gets_through(jvm: &Jvm, commands: &[&str]) -> bool {
     commands.iter().chain(&["gc", "echo through"]).for_each(|command| jvm.send(command));
     let start = Instant::now();
     let is_through = || jvm.output().contains("echo through: through");
-    wait_until("an answer", || is_through() || start.elapsed() > Duration::from_secs(45));
+    wait_until("an answer", || is_through() || start.elapsed() > Duration::from_secs(20));
     is_through()
 }
 
@@ -55,7 +55,7 @@ fn ids(tasks: &Value) -> Vec<u64> {
 }
 
 fn a_backlog_equals_the_jvms_own_list(jdk: &Jdk) {
-    let (held, jvm) = wait_for_some("a backlog", || with_backlog(jdk));
+    let (held, jvm) = (0..20).find_map(|_| with_backlog(jdk)).expect("a backlog");
     let printed = (jdk.release > 8).then(|| jvm.jcmd("Compiler.queue")).map(|_| jvm.jcmd("Compiler.queue"));
     let live = wait_for_some("C1 to finish", || {
         let report = jvm.json_maybe_partial("queue");
