@@ -35,9 +35,7 @@ fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
 on_each_jdk_if_asked!(a_deoptimisation_loop_is_reported_first);
 
 fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
-    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
-    let jvm = jdk.fixture("Profiled").flags(flags).start();
-    jvm.ask("flood");
+    let jvm = jdk.with_full_code_cache();
     assert!(jvm.output().contains("CodeCache is full"), "{}", jvm.output());
     let jit = jvm.json_maybe_partial("jit");
     assert!(jit["enabled"] == false && jit["restriction"].string().contains("code cache"), "{jit}");

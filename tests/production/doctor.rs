@@ -78,9 +78,7 @@ fn gc_thrash(jdk: &Jdk) {
 }
 
 fn a_full_code_cache(jdk: &Jdk) {
-    let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
-    let jvm = jdk.fixture("Profiled").flags(flags).start();
-    jvm.ask("flood");
+    let jvm = jdk.with_full_code_cache();
     assert_finds(&jvm, "code-cache-full", "has filled up");
 }
 

@@ -36,7 +36,9 @@ fn assert_split(jvm: &Jvm, sampler: &str) {
         assert_eq!(report["pause_ms"] == 0.0, sampler == "perf");
         heavy += samples_of(&report, "methods", "method", "Split::heavy");
         light += samples_of(&report, "methods", "method", "Split::light");
-        heavy + light >= SAMPLES
+        // On a busy machine one stop stands for several samples, so a doubtful share gets more of them.
+        let is_clear = (0.68..=0.72).contains(&(heavy as f64 / (heavy + light) as f64));
+        heavy + light >= if is_clear { SAMPLES } else { 10 * SAMPLES }
     });
     let share = heavy as f64 / (heavy + light) as f64;
     assert!((0.67..=0.73).contains(&share), "{heavy} against {light}");

@@ -108,7 +108,7 @@ fn a_running_application(jdk: &Jdk) {
     jvm.assert_runs_on();
     assert_eq!(snapshot.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(snapshot.json("props")["properties"], jvm.json("props")["properties"]);
-    assert!(snapshot.json_maybe_partial("threads").to_string().contains(jdk.application_package()));
+    assert!(snapshot.json_maybe_partial("threads").to_string().contains("Fixture::serve"));
     assert!(snapshot.json_maybe_partial("nmethods").to_string().contains(jdk.application_package()));
 }
 

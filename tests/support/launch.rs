@@ -25,6 +25,19 @@ impl Jdk {
         self.main_class(name).class_path(self.compile(name))
     }
 
+    /// A running JVM whose code cache has filled up. One that is left no room for an adapter dies, so this tries again.
+    pub fn with_full_code_cache(&self) -> Jvm {
+        let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
+        let fill = || {
+            let jvm = self.fixture("Profiled").flags(flags).start();
+            jvm.ask("flood");
+            jvm
+        };
+        (0..10)
+            .find_map(|_| std::panic::catch_unwind(std::panic::AssertUnwindSafe(fill)).ok())
+            .expect("a JVM that survives")
+    }
+
     /// A program that is already compiled, and found through [`Launch::class_path`].
     pub fn main_class(&self, name: &str) -> Launch {
         Launch {

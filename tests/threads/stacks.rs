@@ -25,7 +25,9 @@ fn comparable(jdk: &Jdk, mut thread: Dumped) -> Dumped {
 }
 
 fn assert_equal_to_jstack(jdk: &Jdk, jvm: Jvm) {
-    let expected = jvm.jstack();
+    // jstack garbles a character that straddles two of its reads.
+    let garbled = regex::Regex::new("\"t-[^\"]*\u{fffd}[^\"]*\"").unwrap();
+    let expected = garbled.replace_all(&jvm.jstack(), "\"t-ün世\"").into_owned();
     jvm.live_then_core(|target| {
         let text = target.text("threads --synchronizers");
         let (mut ours, mut theirs) = (dump_text::java_threads(&text), dump_text::java_threads(&expected));
