@@ -16,11 +16,22 @@ const LONGEST_C_STRING: usize = 1 << 20;
 
 type Block = [u8; BLOCK as usize];
 
-#[derive(Default)]
+/// No block starts at an odd address.
+const NO_RECENT_BLOCKS: [(u64, usize); 64] = [(1, 0); _];
+
 struct Cache {
+    /// The starts and slots of the blocks last used, which spare most reads the hash table.
+    recent: [(u64, usize); NO_RECENT_BLOCKS.len()],
     slots: FxHashMap<u64, usize>,
     /// Kept when the cache is emptied, since fresh memory costs more than the read.
     blocks: Vec<Box<Block>>,
+}
+
+impl Cache {
+    fn clear(&mut self) {
+        self.recent = NO_RECENT_BLOCKS;
+        self.slots.clear();
+    }
 }
 
 /// A cached view of memory. What it has read stays as it was until [`forget`](Self::forget).
@@ -31,7 +42,8 @@ pub struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub fn new(memory: &'m dyn Memory) -> Self {
-        Self { memory, cache: RefCell::default() }
+        let cache = Cache { recent: NO_RECENT_BLOCKS, slots: FxHashMap::default(), blocks: Vec::new() };
+        Self { memory, cache: RefCell::new(cache) }
     }
 
     /// The memory itself, for bulk reads and for values that must be current.
@@ -40,25 +52,37 @@ impl<'m> Reader<'m> {
     }
 
     pub fn forget(&self) {
-        self.cache.borrow_mut().slots.clear();
+        self.cache.borrow_mut().clear();
     }
 
     /// Calls `visit` with the bytes from `addr` to the end of their block; `None` if that cannot be read whole.
+    #[inline]
     fn with_block<T>(&self, addr: Addr, visit: impl FnOnce(&[u8]) -> T) -> Option<T> {
-        let Cache { slots, blocks } = &mut *self.cache.borrow_mut();
-        let start = addr.0 & !(BLOCK - 1);
-        let slot = slots.get(&start).copied().or_else(|| self.load(slots, blocks, start))?;
-        Some(visit(blocks.get(slot)?.get((addr.0 - start) as usize..)?))
+        let cache = &mut *self.cache.borrow_mut();
+        let (start, place) = (addr.0 & !(BLOCK - 1), (addr.0 / BLOCK) as usize % NO_RECENT_BLOCKS.len());
+        let slot = match *cache.recent.get(place)? {
+            (recent, slot) if recent == start => slot,
+            _ => self.find(cache, start, place)?,
+        };
+        Some(visit(cache.blocks.get(slot)?.get((addr.0 % BLOCK) as usize..)?))
+    }
+
+    #[inline(never)]
+    fn find(&self, cache: &mut Cache, start: u64, place: usize) -> Option<usize> {
+        let slot = cache.slots.get(&start).copied().or_else(|| self.load(cache, start))?;
+        *cache.recent.get_mut(place)? = (start, slot);
+        Some(slot)
     }
 
     #[cold]
-    fn load(&self, slots: &mut FxHashMap<u64, usize>, blocks: &mut Vec<Box<Block>>, start: u64) -> Option<usize> {
+    fn load(&self, cache: &mut Cache, start: u64) -> Option<usize> {
         if !self.memory.reads_in_blocks(Addr(start)) {
             return None;
         }
-        if slots.len() >= MAX_BLOCKS {
-            slots.clear();
+        if cache.slots.len() >= MAX_BLOCKS {
+            cache.clear();
         }
+        let Cache { slots, blocks, .. } = cache;
         let slot = slots.len();
         if slot == blocks.len() {
             blocks.push(Box::new([0; BLOCK as usize]));
@@ -79,10 +103,14 @@ impl<'m> Reader<'m> {
         Ok(())
     }
 
+    #[inline]
     pub fn array<const N: usize>(&self, addr: Addr) -> Result<[u8; N]> {
-        if let Some(bytes) = self.with_block(addr, |bytes| bytes.first_chunk().copied()).flatten() {
-            return Ok(bytes);
-        }
+        let in_one_block = self.with_block(addr, |bytes| bytes.first_chunk().copied()).flatten();
+        in_one_block.map_or_else(|| self.array_in_pieces(addr), Ok)
+    }
+
+    #[cold]
+    fn array_in_pieces<const N: usize>(&self, addr: Addr) -> Result<[u8; N]> {
         let mut bytes = [0; N];
         self.read(addr, &mut bytes)?;
         Ok(bytes)
@@ -243,6 +271,29 @@ pub(crate) mod tests {
             let walked: Result<Vec<_>> = Reader::new(&memory).list("a list", Addr(8), next).collect();
             prop_assert_eq!(walked.ok(), (expected.len() < 40).then(|| expected.iter().map(|at| Addr(at * 8)).collect()));
         }
+    }
+
+    #[test]
+    fn a_block_that_was_dropped_is_read_again() {
+        /// Every word holds its own address.
+        struct Addresses;
+
+        impl Memory for Addresses {
+            fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+                let words = buffer.as_chunks_mut().0.iter_mut().zip((addr.0..).step_by(8));
+                words.for_each(|(word, at)| *word = at.to_le_bytes());
+                Ok(())
+            }
+        }
+
+        let reader = Reader::new(&Addresses);
+        let read = |block: u64| assert_eq!(reader.u64(Addr(block * BLOCK)).unwrap(), block * BLOCK);
+        // Block 1 stays among the recent ones while its slot goes to another: first by request, then for want of room.
+        read(1);
+        reader.forget();
+        [2, 1].into_iter().for_each(read);
+        (1..=MAX_BLOCKS as u64).for_each(|index| read(index * NO_RECENT_BLOCKS.len() as u64));
+        read(1);
     }
 
     #[test]
