@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use crate::target::{Pause, Selection, Target};
-use crate::{Budget, Error, Reading, Result};
+use crate::target::{PauseLimit, Target};
+use crate::{Budget, Reading, Result};
 
 /// Of each kind, this many warnings are spelled out and the rest are counted.
 const WARNINGS_PER_KIND: usize = 5;
@@ -45,26 +45,28 @@ impl Account {
         let earlier = self.warnings.take();
         let result = attempt();
         let new = self.warnings.replace(earlier);
-        for Warnings { kind, first, more } in new.into_iter().filter(|_| matches!(result, Ok(Some(_)))) {
-            first.iter().for_each(|message| self.warn(kind, message));
-            self.warnings.borrow_mut().iter_mut().filter(|it| it.kind == kind).for_each(|it| it.more += more);
+        if matches!(result, Ok(Some(_))) {
+            self.add(new);
         }
         result
     }
 
-    /// Stops threads, within what is left of the budget's limit, or of `default_limit` if it has none.
-    pub fn pause<'t>(
-        &self,
-        target: &'t Target,
-        selection: Selection<'_>,
-        budget: &Budget,
-        default_limit: Duration,
-    ) -> Result<Pause<'t>> {
-        let left = budget.max_pause.unwrap_or(default_limit).saturating_sub(self.paused());
-        if left.is_zero() && target.live().is_some() {
-            return Err(Error::PauseExpired);
+    /// Takes over a worker's warnings.
+    pub fn absorb(&self, worker: Self) {
+        self.add(worker.warnings.into_inner());
+    }
+
+    fn add(&self, warnings: Vec<Warnings>) {
+        for Warnings { kind, first, more } in warnings {
+            first.iter().for_each(|message| self.warn(kind, message));
+            self.warnings.borrow_mut().iter_mut().filter(|it| it.kind == kind).for_each(|it| it.more += more);
         }
-        target.pause(selection, left, budget, &self.paused_nanos)
+    }
+
+    /// What is left of the budget's limit, or of `default_limit` if it has none.
+    pub fn pause_limit(&self, budget: &Budget, default_limit: Duration) -> PauseLimit {
+        let left = budget.max_pause.unwrap_or(default_limit).saturating_sub(self.paused());
+        PauseLimit { left, budget: budget.clone(), spent_nanos: self.paused_nanos.clone() }
     }
 
     /// How long the pauses that have ended lasted, in all.
@@ -75,5 +77,21 @@ impl Account {
     /// The report with its warnings and pauses.
     pub fn settle<T>(&self, target: &Target, report: T) -> Reading<T> {
         Reading::new(report, self.take_warnings(), target.live().map(|_| self.paused().as_micros() as f64 / 1000.0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_warnings_of_workers_are_counted_together() {
+        let all = Account::default();
+        for _ in 0..3 {
+            let worker = Account::default();
+            (0..7).for_each(|number| worker.warn("class", number));
+            all.absorb(worker);
+        }
+        assert_eq!(all.take_warnings(), ["0", "1", "2", "3", "4", "16 more warnings of the kind \"class\""]);
     }
 }

@@ -180,7 +180,7 @@ impl<'vm> Probe<'vm> {
         if let Some(freeze) = self.frozen() {
             return Ok(freeze);
         }
-        self.account.pause(self.target(), selection, self.budget, default_limit).map(Rc::new)
+        self.target().pause(selection, &self.account.pause_limit(self.budget, default_limit)).map(Rc::new)
     }
 
     /// Holds the whole JVM, outside a collection if that can be, while `read` runs on fresh memory.

@@ -12,7 +12,7 @@ impl Inspector {
         let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
         let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
         if self.hotspot().is_err() {
-            let mut code = NativeCode::new(target, budget)?;
+            let mut code = NativeCode::new(target)?;
             return sampling::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
         }
         self.read(&budget.clone().with_freeze(false), |probe| {

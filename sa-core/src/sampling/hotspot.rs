@@ -1,21 +1,20 @@
 //! Names the samples of a HotSpot JVM.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::listings::Listings;
 use super::{Code, Named, Subject};
-use crate::arch::Registers;
+use crate::account::Account;
 use crate::hotspot::Probe;
 use crate::hotspot::code::Blob;
 use crate::hotspot::meta::Method;
 use crate::hotspot::stack::{Activation, JavaThread, Stack, Walker};
 use crate::hotspot::thread_list::java_threads;
 use crate::report::{SampledFrame, SampledKind, Samples, Syntax};
-use crate::target::sampling::{Sample, copy_stack};
-use crate::target::{Selection, Tid};
+use crate::target::Tid;
+use crate::target::sampling::Sample;
 use crate::{Addr, Result};
 
 pub struct HotSpotCode<'a, 'vm> {
@@ -165,13 +164,7 @@ impl Subject for HotSpotCode<'_, '_> {
         Ok(Named { thread: self.thread_name(sample.tid), code, frames, is_complete })
     }
 
-    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
-        // The stops are many and short, so only a limit that the user set applies to their sum.
-        let pause = self.probe.pause_within(Selection::Only(&[tid]), Duration::MAX)?;
-        copy_stack(self.probe.memory(), &pause, tid, stack)
-    }
-
-    fn warn(&self, message: String) {
-        self.probe.warn("sampling", message);
+    fn account(&self) -> &Account {
+        &self.probe.account
     }
 }

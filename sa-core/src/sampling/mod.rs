@@ -12,9 +12,10 @@ use std::time::{Duration, Instant};
 pub use self::hotspot::HotSpotCode;
 pub use self::native::NativeCode;
 use self::tally::Tally;
+use crate::account::Account;
 use crate::report::{SampledFrame, Sampler, Samples, Syntax};
-use crate::target::sampling::{CpuClocks, PerfSampler, Sample};
-use crate::target::{Live, Tid};
+use crate::target::Live;
+use crate::target::sampling::{CpuClocks, PerfSampler, Sample, copy_stack};
 use crate::{Budget, Error, Result};
 
 /// The kernel's ring holds at least eight samples for each CPU.
@@ -65,9 +66,7 @@ pub trait Subject {
     /// Called before each batch of samples: what was read for the last may be out of date.
     fn refresh(&mut self);
     fn name(&mut self, sample: &Sample<'_>) -> Result<Named>;
-    /// Stops one thread, and gives its registers with the top of its stack in `stack`.
-    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<crate::arch::Registers>>;
-    fn warn(&self, message: String);
+    fn account(&self) -> &Account;
 }
 
 pub fn run(live: &Live, subject: &mut dyn Subject, options: &SampleOptions, budget: &Budget) -> Result<Samples> {
@@ -87,7 +86,7 @@ pub fn run(live: &Live, subject: &mut dyn Subject, options: &SampleOptions, budg
         refused => (Sampler::Ptrace, refused.and_then(Result::err), run.with_ptrace(live)),
     };
     match outcome {
-        Err(error @ Error::PauseExpired) => run.subject.warn(format!("sampling ended early: {error}")),
+        Err(error @ Error::PauseExpired) => run.warn(format!("sampling ended early: {error}")),
         outcome => outcome?,
     }
     let duration_seconds = run.start.elapsed().as_secs_f64();
@@ -119,6 +118,10 @@ impl Run<'_> {
         Ok(before < self.duration)
     }
 
+    fn warn(&self, message: String) {
+        self.subject.account().warn("sampling", message);
+    }
+
     fn record(&mut self, sample: &Sample<'_>) -> Result<()> {
         self.tally.add(self.subject.name(sample)?, sample.registers.pc, sample.weight);
         Ok(())
@@ -129,7 +132,7 @@ impl Run<'_> {
             perf.drain(|sample| self.record(sample))?;
         }
         if perf.lost > 0 {
-            self.subject.warn(format!("{} samples were lost because rsa fell behind; lower the frequency", perf.lost));
+            self.warn(format!("{} samples were lost because rsa fell behind; lower the frequency", perf.lost));
         }
         Ok(())
     }
@@ -143,7 +146,9 @@ impl Run<'_> {
                 if self.start.elapsed() > self.duration {
                     break;
                 }
-                if let Some(registers) = self.subject.stop_and_copy(tid, &mut stack)? {
+                // The stops are many and short, so only a limit that the user set applies to their sum.
+                let limit = self.subject.account().pause_limit(self.budget, Duration::MAX);
+                if let Some(registers) = copy_stack(live, tid, &limit, &mut stack)? {
                     self.record(&Sample { tid, registers, stack: &stack, weight })?;
                 }
             }

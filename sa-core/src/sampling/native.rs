@@ -1,19 +1,15 @@
 //! Names the samples of a process whose VM we cannot read, by library and symbol alone.
 
-use std::time::Duration;
-
 use super::{Code, Named, Subject};
 use crate::account::Account;
-use crate::arch::Registers;
 use crate::native::library::Libraries;
 use crate::report::{SampledFrame, SampledKind, Samples};
-use crate::target::sampling::{Sample, copy_stack};
-use crate::target::{Mapping, Selection, Target, Tid};
-use crate::{Budget, Error, Reading, Result};
+use crate::target::sampling::Sample;
+use crate::target::{Mapping, Target};
+use crate::{Error, Reading, Result};
 
 pub struct NativeCode<'a> {
     target: &'a Target,
-    budget: &'a Budget,
     libraries: Libraries,
     /// Read when a sample lies in no known library, at most once for each batch.
     mappings: Option<Vec<Mapping>>,
@@ -21,9 +17,9 @@ pub struct NativeCode<'a> {
 }
 
 impl<'a> NativeCode<'a> {
-    pub fn new(target: &'a Target, budget: &'a Budget) -> Result<Self> {
+    pub fn new(target: &'a Target) -> Result<Self> {
         let libraries = Libraries::new(target, target.modules()?.into_iter().next().ok_or(Error::Exited)?);
-        Ok(Self { target, budget, libraries, mappings: None, account: Account::default() })
+        Ok(Self { target, libraries, mappings: None, account: Account::default() })
     }
 
     pub fn into_reading(self, samples: Samples) -> Reading<Samples> {
@@ -55,12 +51,7 @@ impl Subject for NativeCode<'_> {
         Ok(Named { thread: thread.into(), code, frames, is_complete: false })
     }
 
-    fn stop_and_copy(&self, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
-        let pause = self.account.pause(self.target, Selection::Only(&[tid]), self.budget, Duration::MAX)?;
-        copy_stack(self.target.memory(), &pause, tid, stack)
-    }
-
-    fn warn(&self, message: String) {
-        self.account.warn("sampling", message);
+    fn account(&self) -> &Account {
+        &self.account
     }
 }

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::dump::Dump;
 pub use self::live::Live;
-pub use self::pause::{Pause, Selection};
+pub use self::pause::{Pause, PauseLimit, Selection};
 pub use self::resident::Pagemap;
 pub use self::tap::Tap;
 use crate::arch::{Arch, Registers};

@@ -38,28 +38,91 @@ struct Hold {
     tracer: Option<JoinHandle<()>>,
 }
 
+/// How long the next pause may last.
+#[derive(Clone)]
+pub struct PauseLimit {
+    pub left: Duration,
+    pub budget: Budget,
+    /// The time that threads stood still is added to it.
+    pub spent_nanos: Arc<AtomicU64>,
+}
+
+impl PauseLimit {
+    fn check(&self, start: Instant) -> Result<()> {
+        self.budget.check()?;
+        if start.elapsed() >= self.left { Err(Error::PauseExpired) } else { Ok(()) }
+    }
+
+    /// Stops threads, and runs `hold` with the outcome before it lets them go. The calling thread must end after this.
+    fn trace<T>(&self, pid: i32, only: Option<&[i32]>, hold: impl FnOnce(Result<Stopped<'_>, Refusal>) -> T) -> T {
+        let (job_control, start, mut tracees) = (NoSuspension::new(), Instant::now(), Tracees::new(pid));
+        let outcome = self.check(start).map_err(Refusal::from).and_then(|()| tracees.stop(only, &|| self.check(start)));
+        let result =
+            hold(outcome.map(|()| Stopped { registers: tracees.registers(), start, job_control: &job_control }));
+        drop(tracees);
+        self.spent_nanos.fetch_add(start.elapsed().as_nanos() as u64, SeqCst);
+        result
+    }
+}
+
+struct Stopped<'a> {
+    registers: FxHashMap<i32, Registers>,
+    start: Instant,
+    job_control: &'a NoSuspension,
+}
+
 impl Target {
-    /// Stops threads for at most `limit`, and adds the time that they stood still to `spent_nanos`.
-    pub fn pause(
+    pub fn pause(&self, selection: Selection<'_>, limit: &PauseLimit) -> Result<Pause<'_>> {
+        let hold = self.live().map(|live| patiently(live, || Hold::take(live, selection, limit.clone())));
+        Ok(Pause { target: self, hold: hold.transpose()? })
+    }
+}
+
+impl Live {
+    /// Stops one thread just for `read`. That runs on the tracing thread, since handing over to another and back takes
+    /// longer than all the rest; so nothing can cut it short, and it may only be one small read.
+    pub(super) fn glimpse<T: Send>(
         &self,
-        selection: Selection<'_>,
-        limit: Duration,
-        budget: &Budget,
-        spent_nanos: &Arc<AtomicU64>,
-    ) -> Result<Pause<'_>> {
-        let Some(live) = self.live() else { return Ok(Pause { target: self, hold: None }) };
-        let first_try = Instant::now();
-        loop {
-            match Hold::take(live, selection, limit, budget, spent_nanos) {
-                Ok(hold) => return Ok(Pause { target: self, hold: Some(hold) }),
-                Err(Refusal::Failed(error)) => return Err(error),
-                Err(Refusal::Traced(tracer)) if first_try.elapsed() > OTHER_TRACER_PATIENCE => {
-                    return Err(access::already_traced(live.pid(), tracer));
-                }
-                Err(Refusal::Traced(_)) => std::thread::sleep(Duration::from_millis(5)),
+        tid: Tid,
+        limit: &PauseLimit,
+        mut read: impl FnMut(Registers) -> Result<T> + Send,
+    ) -> Result<Option<T>> {
+        let Some(host_tid) = self.host_tid(tid) else { return Ok(None) };
+        let mut trace = || {
+            limit.trace(self.pid(), Some(&[host_tid]), |stopped| {
+                Ok(stopped?.registers.remove(&host_tid).map(&mut read).transpose()?)
+            })
+        };
+        patiently(self, || {
+            std::thread::scope(|scope| {
+                let tracer = tracer_thread().spawn_scoped(scope, &mut trace).map_err(no_thread)?;
+                tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
+    }
+}
+
+/// Repeats `stop` for a while if another tracer is in the way.
+fn patiently<T>(live: &Live, mut stop: impl FnMut() -> Result<T, Refusal>) -> Result<T> {
+    let first_try = Instant::now();
+    loop {
+        match stop() {
+            Ok(value) => return Ok(value),
+            Err(Refusal::Failed(error)) => return Err(error),
+            Err(Refusal::Traced(tracer)) if first_try.elapsed() > OTHER_TRACER_PATIENCE => {
+                return Err(access::already_traced(live.pid(), tracer));
             }
+            Err(Refusal::Traced(_)) => std::thread::sleep(Duration::from_millis(5)),
         }
     }
+}
+
+fn tracer_thread() -> std::thread::Builder {
+    std::thread::Builder::new().name("tracer".into())
+}
+
+fn no_thread(error: std::io::Error) -> Error {
+    Error::io("cannot start a thread", &error)
 }
 
 impl Pause<'_> {
@@ -78,13 +141,7 @@ impl Pause<'_> {
 }
 
 impl Hold {
-    fn take(
-        live: &Live,
-        selection: Selection<'_>,
-        limit: Duration,
-        budget: &Budget,
-        spent_nanos: &Arc<AtomicU64>,
-    ) -> Result<Self, Refusal> {
+    fn take(live: &Live, selection: Selection<'_>, limit: PauseLimit) -> Result<Self, Refusal> {
         let only: Option<Vec<i32>> = match selection {
             Selection::All => None,
             Selection::Only(tids) => Some(tids.iter().filter_map(|tid| live.host_tid(*tid)).collect()),
@@ -92,31 +149,25 @@ impl Hold {
         let (release, released) = mpsc::channel();
         let (answer, answered) = mpsc::channel();
         let is_held = Arc::new(AtomicBool::new(true));
-        let (pid, budget, spent_nanos, held) = (live.pid(), budget.clone(), spent_nanos.clone(), is_held.clone());
+        let (pid, held) = (live.pid(), is_held.clone());
 
         let trace = move || {
-            let job_control = NoSuspension::new();
-            let start = Instant::now();
-            let check = || {
-                budget.check()?;
-                if start.elapsed() >= limit { Err(Error::PauseExpired) } else { Ok(()) }
-            };
-            let mut tracees = Tracees::new(pid);
-            let outcome = tracees.stop(only.as_deref(), &check).map(|()| tracees.registers());
-            let has_stopped = outcome.is_ok();
-            let _ = answer.send(outcome);
-            while has_stopped && check().is_ok() {
-                let wait = limit.saturating_sub(start.elapsed()).min(WATCH_INTERVAL);
-                if released.recv_timeout(wait) != Err(mpsc::RecvTimeoutError::Timeout) || job_control.is_requested() {
-                    break;
+            limit.trace(pid, only.as_deref(), |stopped| {
+                let Stopped { registers, start, job_control } = match stopped {
+                    Ok(stopped) => stopped,
+                    Err(refusal) => return drop(answer.send(Err(refusal))),
+                };
+                let _ = answer.send(Ok(registers));
+                while limit.check(start).is_ok() && !job_control.is_requested() {
+                    let wait = limit.left.saturating_sub(start.elapsed()).min(WATCH_INTERVAL);
+                    if released.recv_timeout(wait) != Err(mpsc::RecvTimeoutError::Timeout) {
+                        break;
+                    }
                 }
-            }
-            held.store(false, SeqCst);
-            drop(tracees);
-            spent_nanos.fetch_add(start.elapsed().as_nanos() as u64, SeqCst);
+                held.store(false, SeqCst);
+            });
         };
-        let tracer = std::thread::Builder::new().name("tracer".into()).spawn(trace);
-        let tracer = tracer.map_err(|error| Error::io("cannot start a thread", &error))?;
+        let tracer = tracer_thread().spawn(trace).map_err(no_thread)?;
 
         let mut hold = Self { registers: FxHashMap::default(), is_held, release, tracer: Some(tracer) };
         hold.registers = answered.recv().map_err(|_| Error::Cancelled)??;

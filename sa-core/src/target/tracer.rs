@@ -17,7 +17,7 @@ use super::live::{host_tids, status_value};
 use crate::arch::{Arch, Registers};
 use crate::{Error, Result};
 
-const POLL_INTERVAL: Duration = Duration::from_micros(20);
+const POLL_INTERVAL: Duration = Duration::from_micros(15);
 /// How often to look whether the threads that have not stopped are asleep in the kernel.
 const SLEEPER_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -50,6 +50,8 @@ enum State {
 
 impl Tracees {
     pub fn new(pid: i32) -> Self {
+        // By default the kernel may add 50 µs to each of our waits, while the threads stand still.
+        let _ = nix::sys::prctl::set_timerslack(1);
         Self { pid, seen: FxHashSet::default(), running: Vec::new(), stopped: Vec::new() }
     }
 

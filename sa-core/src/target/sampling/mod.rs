@@ -5,7 +5,7 @@ mod perf;
 
 pub use {cpu_clocks::CpuClocks, perf::PerfSampler};
 
-use super::{Memory, Pause, Tid};
+use super::{Live, Memory, PauseLimit, Tid};
 use crate::arch::Registers;
 use crate::{Error, Result};
 
@@ -21,14 +21,15 @@ pub struct Sample<'a> {
     pub weight: u64,
 }
 
-/// Copies the top of a stopped thread's stack, and gives its registers.
-pub fn copy_stack(memory: &dyn Memory, pause: &Pause<'_>, tid: Tid, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
-    let Some(registers) = pause.registers(tid) else { return Ok(None) };
+/// Stops a thread to copy the top of its stack, and gives its registers.
+pub fn copy_stack(live: &Live, tid: Tid, limit: &PauseLimit, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
     stack.resize(STACK_BYTES, 0);
-    match memory.read(registers.sp, stack) {
-        // Most stacks end sooner, at another thread's guard page.
-        Err(Error::Fault { addr, .. }) => stack.truncate(addr.since(registers.sp) as usize),
-        result => result?,
-    }
-    pause.check().map(|()| Some(registers))
+    live.glimpse(tid, limit, |registers| {
+        match live.read(registers.sp, stack) {
+            // Most stacks end sooner, at another thread's guard page.
+            Err(Error::Fault { addr, .. }) => stack.truncate(addr.since(registers.sp) as usize),
+            result => result?,
+        }
+        Ok(registers)
+    })
 }
