@@ -8,7 +8,7 @@ use flate2::write::DeflateEncoder;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 
 use super::paths::Placement;
-use super::{Definition, Klass, encode, placements};
+use super::{contents, placements};
 use crate::Result;
 use crate::host::PrivateFile;
 use crate::hotspot::Probe;
@@ -18,14 +18,12 @@ pub fn write(probe: &Probe<'_>, classes: Vec<LoadedClass>, path: &Path) -> Resul
     let (placements, destination) = (placements(probe, classes)?, PrivateFile::create(path)?);
     let failure = |error: rawzip::Error| destination.failure(&std::io::Error::other(error));
     let (mut jar, mut files) = (ZipArchiveWriter::new(BufWriter::new(destination.file())), Vec::new());
-    probe.budget.begin("Writing class files", placements.len() as u64);
-    for Placement { class, path: entry, suffix } in placements {
-        let encode = || encode::class(probe, Definition::read(probe, Klass(class.address))?, &suffix);
-        if let Some(bytes) = probe.row("class", &class.name, encode)? {
+    for placement in placements {
+        if let Some(bytes) = contents(probe, &placement)? {
+            let Placement { class, path: entry, .. } = placement;
             add(&mut jar, &entry.to_string_lossy(), &bytes).map_err(failure)?;
             files.push(ClassFile { class: class.name, loader: class.loader, path: entry, size: bytes.len() as u64 });
         }
-        probe.budget.advance(1)?;
     }
     jar.finish().and_then(|mut rest| Ok(rest.flush()?)).map_err(failure)?;
     destination.publish()?;

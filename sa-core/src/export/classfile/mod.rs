@@ -32,31 +32,38 @@ fn placements(probe: &Probe<'_>, mut classes: Vec<LoadedClass>) -> Result<Vec<Pl
         let name = probe.row("class", &class.name, || Klass(class.address).name_symbol(probe)?.text(probe))?;
         named.extend(name.map(|name| (class, name)));
     }
+    probe.budget.begin("Writing class files", named.len() as u64);
     Ok(paths::place(named))
+}
+
+/// `None`, after a warning, for a class that cannot be read.
+fn contents(probe: &Probe<'_>, Placement { class, suffix, .. }: &Placement) -> Result<Option<Vec<u8>>> {
+    probe.budget.advance(1)?;
+    probe.row("class", &class.name, || encode::class(probe, Definition::read(probe, Klass(class.address))?, suffix))
 }
 
 pub fn write_all(probe: &Probe<'_>, classes: Vec<LoadedClass>, directory: &Path) -> Result<ClassFiles> {
     let placements = placements(probe, classes)?;
     fs::create_dir_all(directory).map_err(|error| Error::io(directory.display(), &error))?;
-    probe.budget.begin("Writing class files", placements.len() as u64);
     let (vm, budget) = (probe.vm, probe.budget);
     let write = |probe: &mut Probe<'_>, (index, batch): &(usize, &[Placement])| {
-        let (probe, mut files) = (&*probe, Vec::new());
+        let mut files = Vec::new();
         for placement in *batch {
-            let Placement { class, suffix, .. } = placement;
-            let encode = || encode::class(probe, Definition::read(probe, Klass(class.address))?, suffix);
-            if let Some(bytes) = probe.row("class", &class.name, encode)? {
+            if let Some(bytes) = contents(probe, placement)? {
                 files.extend(save(probe, placement, directory, &bytes)?);
             }
-            budget.advance(1)?;
         }
-        Ok((*index, files, probe.take_warnings()))
+        Ok((*index, files, std::mem::take(&mut probe.account)))
     };
     let batches: Vec<_> = placements.chunks(BATCH).enumerate().collect();
     let mut batches = map_unordered(&batches, || Probe::new(vm, budget), write)?;
     batches.sort_unstable_by_key(|(index, ..)| *index);
-    batches.iter().flat_map(|(.., warnings)| warnings).for_each(|warning| probe.warn("class file", warning));
-    Ok(ClassFiles { files: batches.into_iter().flat_map(|(_, files, _)| files).collect() })
+    let mut all = Vec::with_capacity(placements.len());
+    for (_, files, account) in batches {
+        all.extend(files);
+        probe.account.absorb(account);
+    }
+    Ok(ClassFiles { files: all })
 }
 
 /// A name that the file system refuses costs one class; any other failure ends the writing.

@@ -40,8 +40,11 @@ fn path_of(name: &str) -> String {
 }
 
 fn component(name: &str) -> String {
-    let escape = |c: char| if c.is_control() || "/%".contains(c) { format!("%{:02X}", c as u32) } else { c.into() };
-    if name.is_empty() { "%".to_owned() } else { name.chars().map(escape).collect() }
+    let mut safe = String::from(if name.is_empty() { "%" } else { "" });
+    for c in name.chars() {
+        if c.is_control() || matches!(c, '/' | '%') { safe += &format!("%{:02X}", c as u32) } else { safe.push(c) }
+    }
+    safe
 }
 
 #[cfg(test)]
