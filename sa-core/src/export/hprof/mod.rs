@@ -15,9 +15,10 @@ use self::objects::Encoder;
 use self::records::{Output, Records, Tag};
 use crate::Result;
 use crate::hotspot::Probe;
+use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::gc::classes::Classes;
 use crate::hotspot::gc::image::{Image, Store};
-use crate::hotspot::gc::object_set::ObjectSet;
+use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
 use crate::hotspot::gc::survey::{Form, Survey};
 use crate::hotspot::gc::visit::{StillHeap, held};
 use crate::hotspot::gc::walk::Scene;
@@ -45,12 +46,15 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     let (budget, mut totals) = (probe.budget, objects::Totals::default());
     budget.begin("Writing the dump", objects.len().into());
     let encoder = || Encoder::new(scene, &heap, &objects, &table, gzip);
-    pipeline(
-        &objects.blocks(),
-        encoder,
-        |encoder, block| encoder.block(block),
-        |encoder, _| encoder.finish(&mut output, &mut totals),
-    )?;
+    // The file's pages can take the place of the copy's, unless a barrier may look back at what is written.
+    let spent = image.as_ref().filter(|_| matches!(heap.barrier, Barrier::None));
+    let finish = |encoder: &mut Encoder<'_>, block: &&[Chunk]| {
+        if let Some((image, first)) = spent.zip(block.first().and_then(|chunk| chunk.objects().next())) {
+            image.release_below(first);
+        }
+        encoder.finish(&mut output, &mut totals)
+    };
+    pipeline(&objects.blocks(), encoder, |encoder, block| encoder.block(block), finish)?;
     records.end();
     output.flush(&mut records)?;
 

@@ -16,20 +16,40 @@ use crate::host::{free_space, scratch_file};
 use crate::target::{BLOCK, Memory};
 use crate::{Absence, Addr, Budget, Error, Result};
 
-const COPY_STEP: u64 = 4 << 20;
+/// The store is filled, and given back, in slabs of this size.
+const SLAB: u64 = 4 << 20;
 
 pub enum Store {
-    Memory(MmapMut),
+    /// `None` for a slab that was given back.
+    Memory(Vec<Mutex<Option<MmapMut>>>),
     File(File),
+}
+
+/// Cuts a range of the store where slabs meet.
+fn cut(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let slabs = range.start / SLAB..range.end.div_ceil(SLAB);
+    slabs.map(move |slab| range.start.max(slab * SLAB)..range.end.min((slab + 1) * SLAB))
+}
+
+/// `None` if the slab that `part` lies in is gone.
+fn in_slab<T>(slabs: &[Mutex<Option<MmapMut>>], part: &Range<u64>, work: impl FnOnce(&mut [u8]) -> T) -> Option<T> {
+    let mut slab = lock(slabs.get((part.start / SLAB) as usize)?);
+    Some(work(slab.as_mut()?.get_mut((part.start % SLAB) as usize..)?.get_mut(..(part.end - part.start) as usize)?))
 }
 
 impl Store {
     /// Room for `bytes`, and for some growth. Fresh pages cost more than the copy, so they are touched beforehand.
     pub fn prepare(bytes: u64, budget: &Budget) -> Result<Self> {
-        let capacity = bytes + bytes / 4 + COPY_STEP;
+        let capacity = bytes + bytes / 4 + SLAB;
         // The walks that follow need a sixteenth as much again, and some buffers.
-        let fits = capacity + capacity / 16 + 16 * COPY_STEP <= memory_allowance();
-        let Some(mut map) = fits.then(|| MmapMut::map_anon(capacity as usize).ok()).flatten() else {
+        let fits = capacity + capacity / 16 + 16 * SLAB <= memory_allowance();
+        let slab = |_| {
+            let map = MmapMut::map_anon(SLAB as usize).ok()?;
+            let _ = map.advise(Advice::HugePage);
+            Some(Mutex::new(Some(map)))
+        };
+        let Some(slabs) = fits.then(|| (0..capacity.div_ceil(SLAB)).map(slab).collect::<Option<Vec<_>>>()).flatten()
+        else {
             let file = scratch_file()?;
             if free_space(&file) < capacity {
                 let mebibytes = capacity >> 20;
@@ -39,17 +59,13 @@ impl Store {
             }
             return Ok(Self::File(file));
         };
-        let _ = map.advise(Advice::HugePage);
-        let steps: Vec<_> =
-            map.chunks_mut(COPY_STEP as usize).take(bytes.div_ceil(COPY_STEP) as usize).map(Mutex::new).collect();
-        budget.begin("Making room for a copy", steps.len() as u64);
-        let touch = |(): &mut (), step: &Mutex<&mut [u8]>| {
-            lock(step).iter_mut().step_by(BLOCK as usize).for_each(|byte| *byte = 0);
-            budget.advance(1)
+        budget.begin("Making room for a copy", bytes);
+        let touch = |(): &mut (), part: &Range<u64>| {
+            in_slab(&slabs, part, |bytes| bytes.iter_mut().step_by(BLOCK as usize).for_each(|byte| *byte = 0));
+            budget.advance(part.end - part.start)
         };
-        map_unordered(&steps, || (), touch)?;
-        drop(steps);
-        Ok(Self::Memory(map))
+        map_unordered(&Vec::from_iter(cut(0..bytes)), || (), touch)?;
+        Ok(Self::Memory(slabs))
     }
 
     /// A cautious guess, for the estimate of a pause.
@@ -76,65 +92,94 @@ impl Image {
         let floor = |addr: Addr| Addr(addr.0 & !(BLOCK - 1));
         let extents =
             Extents::new(ranges.into_iter().map(|range| floor(range.start)..floor(range.end.plus(BLOCK - 1))));
-        if matches!(&store, Store::Memory(map) if (map.len() as u64) < extents.bytes()) {
+        if matches!(&store, Store::Memory(slabs) if slabs.len() as u64 * SLAB < extents.bytes()) {
             drop(store);
             store = Store::prepare(extents.bytes(), budget)?;
         }
         let (mut offsets, mut steps, mut offset) = (Vec::new(), Vec::new(), 0);
         for range in &extents.0 {
-            offsets.push(offset);
-            for start in (range.start.0..range.end.0).step_by(COPY_STEP as usize).map(Addr) {
-                let length = range.end.since(start).min(COPY_STEP);
-                steps.push((start, offset, length));
-                offset += length;
-            }
+            let end = offset + range.end.since(range.start);
+            steps.extend(cut(offset..end).map(|part| (range.start.plus(part.start - offset), part)));
+            offsets.push(std::mem::replace(&mut offset, end));
         }
         budget.begin("Copying the heap", offset);
-        match &mut store {
-            Store::Memory(map) => {
-                let mut rest = &mut map[..];
-                let place = |(start, _, length): &(Addr, u64, u64)| {
-                    Some((*start, Mutex::new(rest.split_off_mut(..*length as usize)?)))
-                };
-                let placed: Vec<_> = steps.iter().map_while(place).collect();
-                map_unordered(
-                    &placed,
-                    || (),
-                    |(), (start, bytes)| {
-                        let bytes = &mut **lock(bytes);
-                        memory.read(*start, bytes).and_then(|()| budget.advance(bytes.len() as u64))
-                    },
-                )
-            }
-            Store::File(file) => map_unordered(&steps, Vec::new, |scratch, (start, offset, length)| {
-                for done in (0..*length).step_by(WINDOW as usize) {
-                    let bytes = memory.lend(start.plus(done), (length - done).min(WINDOW) as usize, scratch)?;
-                    file.write_all_at(bytes, offset + done)
-                        .map_err(|error| Error::io("cannot spill the heap", &error))?;
+        map_unordered(&steps, Vec::new, |scratch, (start, part)| {
+            let length = part.end - part.start;
+            match &store {
+                Store::Memory(slabs) => {
+                    in_slab(slabs, part, |bytes| memory.read(*start, bytes)).ok_or_else(|| absent(*start))??
                 }
-                budget.advance(*length)
-            }),
-        }?;
+                Store::File(file) => {
+                    for done in (0..length).step_by(WINDOW as usize) {
+                        let bytes = memory.lend(start.plus(done), (length - done).min(WINDOW) as usize, scratch)?;
+                        file.write_all_at(bytes, part.start + done)
+                            .map_err(|error| Error::io("cannot spill the heap", &error))?;
+                    }
+                }
+            }
+            budget.advance(length)
+        })?;
         Ok(Self { store, extents, offsets })
+    }
+
+    /// Gives the memory of what lies below `addr` back to the system. Later reads of it may fail.
+    pub fn release_below(&self, addr: Addr) {
+        if let (Store::Memory(slabs), Some(offset)) = (&self.store, self.offset_of(addr, 0)) {
+            slabs.iter().take((offset / SLAB) as usize).rev().map_while(|slab| lock(slab).take()).for_each(drop);
+        }
+    }
+
+    fn offset_of(&self, addr: Addr, length: u64) -> Option<u64> {
+        let index = self.extents.0.partition_point(|range| range.end <= addr);
+        let range = self.extents.0.get(index).filter(|range| range.start <= addr && length <= range.end.since(addr))?;
+        Some(self.offsets.get(index)? + addr.since(range.start))
     }
 }
 
+fn absent(addr: Addr) -> Error {
+    Error::Fault { addr, why: Absence::NotDumped }
+}
+
 impl Memory for Image {
-    fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
-        let absent = || Error::Fault { addr, why: Absence::NotDumped };
-        let index = self.extents.0.partition_point(|range| range.end <= addr);
-        let found = self.extents.0.get(index).zip(self.offsets.get(index));
-        let holds =
-            |(range, _): &(&Range<Addr>, _)| range.start <= addr && buffer.len() as u64 <= range.end.since(addr);
-        let offset = found.filter(holds).map(|(range, offset)| offset + addr.since(range.start)).ok_or_else(absent)?;
+    fn read(&self, addr: Addr, mut buffer: &mut [u8]) -> Result<()> {
+        let length = buffer.len() as u64;
+        let offset = self.offset_of(addr, length).ok_or_else(|| absent(addr))?;
         match &self.store {
-            Store::Memory(map) => {
-                buffer.copy_from_slice(map.get(offset as usize..offset as usize + buffer.len()).ok_or_else(absent)?)
+            Store::Memory(slabs) => {
+                let mut fill =
+                    |bytes: &mut [u8]| buffer.split_off_mut(..bytes.len()).map(|it| it.copy_from_slice(bytes));
+                let filled = cut(offset..offset + length).try_for_each(|part| in_slab(slabs, &part, &mut fill)?);
+                filled.ok_or_else(|| absent(addr))
             }
             Store::File(file) => {
-                file.read_exact_at(buffer, offset).map_err(|error| Error::io("cannot read the spilled heap", &error))?
+                file.read_exact_at(buffer, offset).map_err(|error| Error::io("cannot read the spilled heap", &error))
             }
         }
-        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::tests::Flat;
+
+    #[test]
+    fn a_copy_reads_across_slabs_until_they_are_released() {
+        let (heap, budget) = (Flat::new((0..3 * SLAB).map(|at| (at % 251) as u8).collect()), Budget::default());
+        let ranges = [Addr(0)..Addr(BLOCK), Addr(3 * BLOCK)..Addr(3 * SLAB)];
+        let image = Image::copy(Store::prepare(0, &budget).unwrap(), &heap, ranges, &budget).unwrap();
+        let read = |memory: &dyn Memory, at| {
+            let mut bytes = [0; 100];
+            memory.read(Addr(at), &mut bytes).ok().map(|()| bytes)
+        };
+        // The gap is not stored, so the first slab ends two blocks further into the heap.
+        let seam = SLAB + 2 * BLOCK;
+        for at in [0, 3 * BLOCK, seam - 50, seam, 3 * SLAB - 100] {
+            assert_eq!(read(&image, at), read(&heap, at));
+        }
+        assert_eq!(read(&image, BLOCK - 50), None);
+        image.release_below(Addr(seam));
+        assert_eq!((read(&image, 0), read(&image, seam - 50)), (None, None));
+        assert_eq!(read(&image, seam), read(&heap, seam));
     }
 }
