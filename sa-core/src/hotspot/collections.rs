@@ -62,6 +62,17 @@ impl<'vm> Probe<'vm> {
         }
     }
 
+    /// Keeps the outcome of `read`, and its warnings, only if no collection has run since `before`.
+    pub fn if_undisturbed_since<T>(&self, before: GcEpoch, read: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        if before.is_collecting {
+            return Ok(None);
+        }
+        self.tentatively(|| {
+            let result = read();
+            if self.gc_epoch()? == before { result.map(Some) } else { Ok(None) }
+        })
+    }
+
     /// Runs `read` on fresh memory until no collection overlaps it. Where one always does, a warning says so.
     pub fn between_collections<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
         for _ in 0..ATTEMPTS {
@@ -70,11 +81,7 @@ impl<'vm> Probe<'vm> {
                 break;
             }
             self.refresh();
-            let undisturbed = self.tentatively(|| {
-                let result = read();
-                if self.gc_epoch()? == before { result.map(Some) } else { Ok(None) }
-            })?;
-            if let Some(value) = undisturbed {
+            if let Some(value) = self.if_undisturbed_since(before, &mut read)? {
                 return Ok(value);
             }
         }

@@ -8,7 +8,7 @@ use std::io;
 
 use serde_json::Value as Json;
 
-use crate::doc::{Cell, Command, Row, Table};
+use crate::doc::{Cell, Command, Linked, Row, Table};
 use crate::error::Result;
 use crate::view::Answer;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Command, Link, Span, Tone};
+use super::{Command, Link, Linked, Span, Tone};
 
 /// One line. The deeper lines that follow it are its children, and fold under it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,17 +39,6 @@ impl Line {
         self
     }
 
-    /// Adds a link. Enter follows the first, and a menu offers all.
-    pub fn link(mut self, command: Command) -> Self {
-        self.links.push(command.into());
-        self
-    }
-
-    pub fn link_as(mut self, label: impl Into<String>, command: Command) -> Self {
-        self.links.push(Link::new(label, command));
-        self
-    }
-
     /// Names the line, so that the selection and its fold survive a refresh. By default its text does.
     pub fn key(self, key: impl ToString) -> Self {
         Self { key: Some(key.to_string()), ..self }
@@ -73,6 +62,12 @@ impl Line {
 
     pub fn text(&self) -> String {
         self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+}
+
+impl Linked for Line {
+    fn links_mut(&mut self) -> &mut Vec<Link> {
+        &mut self.links
     }
 }
 

@@ -37,6 +37,21 @@ impl From<Command> for Link {
     }
 }
 
+/// A row or a line, which can lead to other pages. Enter follows its first link, and a menu offers all.
+pub trait Linked: Sized {
+    fn links_mut(&mut self) -> &mut Vec<Link>;
+
+    fn link(mut self, command: Command) -> Self {
+        self.links_mut().push(command.into());
+        self
+    }
+
+    fn link_as(mut self, label: impl Into<String>, command: Command) -> Self {
+        self.links_mut().push(Link::new(label, command));
+        self
+    }
+}
+
 #[derive(Clone)]
 pub enum Block {
     Heading(String),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Cell, Command, Link, Value};
+use super::{Cell, Command, Link, Linked, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
@@ -30,21 +30,16 @@ impl Row {
         Self { key: Some(key.to_string()), ..self }
     }
 
-    /// Adds a link. Enter follows the first, and a menu offers all.
-    pub fn link(mut self, command: Command) -> Self {
-        self.links.push(command.into());
-        self
-    }
-
-    pub fn link_as(mut self, label: impl Into<String>, command: Command) -> Self {
-        self.links.push(Link::new(label, command));
-        self
-    }
-
     pub(crate) fn identity(&self) -> String {
         let is_text = |cell: &&Cell| matches!(cell.value, Value::Text(_));
         let naming = || self.cells.iter().find(is_text).or(self.cells.first()).map(|cell| cell.value.raw());
         self.key.clone().or_else(naming).unwrap_or_default()
+    }
+}
+
+impl Linked for Row {
+    fn links_mut(&mut self) -> &mut Vec<Link> {
+        &mut self.links
     }
 }
 

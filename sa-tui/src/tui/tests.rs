@@ -12,7 +12,7 @@ use super::app::{App, Effect, Event};
 use super::page::Content;
 use super::worker::{Done, Loaded, Task};
 use crate::doc::{
-    Cell, CellMap, Command, Doc, Fields, Flames, Gauge, Line, Listing, Row, Series, SideBySide, Table, Tone,
+    Cell, CellMap, Command, Doc, Fields, Flames, Gauge, Line, Linked, Listing, Row, Series, SideBySide, Table, Tone,
 };
 use crate::error::{Error, Result};
 

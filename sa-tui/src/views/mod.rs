@@ -69,8 +69,8 @@ pub mod prelude {
 
     pub use crate::context::{Context, Page};
     pub use crate::doc::{
-        Cell, CellMap, Command, Doc, Fields, Flames, Gauge, Line, LineSink, Listing, Row, Series, SideBySide, Span,
-        Stream, Table, Tone, units,
+        Cell, CellMap, Command, Doc, Fields, Flames, Gauge, Line, LineSink, Linked, Listing, Row, Series, SideBySide,
+        Span, Stream, Table, Tone, units,
     };
     pub use crate::error::{Error, Result};
     pub use crate::view::{AnyView, EVERY_SECOND, Tab, View};

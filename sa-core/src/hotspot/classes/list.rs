@@ -42,15 +42,8 @@ pub fn select_with_sources(probe: &Probe<'_>, class: &str, loader: Option<&str>)
     probe.refresh();
     let mut classes = select(probe, class, loader)?;
     // Unless a collection comes between, what is cached of the classes serves for their sources too.
-    let is_undisturbed = || Ok::<_, Error>(!before.is_collecting && probe.gc_epoch()? == before);
-    let at_once = || {
-        if !is_undisturbed()? {
-            return Ok(None);
-        }
-        read_sources(probe, classes.iter_mut().filter(|class| class.state.is_some()))?;
-        Ok(is_undisturbed()?.then_some(()))
-    };
-    if probe.tentatively(at_once)?.is_none() {
+    let at_once = || read_sources(probe, classes.iter_mut().filter(|class| class.state.is_some()));
+    if probe.if_undisturbed_since(before, at_once)?.is_none() {
         add_sources(probe, &mut classes)?;
     }
     Ok(classes)

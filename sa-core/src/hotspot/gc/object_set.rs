@@ -94,14 +94,18 @@ impl ObjectSet {
     }
 
     #[inline]
+    fn chunk_at(&self, address: Addr) -> Option<&Chunk> {
+        self.chunks.get(*self.by_number.get(&(address.0 >> CHUNK_SHIFT))? as usize)
+    }
+
+    #[inline]
     pub fn contains(&self, address: Addr) -> bool {
-        let chunk = self.by_number.get(&(address.0 >> CHUNK_SHIFT)).and_then(|index| self.chunks.get(*index as usize));
-        chunk.is_some_and(|chunk| chunk.has(address))
+        self.chunk_at(address).is_some_and(|chunk| chunk.has(address))
     }
 
     #[inline]
     pub fn id_of(&self, address: Addr) -> Option<u32> {
-        let chunk = self.chunks.get(*self.by_number.get(&(address.0 >> CHUNK_SHIFT))? as usize)?;
+        let chunk = self.chunk_at(address)?;
         let (index, bit) = ((address.0 % CHUNK / 512) as usize, address.0 / 8 % 64);
         let word = chunk.bits.get(index).filter(|word| **word >> bit & 1 != 0 && address.0.is_multiple_of(8))?;
         Some(chunk.first_id + u32::from(*chunk.ranks.get(index)?) + (word & ((1 << bit) - 1)).count_ones())

@@ -61,11 +61,7 @@ pub fn settled<T>(probe: &Probe<'_>, scope: Scope, mut read: impl FnMut() -> Res
     if !scope.is_traced(probe)? && !probe.is_still() {
         let before = probe.await_collection_end()?;
         probe.refresh();
-        let undisturbed = probe.tentatively(|| {
-            let result = read();
-            if probe.gc_epoch()? == before && !before.is_collecting { result.map(Some) } else { Ok(None) }
-        })?;
-        if let Some(value) = undisturbed {
+        if let Some(value) = probe.if_undisturbed_since(before, &mut read)? {
             return Ok(value);
         }
     }

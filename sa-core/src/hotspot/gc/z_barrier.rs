@@ -88,6 +88,10 @@ impl ZBarrier {
         Ok(Self { heap, colours: Colours::Single { stale: mask }, tables })
     }
 
+    pub fn is_generational(&self) -> bool {
+        matches!(self.colours, Colours::Generational { .. })
+    }
+
     /// Null for a null, which may have a colour.
     #[inline]
     pub fn resolve(&self, reader: &Reader<'_>, recent: &RecentTables, pointer: u64) -> Result<Addr> {
@@ -152,7 +156,7 @@ impl ZBarrier {
     /// Where the object that was at a plain address has gone. The address may since have been given to another.
     pub fn successor(&self, reader: &Reader<'_>, recent: &RecentTables, address: Addr) -> Result<Option<Addr>> {
         let ZHeap { view, offset_mask, .. } = *self.heap;
-        if matches!(self.colours, Colours::Single { .. }) || address.0 & !offset_mask != view {
+        if !self.is_generational() || address.0 & !offset_mask != view {
             return Ok(None);
         }
         let forward = |generation| self.forward(reader, recent, generation, address.0 & offset_mask);

@@ -64,7 +64,7 @@ impl Probe<'_> {
     pub fn resolve_from_chunk(&self, reference: u64, end: Addr) -> Result<Option<Oop>> {
         match &self.loads()?.barrier {
             // Until generational ZGC visits a chunk, its references are plain, and the word after them is their colour.
-            Barrier::Z(z) => self.resolve(z.coloured(reference, self.u64(end)?)),
+            Barrier::Z(z) if z.is_generational() => self.resolve(z.coloured(reference, self.u64(end)?)),
             _ => self.resolve(reference),
         }
     }

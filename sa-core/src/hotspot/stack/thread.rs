@@ -58,6 +58,11 @@ pub struct OsThread {
     pub state: Option<&'static str>,
 }
 
+/// Reads fields from a copy of a structure that begins `start` bytes into it.
+fn fields_in(bytes: &[u8], start: usize) -> impl Fn(Field) -> Option<u64> + Copy {
+    move |field| Field { offset: field.offset.wrapping_sub(start as u64), ..field }.read(bytes)
+}
+
 impl OsThread {
     pub fn of(probe: &Probe<'_>, thread: &JavaThread) -> Result<Self> {
         let layout = probe.layout::<layouts::JavaThread>()?;
@@ -74,8 +79,7 @@ impl OsThread {
     }
 
     pub fn parse(layout: &layouts::JavaThread, bytes: &[u8]) -> Option<Self> {
-        let start = Self::bytes_needed(layout).start as u64;
-        let get = |field: Field| Field { offset: field.offset.wrapping_sub(start), ..field }.read(bytes);
+        let get = fields_in(bytes, Self::bytes_needed(layout).start);
         let state = layout.os_state.and_then(get).and_then(|state| OS_STATES.get(state as usize).copied());
         Some(Self { tid: get(layout.tid)? as Tid, state })
     }
@@ -101,8 +105,7 @@ impl JavaThread {
     }
 
     pub fn parse(layout: &layouts::JavaThread, addr: Addr, bytes: &[u8]) -> Option<Self> {
-        let start = Self::bytes_needed(layout).start as u64;
-        let get = |field: Field| Field { offset: field.offset.wrapping_sub(start), ..field }.read(bytes);
+        let get = fields_in(bytes, Self::bytes_needed(layout).start);
         let anchor = |field| get(layout.anchor.then(field)).map(Addr);
         let (stack_base, stack_size) = (Addr(get(layout.stack_base)?), get(layout.stack_size)?);
         let stack_end = Addr(stack_base.0.checked_sub(stack_size).filter(|_| stack_size <= LARGEST_STACK)?);
