@@ -9,6 +9,8 @@ use regex::Regex;
 
 use crate::support::*;
 
+const PATIENCE_WITH_A_LOCK: Duration = Duration::from_secs(20);
+
 /// One thread of a fixture, stopped while the others run.
 struct Held(Pid);
 
@@ -33,11 +35,22 @@ fn gets_through(jvm: &Jvm, commands: &[&str]) -> bool {
     commands.iter().chain(&["gc", "echo through"]).for_each(|command| jvm.send(command));
     let start = Instant::now();
     let is_through = || jvm.output().contains("echo through: through");
-    wait_until("an answer", || is_through() || start.elapsed() > Duration::from_secs(20));
+    wait_until("an answer", || is_through() || start.elapsed() > PATIENCE_WITH_A_LOCK);
     is_through()
 }
 
-fn with_backlog(jdk: &Jdk) -> Option<(Held, Jvm)> {
+/// The report once only C2 has work, unless the held thread has a lock that C1 needs.
+fn after_c1(jvm: &Jvm) -> Option<Value> {
+    let start = Instant::now();
+    wait_for_some("C1 to finish", || {
+        let report = jvm.json_maybe_partial("queue");
+        let is_done = report["queues"][0]["tasks"].items().is_empty() && report["active"].items().len() == 1;
+        (is_done || start.elapsed() > PATIENCE_WITH_A_LOCK).then(|| is_done.then_some(report))
+    })
+}
+
+/// The thread must be let go before the JVM is ended, which would otherwise wait for us as we wait for it.
+fn with_backlog(jdk: &Jdk) -> Option<(Jvm, Held)> {
     // By default a long queue raises the thresholds.
     let flags = "-XX:CICompilerCount=2 -XX:Tier3DelayOn=9999 -XX:Tier4LoadFeedback=9999";
     let jvm = jdk.fixture("Profiled").flags(flags).small().start();
@@ -47,7 +60,11 @@ fn with_backlog(jdk: &Jdk) -> Option<(Held, Jvm)> {
     jvm.send("flood");
     let mut tries = (0..200).map(|_| Held::new(tid));
     let held = tries.find(|_| c2()["compile_id"].is_number())?;
-    gets_through(&jvm, &["heat", "heat", "heat", "trap 1"]).then_some((held, jvm))
+    if gets_through(&jvm, &["heat", "heat", "heat", "trap 1"]) && after_c1(&jvm).is_some() {
+        Some((jvm, held))
+    } else {
+        None
+    }
 }
 
 fn ids(tasks: &Value) -> Vec<u64> {
@@ -55,12 +72,9 @@ fn ids(tasks: &Value) -> Vec<u64> {
 }
 
 fn a_backlog_equals_the_jvms_own_list(jdk: &Jdk) {
-    let (held, jvm) = (0..20).find_map(|_| with_backlog(jdk)).expect("a backlog");
+    let (jvm, held) = (0..20).find_map(|_| with_backlog(jdk)).expect("a backlog");
     let printed = (jdk.release > 8).then(|| jvm.jcmd("Compiler.queue")).map(|_| jvm.jcmd("Compiler.queue"));
-    let live = wait_for_some("C1 to finish", || {
-        let report = jvm.json_maybe_partial("queue");
-        (report["queues"][0]["tasks"].items().is_empty() && report["active"].items().len() == 1).then_some(report)
-    });
+    let live = after_c1(&jvm).expect("C1 to finish");
     let waiting = &live["queues"].row("compiler", "C2")["tasks"];
     assert_eq!(waiting.row("method", "Profiled::fickle")["level"], 4);
     assert!(ids(waiting).is_sorted() && live["warnings"].items().is_empty(), "{live}");
