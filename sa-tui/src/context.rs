@@ -42,7 +42,7 @@ impl<'a> Context<'a> {
     /// Lets `write` fill the file at `path`, which is private and appears only when whole. The path `-` is stdout, and
     /// the report is then not printed. The file is not buffered.
     pub fn write_file<T>(&mut self, path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
-        if path != Path::new("-") {
+        if !is_stdout(path) {
             return write_whole(path, write);
         }
         if self.page.is_tui() || io::stdout().is_terminal() {
@@ -53,15 +53,41 @@ impl<'a> Context<'a> {
     }
 }
 
+fn is_stdout(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path)
+}
+
+/// Whether `path` is a device, a pipe or an open descriptor, which renaming a file over it would replace.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    let is_descriptor = (path.starts_with("/dev") || path.starts_with("/proc")) && path.is_symlink();
+    is_stdout(path) || is_descriptor || path.metadata().is_ok_and(|existing| !existing.is_file())
+}
+
+/// Sleeps for `time`, or while `goes_on`. It fails as soon as the budget is cancelled.
+pub(crate) fn wait_while(time: Duration, budget: &Budget, goes_on: impl Fn() -> bool) -> Result<()> {
+    const CANCEL_LATENCY: Duration = Duration::from_millis(20);
+    let started = Instant::now();
+    while let Some(left) = time.checked_sub(started.elapsed()).filter(|_| goes_on()) {
+        if budget.is_cancelled() {
+            return Err(sa_core::Error::Cancelled.into());
+        }
+        std::thread::sleep(left.min(CANCEL_LATENCY));
+    }
+    Ok(())
+}
+
+pub(crate) fn wait(time: Duration, budget: &Budget) -> Result<()> {
+    wait_while(time, budget, || true)
+}
+
 /// Writes a private file that appears only when whole, or to a device or a pipe.
 pub(crate) fn write_whole<T>(path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
     let blame = |error| match error {
         Error::Output(source) => Error::file(path)(source),
         other => other,
     };
-    // Renaming over a device or a pipe would replace it.
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        return write(&mut File::options().write(true).open(path).map_err(Error::file(path))?).map_err(blame);
+    if is_stream(path) {
+        return write(&mut File::options().append(true).open(path).map_err(Error::file(path))?).map_err(blame);
     }
     let partial = PrivateFile::create(path)?;
     let written = write(&mut partial.file().try_clone().map_err(Error::file(path))?).map_err(blame)?;

@@ -62,6 +62,16 @@ fn later_moments_are_held_against_the_first(jdk: &Jdk) {
     terminal.keys("r").shows("Drift$Late");
 }
 
+fn the_classes_of_one_name_add_up(jdk: &Jdk) {
+    let [one, three] = [0, 2].map(|copies| {
+        let jvm = jdk.fixture("Profiled").start();
+        jvm.ask(&format!("crowd {copies}"));
+        jvm
+    });
+    let report = diff("histo", &one, &three, "--format json").run().exits(0).json();
+    assert_eq!(report["rows"].row("key", "Profiled$Square")["delta"]["instances"], 2);
+}
+
 fn a_live_jvm_is_compared_with_a_core(jdk: &Jdk) {
     let Some(core) = jdk.fixture("Idle").small().flags("-Drole=dead").start().into_core() else { return };
     let jvm = jdk.fixture("Idle").small().flags("-Drole=alive").start();
@@ -73,4 +83,8 @@ fn a_live_jvm_is_compared_with_a_core(jdk: &Jdk) {
     );
 }
 
-on_one_jdk!(later_moments_are_held_against_the_first, a_live_jvm_is_compared_with_a_core);
+on_one_jdk!(
+    later_moments_are_held_against_the_first,
+    the_classes_of_one_name_add_up,
+    a_live_jvm_is_compared_with_a_core
+);

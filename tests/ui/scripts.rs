@@ -65,12 +65,32 @@ fn a_script_sources_another_and_moves_on_to_another_target(jdk: &Jdk) {
         second.pid
     );
     assert_eq!(run(&script).exits(0).stdout, "second\nfirst\n");
+    let twice = first.rsa("batch --count 2").stdin(format!("props --jq .properties.role\nattach {}\n", second.pid));
+    assert_eq!(twice.text().lines().filter(|line| !line.starts_with("==")).collect::<String>(), "firstfirst");
     write("slip.rsa", "info\nflgs\n");
     run("source slip.rsa").exits(2).complains("slip.rsa, line 2");
     write("loop.rsa", "source loop.rsa\n");
     run("source loop.rsa").exits(2).complains("source itself");
     run("info\nsource absent.rsa").exits(1).complains("absent.rsa");
     assert_eq!(run("attach absent\nsource role.rsa").exits(1).complains("line 1").stdout, "");
+}
+
+fn only_an_unquoted_sign_redirects_and_help_is_no_error(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    let run = |script: &str| jvm.rsa("batch").stdin(script).current_dir(jvm.dir()).run();
+    for pattern in ["'>notes'", "\">notes\"", "\\>notes"] {
+        assert!(run(&format!("strings {pattern}")).exits(0).stdout.contains("0 matches"));
+        assert_eq!(run(&format!("strings {pattern} >found")).exits(0).stdout, "");
+    }
+    assert!(jvm.dir().join("found").exists() && !jvm.dir().join("notes").exists());
+    run("hprof -o - > dump").exits(2).complains("-o dump");
+    assert!(run("help histo").exits(0).stdout.contains("--live"));
+}
+
+fn an_open_descriptor_is_written_to_and_not_replaced(jdk: &Jdk) {
+    let jvm = jdk.fixture("Idle").start();
+    assert!(jvm.text("hprof -o /dev/fd/1").starts_with("JAVA PROFILE"));
+    assert!(jvm.text("snapshot -o /dev/fd/1").starts_with("RSASNAP"));
 }
 
 fn ctrl_c_ends_an_endless_batch(jdk: &Jdk) {
@@ -106,6 +126,8 @@ on_one_jdk!(
     an_error_names_its_line_and_ends_the_script_unless_it_keeps_going,
     repeats_go_to_files_of_their_own_or_to_one,
     a_script_sources_another_and_moves_on_to_another_target,
+    only_an_unquoted_sign_redirects_and_help_is_no_error,
+    an_open_descriptor_is_written_to_and_not_replaced,
     ctrl_c_ends_an_endless_batch,
     the_prompt_completes_remembers_and_leaves_the_jvm_running,
 );

@@ -103,7 +103,7 @@ impl<'a> Batch<'a> {
         let rounds = self.plan.count.unwrap_or(if self.plan.every.is_some() { u64::MAX } else { 1 });
         let mut due = Instant::now();
         for round in 1..=rounds {
-            self.runner.round = round;
+            (self.runner.round, self.runner.attached) = (round, None);
             match supervise::sleep_until(due).and_then(|()| self.run_round(jvms)) {
                 Err(error) if error.is_cancelled() && rounds == u64::MAX => break,
                 other => other?,

@@ -71,13 +71,25 @@ fn dispatch(arguments: Vec<OsString>) -> Result<Status> {
             let request = Request::from_matches(&matches, &Options::default())?;
             let targets = open_named(&matches, &options)?;
             if matches.get_flag(program::TUI) {
-                return browse(targets, options, Some((Command::new(&request.name), request)));
+                return browse(targets, options, Some((page_command(&arguments, name, &matches), request)));
             }
             // rsa is about to end, and freeing a large report piece by piece takes as long as printing it.
             let mut page = ManuallyDrop::<Page>::default();
             execute::execute(&request, &ManuallyDrop::new(targets), &mut page, &mut Output::stdout())
         }
     }
+}
+
+/// What was typed, as a page of the TUI has it: without the program, the targets and `--tui`.
+fn page_command(arguments: &[OsString], view: &str, matches: &ArgMatches) -> Command {
+    let from_view = arguments.iter().skip(1).skip_while(|word| *word != view);
+    let mut words: Vec<_> = from_view.filter(|word| *word != "--tui").collect();
+    for target in grammar::TARGETS.iter().filter_map(|id| grammar::leaf(matches).1.try_get_raw(id).ok()??.next()) {
+        if let Some(at) = words.iter().skip(1).position(|word| *word == target) {
+            words.remove(at + 1);
+        }
+    }
+    words.iter().map(|word| word.to_string_lossy()).fold(Command::new(""), Command::arg)
 }
 
 fn open_named(matches: &ArgMatches, options: &Options) -> Result<Targets> {

@@ -12,7 +12,7 @@ use super::script::{BUILTINS, Redirect, Statement, Step};
 use super::{clhsdb, supervise};
 use crate::command::Command;
 use crate::context::{Page, write_whole};
-use crate::doc::{Doc, Fields, Tone};
+use crate::doc::{Doc, Fields, Line, Listing, Tone};
 use crate::error::{Error, Result, Status};
 use crate::grammar;
 use crate::request::Request;
@@ -28,7 +28,7 @@ pub struct Runner {
     /// By pid and command, so that a repeated command can show what changed.
     pages: HashMap<(Option<i32>, String), Page>,
     /// What `attach` has put in the place of the target.
-    attached: Option<Targets>,
+    pub attached: Option<Targets>,
 }
 
 /// What is said of each answer, besides its own content.
@@ -85,6 +85,10 @@ impl Runner {
             }
             Step::Attach(target, opening) => self.attached = Some(vec![target.open(opening)?]),
             Step::Help => self.stdout.print_doc(help())?,
+            Step::Explain(text) => {
+                let lines = text.lines().map(|line| Line::new(0).plain(line));
+                self.stdout.print_doc(Doc::new().with(Listing::verbatim().lines(lines)))?;
+            }
             Step::Faulty(why) => return Err(Error::Usage(why.clone())),
             Step::Quit => {}
         }
@@ -115,6 +119,9 @@ impl Runner {
             execute(request, targets, page, output)
         };
         let Some(Redirect { pattern, appends }) = &statement.redirect else { return print(&mut self.stdout, true) };
+        if request.output.as_deref() == Some("-") {
+            return Err(Error::Usage(format!("write `-o {pattern}` in place of `-o -` and a redirection")));
+        }
         let path = PathBuf::from(occasion.fill(pattern));
         if !appends {
             self.appended.remove(&path);

@@ -28,6 +28,8 @@ pub enum Step {
     Sleep(Duration),
     Attach(Target, Opening),
     Help,
+    /// The help of one view.
+    Explain(String),
     Quit,
     /// A line that made no sense, and why.
     Faulty(String),
@@ -107,8 +109,7 @@ impl<'a> Script<'a> {
     fn parse(&mut self, line: &str) -> Result<Vec<Statement>> {
         let Some(command) = Command::parse(line)? else { return Ok(Vec::new()) };
         let words = command.words();
-        let (words, redirect) =
-            words.split_at(words.iter().position(|word| word.starts_with('>')).unwrap_or(words.len()));
+        let (words, redirect) = words.split_at_checked(first_redirection(line)).unwrap_or((words, &[]));
         let redirect = parse_redirect(redirect)?;
         let command = words.iter().fold(Command::new(""), Command::arg);
         let request =
@@ -117,7 +118,10 @@ impl<'a> Script<'a> {
         let step = match (command.view().to_lowercase().as_str(), words.get(1..).unwrap_or_default()) {
             ("quit" | "exit", []) => Step::Quit,
             ("help", []) => Step::Help,
-            ("help", topic) => request(topic.iter().fold(Command::new(""), Command::arg).arg("--help"))?,
+            ("help", topic) => match request(topic.iter().fold(Command::new(""), Command::arg).arg("--help")) {
+                Err(Error::Arguments(help)) if !help.use_stderr() => Step::Explain(help.render().to_string()),
+                other => other?,
+            },
             ("sleep", time) => Step::Sleep(parse_sleep(time)?),
             // clhsdb names the executable before a core.
             ("attach", [target] | [_, target]) => Step::Attach(target.parse()?, self.defaults.opening.clone()),
@@ -143,6 +147,13 @@ pub fn parse_script(bytes: &[u8]) -> Result<Vec<String>> {
     script.add_bytes("the script", bytes)?;
     let sound = script.statements.into_iter().filter(|statement| !matches!(statement.step, Step::Faulty(_)));
     Ok(sound.map(|statement| statement.text).collect())
+}
+
+/// The index of the first word that starts with an unquoted `>`.
+fn first_redirection(line: &str) -> usize {
+    // A backslash before it vanishes only outside quotes.
+    let words = shlex::split(&line.replace('>', "\\>")).unwrap_or_default();
+    words.iter().position(|word| word.starts_with('>')).unwrap_or(usize::MAX)
 }
 
 fn parse_redirect(words: &[String]) -> Result<Option<Redirect>> {

@@ -1,7 +1,7 @@
 //! `shell`: commands at a prompt. Nothing of the JVM is held while it waits.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustyline::completion::{Completer as Completes, Pair};
 use rustyline::error::ReadlineError;
@@ -26,13 +26,20 @@ pub fn run(targets: Targets, defaults: &Options) -> Result<Status> {
     let failed = |error: ReadlineError| Error::Failed(format!("cannot read a command: {error}"));
     let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
     let mut editor: Editor<Helper, FileHistory> = Editor::with_config(config).map_err(failed)?;
-    editor.set_helper(Some(Helper { targets: targets.clone(), completer: OnceLock::new() }));
     // History is a convenience, and a container often has nowhere to keep it.
     let history = history_file();
     let _ = history.as_ref().map(|path| editor.load_history(path));
-    let prompt = format!("rsa {}> ", targets.iter().find_map(|jvm| jvm.pid()).map_or("".into(), |pid| pid.to_string()));
     let mut runner = Runner::new(Labelling::default());
     loop {
+        let current = runner.attached.as_ref().unwrap_or(&targets);
+        if editor
+            .helper()
+            .is_none_or(|helper| !helper.targets.iter().map(Arc::as_ptr).eq(current.iter().map(Arc::as_ptr)))
+        {
+            editor.set_helper(Some(Helper { targets: current.clone(), completer: OnceLock::new() }));
+        }
+        let pid = current.iter().find_map(|jvm| jvm.pid());
+        let prompt = format!("rsa {}> ", pid.map_or("".into(), |pid| pid.to_string()));
         let line = match editor.readline(&prompt) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => continue,

@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
 use super::messages;
+use crate::context::wait;
 use crate::error::Result;
 use crate::render::spans::escape;
 
@@ -57,15 +58,7 @@ pub fn work<T>(budget: &Budget, work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Waits, or fails as cancelled.
 pub fn sleep_until(due: Instant) -> Result<()> {
     let budget = Budget::default();
-    work(&budget, || {
-        while let Some(left) = due.checked_duration_since(Instant::now()) {
-            if budget.is_cancelled() {
-                return Err(sa_core::Error::Cancelled.into());
-            }
-            thread::sleep(left.min(POLL));
-        }
-        Ok(())
-    })
+    work(&budget, || wait(due.saturating_duration_since(Instant::now()), &budget))
 }
 
 fn watch(budget: &Budget, done: &mpsc::Receiver<()>) {

@@ -5,13 +5,12 @@ mod recipes;
 mod report;
 
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::{ArgMatches, FromArgMatches};
 use sa_core::{Budget, Inspector};
 
-use crate::context::{Context, Page};
+use crate::context::{Context, Page, wait};
 use crate::doc::{Table, units};
 use crate::error::Result;
 use crate::view::{Answer, AnyView, Job};
@@ -129,15 +128,4 @@ impl Job for Diff {
         let comparison = Comparison::new(self.view, [a.label.clone(), b.label.clone()], joined, self.args.same);
         Ok(Box::new(sa_core::Reading::new(comparison, warnings.collect(), pause_ms)))
     }
-}
-
-fn wait(time: Duration, budget: &Budget) -> Result<()> {
-    let started = Instant::now();
-    while let Some(left) = time.checked_sub(started.elapsed()) {
-        if budget.is_cancelled() {
-            return Err(sa_core::Error::Cancelled.into());
-        }
-        thread::sleep(left.min(Duration::from_millis(20)));
-    }
-    Ok(())
 }

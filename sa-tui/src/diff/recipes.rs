@@ -29,6 +29,7 @@ impl Recipe {
         match view {
             "nmethods" => Self { incidental: &["size"], hidden: &["size a", "size b"], ..with(compiled_methods) },
             "classes" => with(classes),
+            "histo" => with(histogram),
             "counters" => with(counters),
             "jit" => with(compile_statistics),
             "mdo" => with(profiles),
@@ -103,6 +104,16 @@ fn classes(report: &Json) -> Table {
         Row::new([Cell::class(name), Cell::count(1)]).link(Command::new("class").arg(name))
     });
     Table::new(["class", "copies"]).rows(rows)
+}
+
+/// Without the view's ranks, so that the classes of one name add up.
+fn histogram(report: &Json) -> Table {
+    let rows = list(report, "classes").map(|class| {
+        let (name, amount) = (text(class, "name"), |key: &str| class[key].as_u64().unwrap_or(0));
+        Row::new([Cell::count(amount("instances")), Cell::bytes(amount("bytes")), Cell::class(name)])
+            .link(Command::new("objects").arg(name))
+    });
+    Table::new(["instances", "bytes", "class"]).rows(rows)
 }
 
 /// Each in its unit, so that the ticks of two machines compare.

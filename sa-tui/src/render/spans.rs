@@ -124,8 +124,8 @@ pub fn skip(mut spans: Vec<Span>, mut columns: usize) -> Vec<Span> {
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines = Vec::new();
     let mut rest = text;
-    while width(rest) > columns.max(2) {
-        let fitting: usize = take(rest.chars(), columns.max(2)).map(char::len_utf8).sum();
+    let bytes_that_fit = |text: &str| take(text.chars(), columns.max(2)).map(char::len_utf8).sum::<usize>();
+    while let Some(fitting) = Some(bytes_that_fit(rest)).filter(|fitting| *fitting < rest.len()) {
         let at_space = if rest[fitting..].starts_with(' ') { Some(fitting) } else { rest[..fitting].rfind(' ') };
         let first = rest.chars().next().map_or(0, char::len_utf8);
         let (line, after) = rest.split_at(at_space.filter(|&at| at > 0).unwrap_or(fitting.max(first)));

@@ -14,7 +14,7 @@ use super::tabs::{Tabs, Visit};
 use super::worker::{Done, Loaded, SharedMemory, Task, new_memory};
 use crate::command::Command;
 use crate::doc::{Link, Span, Tone};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::request::{Options, Request};
 use crate::target::Targets;
 
@@ -262,7 +262,6 @@ impl App {
         match done {
             Done::Ran { ticket, result } => {
                 if let Some(running) = self.running.take_if(|running| running.ticket == ticket) {
-                    self.has_exited |= result.as_ref().is_err_and(Error::is_exited);
                     self.load(running.reason, result);
                 }
             }

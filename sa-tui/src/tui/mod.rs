@@ -1,7 +1,7 @@
 //! The terminal UI.
 //!
 //! The main thread owns the state and draws it. The keyboard, signals and one worker feed it through one channel, and
-//! only the worker reads the target.
+//! only the worker and the overview's diagnosis read the target.
 
 mod app;
 mod draw;

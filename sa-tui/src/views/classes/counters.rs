@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use sa_core::report::{self, Counter, CounterGroup, CounterValue};
 
+use crate::context::wait_while;
 use crate::views::prelude::*;
 
 /// Unless told otherwise, text leaves out what Graal's own report does: rows under 1%, in a group of ten or more.
 const USUAL_CUTOFF: f64 = 1.0;
 const SMALLEST_GROUP_TO_CUT: usize = 10;
-const CANCEL_LATENCY: Duration = Duration::from_millis(20);
 
 pub struct Counters;
 
@@ -63,12 +63,7 @@ impl View for Counters {
                 return Err(Error::Failed("--interval needs a running JVM, and this is a file".to_owned()));
             }
             let (start, first) = (Instant::now(), jvm.counters(cx.budget)?);
-            while let Some(left) = interval.checked_sub(start.elapsed()).filter(|_| jvm.is_alive()) {
-                if cx.budget.is_cancelled() {
-                    return Err(sa_core::Error::Cancelled.into());
-                }
-                std::thread::sleep(left.min(CANCEL_LATENCY));
-            }
+            wait_while(interval.saturating_sub(start.elapsed()), cx.budget, || jvm.is_alive())?;
             (baseline, earlier_pause) = (Some((first.report, start)), first.pause_ms.unwrap_or_default());
         }
         let (now, mut reading) = (Instant::now(), jvm.counters(cx.budget)?);

@@ -50,6 +50,13 @@ impl ScopeArgs {
     }
 }
 
+/// Says so if the TUI's own limit, and not the user's, ended a list of `rows`.
+fn note_limit(doc: &mut Doc, page: &Page, rows: usize) {
+    if page.is_tui() && page.top().is_none() && rows >= TUI_ROWS {
+        doc.note(Tone::Warn, format!("Only the first {} were read; --top N reads more.", units::count(rows as u64)));
+    }
+}
+
 #[derive(clap::Args)]
 pub struct GraphArgs {
     /// In a script or the TUI, answer from the last object graph instead of stopping the JVM again

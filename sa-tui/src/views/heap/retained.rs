@@ -2,7 +2,7 @@
 
 use sa_core::report::{self, RetainedGroup, RetainedNode, RetainedObject};
 
-use super::{GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, object_links, object_name, relate_object};
+use super::{GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_limit, object_links, object_name, relate_object};
 use crate::views::prelude::*;
 
 pub struct Retained;
@@ -53,7 +53,7 @@ impl View for Retained {
         (args.by == By::Tree).then(|| objects(report))
     }
 
-    fn present(report: &Arc<Self::Report>, args: &Args, _: &mut Page) -> Doc {
+    fn present(report: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
         let (mut doc, total) = (Doc::new(), report.reachable_bytes);
         match &report.subject {
             Some(subject) => {
@@ -81,7 +81,11 @@ impl View for Retained {
                         .lines(report.tree.iter().zip(depths).map(|(node, next)| line(node, next > node.depth, total))),
                 )
             }
-            By::Object => doc.with(objects(report)),
+            By::Object => {
+                let table = objects(report);
+                note_limit(&mut doc, page, table.len());
+                doc.with(table)
+            }
             By::Class => {
                 doc.with(groups("class", &report.classes, total, |it| Some(Command::new("objects").arg(&it.name))))
             }

@@ -2,7 +2,7 @@
 
 use sa_core::{Addr, report};
 
-use super::{ScopeArgs, WALK_COST, object_links, object_name};
+use super::{ScopeArgs, WALK_COST, note_limit, object_links, object_name};
 use crate::views::prelude::*;
 
 pub struct Strings;
@@ -30,13 +30,14 @@ impl View for Strings {
         Ok(cx.jvm()?.strings(&args.pattern, &args.scope.options(cx.page), cx.budget)?)
     }
 
-    fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
+    fn present(report: &Arc<Self::Report>, _: &Args, page: &mut Page) -> Doc {
         let (mut doc, shared) = (Doc::new(), Arc::clone(report));
         let table = Table::new(["address", "length", "text"]).lazy_rows(report.strings.len(), move |index| {
             let found = &shared.strings[index];
             row(found.address, [found.address.into(), Cell::count(found.length), Cell::text(&found.text)])
                 .key(found.address)
         });
+        note_limit(&mut doc, page, report.strings.len());
         let summary = format!(
             "{} among {} strings",
             units::counted(report.matches, "match", "matches"),
@@ -65,7 +66,7 @@ impl View for Duplicates {
         Some(WALK_COST)
     }
 
-    fn present(report: &Arc<Self::Report>, _: &ScopeArgs, _: &mut Page) -> Doc {
+    fn present(report: &Arc<Self::Report>, _: &ScopeArgs, page: &mut Page) -> Doc {
         let (mut doc, shared) = (Doc::new(), Arc::clone(report));
         let table =
             Table::new(["wasted", "copies", "length", "text"]).lazy_rows(report.duplicates.len(), move |index| {
@@ -75,6 +76,7 @@ impl View for Duplicates {
                     [Cell::bytes(it.wasted), Cell::count(it.copies), Cell::count(it.length), Cell::text(&it.text)],
                 )
             });
+        note_limit(&mut doc, page, report.duplicates.len());
         let summary =
             format!("Copies waste {} among {} strings", units::bytes(report.wasted), units::count(report.strings));
         doc.note(Tone::Plain, summary).push(table);

@@ -39,10 +39,17 @@ pub struct Activity {
     changes: Vec<CodeChange>,
 }
 
+/// How many methods wait for a compiler.
 #[derive(Serialize, JsonSchema)]
-struct QueueLength {
-    compiler: String,
-    length: usize,
+pub struct QueueLength {
+    pub compiler: String,
+    pub length: usize,
+}
+
+impl From<report::CompileQueue> for QueueLength {
+    fn from(queue: report::CompileQueue) -> Self {
+        Self { length: queue.tasks.len(), compiler: queue.compiler }
+    }
 }
 
 impl View for Jit {
@@ -69,10 +76,12 @@ impl View for Jit {
         let changes = earlier.as_ref().map(|earlier| code.report.changes_since(earlier)).unwrap_or_default();
         *earlier = Some(code.report);
         let mut reading = queues.map(|queues| {
-            let length =
-                |queue: report::CompileQueue| QueueLength { length: queue.tasks.len(), compiler: queue.compiler };
             let time = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
-            Report::Activity(Activity { time, queues: queues.queues.into_iter().map(length).collect(), changes })
+            Report::Activity(Activity {
+                time,
+                queues: queues.queues.into_iter().map(QueueLength::from).collect(),
+                changes,
+            })
         });
         reading.warnings.extend(code.warnings);
         Ok(reading)

@@ -16,6 +16,7 @@ mod queue;
 mod record;
 mod sites;
 
+pub use self::compilers::QueueLength;
 use crate::view::AnyView;
 
 pub const VIEWS: &[&dyn AnyView] = &[

@@ -1,6 +1,5 @@
 //! `profile`: where a running JVM spends its CPU time, down to the instruction.
 
-use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -159,16 +158,21 @@ fn method_page(method: &str, descriptor: Option<&str>) -> Option<Command> {
 
 fn flames(stacks: &[StackSamples]) -> Flames {
     // In the order of their paths, the nodes of the call tree come in preorder.
-    let mut nodes = BTreeMap::new();
-    let paths: Vec<Vec<&str>> =
-        stacks.iter().map(|it| it.frames.iter().map(|frame| &*frame.method).collect()).collect();
-    for (stack, path) in stacks.iter().zip(&paths) {
-        for (depth, frame) in stack.frames.iter().enumerate() {
-            nodes.entry(&path[..=depth]).or_insert((frame, 0)).1 += stack.samples;
+    let mut sorted: Vec<(Vec<&str>, _)> =
+        stacks.iter().map(|stack| (stack.frames.iter().map(|frame| &*frame.method).collect(), stack)).collect();
+    sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let (mut nodes, mut open, mut previous) = (Vec::new(), Vec::<usize>::new(), Vec::new());
+    for (path, stack) in sorted {
+        open.truncate(path.iter().zip(&previous).take_while(|(a, b)| a == b).count());
+        for (depth, frame) in stack.frames.iter().enumerate().skip(open.len()) {
+            open.push(nodes.len());
+            nodes.push((depth, frame, 0));
         }
+        open.iter().for_each(|node| nodes[*node].2 += stack.samples);
+        previous = path;
     }
     let mut flames = Flames::new();
-    for (path, (frame, samples)) in nodes {
+    for (depth, frame, samples) in nodes {
         let tone = match frame.kind {
             SampledKind::Compiled => Tone::Good,
             SampledKind::Inlined => Tone::Kind(0),
@@ -176,13 +180,7 @@ fn flames(stacks: &[StackSamples]) -> Flames {
             SampledKind::Native | SampledKind::Stub => Tone::Kind(2),
             _ => Tone::Dim,
         };
-        flames.push(
-            path.len() - 1,
-            &*frame.method,
-            samples,
-            tone,
-            method_page(&frame.method, frame.descriptor.as_deref()),
-        );
+        flames.push(depth, &*frame.method, samples, tone, method_page(&frame.method, frame.descriptor.as_deref()));
     }
     flames
 }

@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sa_core::report;
 
+use crate::context::is_stream;
 use crate::views::prelude::*;
 
 pub struct Snapshot;
@@ -28,17 +29,17 @@ impl View for Snapshot {
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
         let (jvm, budget) = (cx.jvm()?, cx.budget);
-        if args.output != Path::new("-") {
+        if !is_stream(&args.output) {
             return Ok(jvm.snapshot(&args.output, args.heap, budget)?);
         }
-        cx.write_file(&args.output, |stdout| {
+        cx.write_file(&args.output, |stream| {
             // By way of a file, so that a slow reader of the pipe cannot hold the JVM.
             let folder = tempfile::tempdir().map_err(Error::file(&std::env::temp_dir()))?;
             let path = folder.path().join("snapshot");
             let reading = jvm.snapshot(&path, args.heap, budget)?;
             let mut file = File::open(&path).map_err(Error::file(&path))?;
             drop(folder);
-            io::copy(&mut file, stdout)?;
+            io::copy(&mut file, stream)?;
             Ok(reading)
         })
     }

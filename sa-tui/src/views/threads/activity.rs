@@ -7,6 +7,7 @@ use sa_core::report::{JavaThread, OtherThread, StackFrame, ThreadDump, ThreadOpt
 
 use super::dump::thread_page;
 use super::frames::state_tone;
+use crate::context::wait;
 use crate::views::prelude::*;
 
 /// How long the command line watches. The TUI compares each refresh with the one before.
@@ -18,7 +19,7 @@ pub fn collect(cx: &mut Context, options: &ThreadOptions) -> Result<Reading<Thre
         cx.page.earlier::<ThreadDump>().and_then(|(dump, age)| Some((dump, Instant::now().checked_sub(age)?)));
     if jvm.is_live() && !cx.page.is_tui() {
         earlier = Some((Arc::new(jvm.threads(options, cx.budget)?.report), Instant::now()));
-        std::thread::sleep(INTERVAL);
+        wait(INTERVAL, cx.budget)?;
     }
     let mut reading = jvm.threads(options, cx.budget)?;
     if let Some((earlier, at)) = earlier {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::SystemTime;
 
+use rustc_hash::FxHashMap;
 use sa_core::report::{
     Deadlock, JavaThread, OtherThread, StackGroup, ThreadDump, ThreadName, ThreadState, VmState, Wait, WaitKind,
 };
@@ -156,6 +157,7 @@ impl Writer<'_> {
     }
 
     fn deadlocks(&mut self, dump: &ThreadDump) {
+        let by_id: FxHashMap<_, _> = dump.threads.iter().map(|thread| (thread.id, thread)).collect();
         for Deadlock { threads, ids, waits, .. } in &dump.deadlocks {
             self.stacks.push(Line::new(0).span(Tone::Bad, "Found one Java-level deadlock:"));
             self.text("=".repeat(29));
@@ -167,7 +169,7 @@ impl Writer<'_> {
             }
             self.text("Java stack information for the threads listed above:");
             self.text("=".repeat(51));
-            for thread in ids.iter().filter_map(|id| dump.threads.iter().find(|thread| thread.id == Some(*id))) {
+            for thread in ids.iter().filter_map(|id| by_id.get(&Some(*id))) {
                 self.text(format!("\"{}\":", thread.reference().name));
                 self.stack(thread);
             }

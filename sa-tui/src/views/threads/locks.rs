@@ -33,7 +33,8 @@ fn tree(dump: &ThreadDump) -> Listing {
 
     // Cycles have no root, so each is entered at its first thread; they come first, being the worst.
     let owners = || dump.locks.iter().filter_map(|lock| lock.wanted.owner.as_ref());
-    let deadlocked = dump.deadlocks.iter().filter_map(|it| owners().find(|owner| owner.id == it.ids.first().copied()));
+    let by_id: HashMap<_, _> = owners().map(|owner| (owner.id, owner)).collect();
+    let deadlocked = dump.deadlocks.iter().filter_map(|it| by_id.get(&it.ids.first().copied()).copied());
     let roots = deadlocked.chain(owners().filter(|owner| !waiting.contains(&owner.id))).map(Node::Thread);
     let ownerless = owned.remove(&None).into_iter().flatten().map(Node::Lock);
     let mut pending: Vec<_> = roots.chain(ownerless).chain(owners().map(Node::Thread)).map(|node| (0, node)).collect();

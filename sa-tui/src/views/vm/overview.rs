@@ -4,6 +4,7 @@ use sa_core::report;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::views::jit::QueueLength;
 use crate::views::prelude::*;
 use crate::views::production::checkups::Checkups;
 use crate::views::production::doctor;
@@ -19,15 +20,8 @@ pub struct Summary {
     heap: Option<HeapUse>,
     code_heaps: Option<Vec<report::CodeHeap>>,
     threads: Option<report::ThreadCounts>,
-    queues: Option<Vec<Backlog>>,
+    queues: Option<Vec<QueueLength>>,
     findings: Option<Vec<report::Finding>>,
-}
-
-/// How many methods wait for a compiler.
-#[derive(Serialize, JsonSchema)]
-struct Backlog {
-    compiler: String,
-    length: usize,
 }
 
 /// The Java heap, without its regions.
@@ -57,14 +51,13 @@ impl View for Overview {
             None => Some(jvm.diagnose(budget)),
         };
         let diagnosis = reading.map(|reading| part(&mut whole, "diagnosis", reading)).transpose()?.flatten();
-        let backlog = |queue: report::CompileQueue| Backlog { compiler: queue.compiler, length: queue.tasks.len() };
         Ok(whole.map(|info| Summary {
             info,
             heap: heap.map(|heap| HeapUse { used: heap.used, capacity: heap.capacity, spaces: heap.spaces }),
             code_heaps,
             threads,
             findings: diagnosis.map(|diagnosis| diagnosis.findings),
-            queues: compilers.map(|it| it.queues.into_iter().map(backlog).collect()),
+            queues: compilers.map(|it| it.queues.into_iter().map(QueueLength::from).collect()),
         }))
     }
 
