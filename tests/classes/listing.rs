@@ -97,7 +97,9 @@ fn check_code(method: &Value, expected: &javap::Members) {
 }
 
 fn records_and_nests_are_listed(jdk: &Jdk) {
-    let report = jdk.fixture("Modern").start().json("class 'Modern*'");
+    let jvm = jdk.fixture("Modern").start();
+    assert_eq!(jvm.json("class Hushed")["classes"][0]["record_components"].column("name"), ["size"]);
+    let report = jvm.json("class 'Modern*'");
     let class = |name: &str| report["classes"].row("name", name);
     assert_eq!(class("Modern$Shape")["permitted_subclasses"], json!(["Modern$Dot", "Modern$Path"]));
     assert_eq!(class("Modern")["nest_members"].items().len(), 3);

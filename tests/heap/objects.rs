@@ -36,6 +36,8 @@ fn check_values(target: &dyn Target) {
         let collection = target.json(&format!("inspect Zoo.{field}"));
         assert_eq!((&values(&collection["elements"]), collection["length"].number()), (expected, 3), "{field}");
     }
+    assert_eq!(target.json("inspect Zoo.HEAD_OF_SET")["length"], Value::Null);
+    assert_eq!(values(&target.json("inspect Zoo.SHADOWED")["elements"]), json!([7]));
 
     let listed = target.json("objects 'Zoo$KeptAnimal'");
     assert_eq!(

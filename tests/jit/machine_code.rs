@@ -40,6 +40,15 @@ fn loops_traps_and_names_are_marked(jdk: &Jdk) {
 }
 on_each_jdk_if_asked!(loops_traps_and_names_are_marked);
 
+fn two_jump_tables_make_no_loop(jdk: &Jdk) {
+    let flags =
+        "-Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Switches::twoTables";
+    let code = jdk.fixture("Switches").flags(flags).start().json("disasm Switches::twoTables");
+    assert!(code["constants"].items().len() >= 24, "{code}");
+    assert!(code["instructions"].items().iter().all(|it| it["loop_depth"] == 0), "{code}");
+}
+on_each_jdk!(only [11, 25]: two_jump_tables_make_no_loop);
+
 fn stubs_and_codelets_are_found_by_name_and_address(jdk: &Jdk) {
     jdk.fixture("Idle").start().live_then_core(|target| {
         let iadd = target.json("disasm iadd");

@@ -208,14 +208,15 @@ fn methods(probe: &Probe<'_>, klass: Klass, pool: Pool) -> Result<Vec<MethodPart
 }
 
 fn components(probe: &Probe<'_>, layout: &layout::RecordComponent, array: Addr) -> Result<Option<Vec<Component>>> {
+    /// Beside a signature: the annotations of the declaration and of its type, visible or not.
+    const MOST_ATTRIBUTES: u16 = 4;
     let read = |at: Addr| {
         let annotations = probe.meta_bytes(probe.get_ptr(at, layout.annotations)?)?;
         let type_annotations = probe.meta_bytes(probe.get_ptr(at, layout.type_annotations)?)?;
         // Some releases put a count of attributes before the signature's index; the others have padding after it.
         let following = |words: u64| probe.u16(at.plus(layout.descriptor_index.offset + 2 * words));
-        let count = u16::from(!annotations.is_empty()) + u16::from(!type_annotations.is_empty());
         let signature_index = match (following(1)?, following(2)?) {
-            (first, 0) if first != count => first,
+            (first, 0) if first > MOST_ATTRIBUTES => first,
             (_, second) => second,
         };
         Ok(Component {

@@ -120,7 +120,7 @@ fn sums(probe: &Probe<'_>, slots: u64) -> Result<Vec<i64>> {
     for _ in 0..ATTEMPTS {
         match attempt() {
             Ok((sums, true)) => return Ok(sums),
-            Err(error) if !error.may_be_torn() => return Err(error),
+            Err(error) if !error.may_be_torn() || probe.is_still() => return Err(error),
             _ => probe.refresh(),
         }
     }

@@ -108,9 +108,15 @@ impl CodeHeap {
     }
 
     pub(super) fn block_at(&self, probe: &Probe<'_>, code: &Code, start: Addr) -> Result<Block> {
+        let damaged = || Error::corrupt("a block of the code cache", start);
         let segments = probe.get(start, code.heap.block_segments)?;
         if segments == 0 || segments > self.reserved.end.since(start) >> self.log2_segment {
-            return Err(Error::corrupt("a block of the code cache", start));
+            return Err(damaged());
+        }
+        // Else a damaged length could end the walk as if the heap did.
+        let last = (start.since(self.committed.start) >> self.log2_segment) + segments - 1;
+        if probe.u8(self.segment_map.plus(last))? == UNUSED_SEGMENT {
+            return Err(damaged());
         }
         let is_used = probe.get(start, code.heap.block_is_used)? != 0;
         let span = Span::new(start, start.plus(segments << self.log2_segment));

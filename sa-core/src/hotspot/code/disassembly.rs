@@ -246,7 +246,7 @@ impl Annotator<'_, '_> {
                 }
                 _ if is_constant => Some(nmethod.name_constant(probe, relocation, decoded.constant.unwrap_or(0))),
                 RelocationKind::JavaCall(_) | RelocationKind::RuntimeCall | RelocationKind::ExternalWord => {
-                    self.referent(decoded)?
+                    probe.row("the target of", decoded.addr, || self.referent(decoded))?.flatten()
                 }
                 _ => decoded
                     .memory
@@ -353,6 +353,18 @@ impl Annotator<'_, '_> {
         Ok(())
     }
 
+    /// Where the indirect jump at `index` may lead. Its table runs from the constant that was last addressed before it
+    /// to the next that any instruction addresses.
+    fn jump_table(&self, index: usize) -> Vec<usize> {
+        let pool = Span::new(self.blob.content, self.blob.code.start);
+        let constant = |it: &Decoded| it.memory.or(it.constant.map(Addr)).filter(|at| pool.contains(*at));
+        let before = self.decoded.get(..=index).unwrap_or_default();
+        let Some(start) = before.iter().rev().take(LONGEST_TAIL).find_map(constant) else { return Vec::new() };
+        let end = self.decoded.iter().filter_map(constant).filter(|at| *at > start).min().unwrap_or(pool.end);
+        let entries = self.code.constants.iter().filter(|it| (start..end).contains(&it.address));
+        entries.filter_map(|entry| self.index(entry.value)).collect()
+    }
+
     fn add_loops(&mut self) {
         let calls = |index: usize, parts: &[&str]| {
             let notes = self.code.instructions.get(index).into_iter().flat_map(|it| &it.notes);
@@ -360,7 +372,6 @@ impl Annotator<'_, '_> {
                 .filter(|note| note.starts_with("runtime_call"))
                 .any(|note| parts.iter().any(|part| note.contains(part)))
         };
-        let table: Vec<_> = self.code.constants.iter().filter_map(|constant| self.index(constant.value)).collect();
         let successors = self.decoded.iter().enumerate().map(|(index, decoded)| {
             let (next, target) = (index + 1, decoded.target.and_then(|target| self.index(target)));
             // C1's patching stubs return to the jump that led to them, which by then is the patched instruction.
@@ -370,7 +381,7 @@ impl Annotator<'_, '_> {
                 Flow::Next | Flow::Call | Flow::Data => vec![next],
                 Flow::Branch => target.into_iter().chain([next]).collect(),
                 Flow::Jump if target == Some(index) => vec![],
-                Flow::Jump if decoded.target.is_none() => table.clone(),
+                Flow::Jump if decoded.target.is_none() => self.jump_table(index),
                 Flow::Jump => target.map(|target| target + usize::from(is_patch)).into_iter().collect(),
                 Flow::Stop => vec![],
             }

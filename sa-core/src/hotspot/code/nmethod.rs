@@ -171,11 +171,15 @@ impl Sections {
                 };
                 let (null_checks, handlers) = (at(base, layout.null_checks)?, at(base, layout.handlers)?);
                 let (pcs, scopes) = (at(base, layout.pcs)?, header.place(layout.scopes, base)?);
+                let end = at(base, tables.immutable_size)?;
+                if ![base, null_checks, handlers, pcs, scopes, end].is_sorted() {
+                    return Err(header.corrupt());
+                }
                 Ok(Self {
                     relocations: Span::new(relocations, at(relocations, tables.relocation_size)?),
                     oops,
                     metadata,
-                    scopes: Span::new(scopes, at(base, tables.immutable_size)?),
+                    scopes: Span::new(scopes, end),
                     pcs: Span::new(pcs, scopes),
                     dependencies: Span::new(base, null_checks),
                     handlers: Span::new(handlers, pcs),

@@ -29,7 +29,7 @@ impl Selected {
     }
 
     pub fn other_summaries(&self, probe: &Probe<'_>) -> Result<Vec<CompiledMethod>> {
-        self.others.iter().map(|nmethod| nmethod.summary(probe)).collect()
+        self.others.iter().filter_map(|it| probe.row("nmethod", it.id, || it.summary(probe)).transpose()).collect()
     }
 }
 
@@ -58,7 +58,8 @@ fn by_address(probe: &Probe<'_>, addr: Addr) -> Result<Selected> {
 }
 
 fn by_stub_name(probe: &Probe<'_>, typed: &str) -> Result<Option<Selected>> {
-    let (codelets, stubs) = (probe.codelets()?, probe.stub_routines()?);
+    let codelets = probe.row("the interpreter's", "codelets", || probe.codelets())?.unwrap_or_default();
+    let stubs = probe.row("the VM's", "stubs", || probe.stub_routines())?.unwrap_or_default();
     let routines = codelets.iter().map(|it| (&it.name, it.code)).chain(stubs.iter().map(|it| (&it.name, it.code)));
     if let Some((_, code)) = routines.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(typed)) {
         return by_address(probe, code.start).map(Some);

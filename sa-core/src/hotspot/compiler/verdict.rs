@@ -1,6 +1,6 @@
 //! Why a call was not inlined. The JVM forgets, so this holds today's profile against the VM's limits.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use types_db::layout::jit::MethodMarks;
@@ -9,7 +9,7 @@ use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::code::NMethod;
 use crate::hotspot::mdo::{Body, Receivers, Record};
-use crate::hotspot::meta::{Klass, MemberRef, Method, all_classes, opcode};
+use crate::hotspot::meta::{ClassesByName, Klass, MemberRef, Method, opcode};
 use crate::report::Morphism;
 
 const ACC_ABSTRACT: u32 = 0x400;
@@ -35,26 +35,34 @@ impl Site<'_> {
     }
 }
 
+fn methods_by_name(probe: &Probe<'_>, holder: Klass) -> Result<Rc<FxHashMap<String, Vec<Method>>>> {
+    probe.memo(holder, || {
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        for method in if holder.is_array(probe)? { Vec::new() } else { holder.methods(probe)? } {
+            if let Some(name) = probe.row("method", method.0, || method.simple_name(probe))? {
+                by_name.entry(name).or_default().push(method);
+            }
+        }
+        Ok(Rc::new(by_name))
+    })
+}
+
 pub struct Judge<'a, 'vm> {
     probe: &'a Probe<'vm>,
     is_c2: bool,
-    classes: FxHashMap<Arc<str>, Vec<Klass>>,
+    classes: Rc<ClassesByName>,
 }
 
 impl<'a, 'vm> Judge<'a, 'vm> {
     pub fn new(probe: &'a Probe<'vm>, nmethod: &NMethod) -> Result<Self> {
-        let mut classes = FxHashMap::<_, Vec<_>>::default();
-        for klass in all_classes(probe)? {
-            klass.name(probe).into_iter().for_each(|name| classes.entry(name).or_default().push(klass));
-        }
-        Ok(Self { probe, is_c2: nmethod.level == 4, classes })
+        Ok(Self { probe, is_c2: nmethod.level == 4, classes: ClassesByName::of(probe)? })
     }
 
     /// The method that the call reaches, where that is one method and can be told.
     pub fn callee(&self, site: &Site<'_>) -> Result<Option<Method>> {
         let probe = self.probe;
         let only_receiver = site.receivers().filter(|it| it.morphism() == Some(Morphism::Monomorphic));
-        let named = site.member.class.as_deref().and_then(|name| self.classes.get(name)).map_or(&[][..], Vec::as_slice);
+        let named = site.member.class.as_deref().map_or(&[][..], |name| self.classes.get(name));
         let loader = site.callers.last().map(|caller| caller.name(probe)?.holder.loader_data(probe)).transpose()?;
         let declared = match named {
             [only] => Some(*only),
@@ -62,10 +70,8 @@ impl<'a, 'vm> Judge<'a, 'vm> {
         };
         for klass in only_receiver.and_then(|it| Some(it.rows.first()?.0)).into_iter().chain(declared) {
             for holder in klass.lineage(probe)? {
-                for method in if holder.is_array(probe)? { Vec::new() } else { holder.methods(probe)? } {
-                    if method.simple_name(probe)? == site.member.name
-                        && *method.name(probe)?.descriptor == *site.member.descriptor
-                    {
+                for &method in methods_by_name(probe, holder)?.get(&site.member.name).into_iter().flatten() {
+                    if *method.name(probe)?.descriptor == *site.member.descriptor {
                         return Ok(Some(method));
                     }
                 }

@@ -163,7 +163,7 @@ impl MethodData {
         let (mut records, mut is_past_arguments) = (Vec::new(), false);
         while !stream.rest().is_empty() {
             let offset = (data.len() - stream.rest().len()) as u64;
-            let header = stream.take(layout.cells.offset as usize)?;
+            let header = stream.take(layout.cells.offset.max(1) as usize)?;
             let field = |field: types_db::Field| field.read(header).unwrap_or(0) as u32;
             let (tag, flags) = (field(layout.tag), field(layout.flags));
             if tag == 0 && offset >= main_size {

@@ -66,16 +66,23 @@ struct Collection<'a, 'vm> {
 impl Oop {
     /// `None` unless it is a collection of a known kind.
     pub fn collection_size(self, probe: &Probe<'_>) -> Result<Option<u64>> {
-        Collection::of(probe, self)?.map(|collection| collection.size()).transpose()
+        Collection::readable(probe, self)?.map(|collection| collection.size()).transpose()
     }
 
     /// The first `limit` elements or entries, in the order of its iterator.
     pub fn contents(self, probe: &Probe<'_>, limit: usize) -> Result<Option<Contents>> {
-        Collection::of(probe, self)?.map(|collection| collection.contents(limit)).transpose()
+        Collection::readable(probe, self)?.map(|collection| collection.contents(limit)).transpose()
     }
 }
 
 impl<'a, 'vm> Collection<'a, 'vm> {
+    /// A set that is a view of an unknown map, as `TreeSet.headSet` gives, is unknown too.
+    fn readable(probe: &'a Probe<'vm>, object: Oop) -> Result<Option<Self>> {
+        let Some(found) = Self::of(probe, object)? else { return Ok(None) };
+        let is_view = matches!(found.structure, Structure::Keys(field) if found.map(field)?.is_none());
+        Ok((!is_view).then_some(found))
+    }
+
     fn of(probe: &'a Probe<'vm>, object: Oop) -> Result<Option<Self>> {
         for klass in object.klass(probe)?.lineage(probe)? {
             let name = klass.name(probe)?;
@@ -171,10 +178,14 @@ impl<'a, 'vm> Collection<'a, 'vm> {
             Structure::Tree => Contents::Entries(self.in_order(count)?.into_iter().map(entry).collect::<Result<_>>()?),
             Structure::Pairs => {
                 // The table is twice as large as it need be.
-                let slots: Vec<_> =
-                    array("table")?.references(probe)?.take(4 * self.size()? as usize).collect::<Result<_>>()?;
-                let pairs = slots.as_chunks().0.iter().filter(|[key, _]| key.is_some());
-                Contents::Entries(pairs.take(count).map(|[key, value]| (*key, *value)).collect())
+                let mut slots = array("table")?.references(probe)?.take((self.size()? as usize).saturating_mul(4));
+                let mut entries = Vec::new();
+                while entries.len() < count
+                    && let Some((key, value)) = slots.next().zip(slots.next())
+                {
+                    entries.extend(Some((key?, value?)).filter(|(key, _)| key.is_some()));
+                }
+                Contents::Entries(entries)
             }
             Structure::Keys(field) => match self.map(field)?.map(|map| map.contents(limit)).transpose()? {
                 Some(Contents::Entries(entries)) => {

@@ -12,7 +12,11 @@ impl Oop {
     /// At most `limit` keys with their values, in table order.
     pub fn hash_entries(self, probe: &Probe<'_>, limit: usize) -> Result<Vec<Entry>> {
         let (mut entries, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut tables = Vec::from_iter(self.reference(probe, "table")?);
+        // The JDK's own field: a subclass may have one of the same name.
+        let mut from_root = self.klass(probe)?.lineage(probe)?.into_iter().rev();
+        let field = from_root.find_map(|klass| klass.field(probe, "table").transpose());
+        let field = field.ok_or(Error::corrupt("a hash table", self.0))??;
+        let mut tables = Vec::from_iter(self.read(probe, &field)?.as_oop());
         while let Some(table) = tables.pop() {
             if !seen.insert(table) {
                 continue;

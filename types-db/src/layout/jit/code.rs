@@ -16,7 +16,6 @@ layout! {
     CodeHeap {
         list: Option<Static> = "CodeCache::_heaps",
         only: Option<Static> = "CodeCache::_heap",
-        size: Size = "CodeHeap",
         memory: Field = "CodeHeap::_memory",
         segment_map: Field = "CodeHeap::_segmap",
         log2_segment: Field = "CodeHeap::_log2_segment_size",
@@ -153,7 +152,6 @@ layout! {
         codelet: Size = "InterpreterCodelet",
         codelet_size: Field = "InterpreterCodelet::_size",
         description: Field = "InterpreterCodelet::_description",
-        bytecode: Field = "InterpreterCodelet::_bytecode",
     }
 }
 

@@ -14,6 +14,8 @@ use crate::hotspot::meta::{Instruction, Instructions, Operand, descriptor};
 const ACC_STATIC: u16 = 0x8;
 /// Slots merged for one method. The largest that javac generates need a small part of this.
 const MAX_WORK: usize = 50_000_000;
+/// Slots kept for one method, at all its branch targets.
+const MAX_SLOTS: usize = 4 << 20;
 
 pub struct Solution {
     /// By bci.
@@ -105,7 +107,8 @@ fn falls_through(instruction: &Instruction) -> bool {
 impl Flow {
     /// False if the stacks do not fit together, or there has been too much work.
     fn merge(&mut self, bci: u32, incoming: &Frame) -> bool {
-        self.work += 1 + incoming.locals.len() + incoming.stack.len();
+        let slots = incoming.locals.len() + incoming.stack.len();
+        self.work += 1 + slots;
         let known = self.frames.entry(bci).or_insert_with(|| {
             self.pending.insert(bci);
             incoming.clone()
@@ -120,6 +123,6 @@ impl Flow {
             };
             self.pending.insert(bci);
         }
-        known.stack.len() == incoming.stack.len() && self.work < MAX_WORK
+        known.stack.len() == incoming.stack.len() && self.work < MAX_WORK && self.frames.len() * slots < MAX_SLOTS
     }
 }

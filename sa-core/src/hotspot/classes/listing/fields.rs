@@ -4,7 +4,7 @@ use super::{Names, java};
 use crate::hotspot::Probe;
 use crate::hotspot::classes::definition::Definition;
 use crate::hotspot::meta::{Klass, descriptor};
-use crate::hotspot::oop::{ObjectFormat, Value};
+use crate::hotspot::oop::{ObjectFormat, Value, primitive_size};
 use crate::report::{ClassDefinition, FieldDefinition, InstancePart};
 use crate::{Absence, Error, Result};
 
@@ -36,13 +36,7 @@ pub fn layout(probe: &Probe<'_>, klass: Klass, instance_size: u32) -> Result<Vec
         vec![InstancePart { offset: 0, size: format.array_length_offset() as u32, kind: "header", field: None }];
     for holder in klass.lineage(probe)? {
         for field in holder.fields(probe)?.iter().filter(|field| !field.is_static()) {
-            let size = match field.type_code() {
-                b'Z' | b'B' => 1,
-                b'C' | b'S' => 2,
-                b'I' | b'F' => 4,
-                b'J' | b'D' => 8,
-                _ => format.reference_size() as u32,
-            };
+            let size = primitive_size(field.type_code()).unwrap_or(format.reference_size()) as u32;
             let name = format!("{} {}.{}", descriptor::java_type(&field.descriptor), holder.name(probe)?, field.name);
             taken.push(InstancePart { offset: field.info.offset, size, kind: "field", field: Some(name) });
         }
