@@ -66,6 +66,12 @@ fn virtual_threads_equal_jcmds(jdk: &Jdk) {
         let deadlocks: Vec<_> = report["deadlocks"].items().iter().map(|it| it["threads"].to_string()).collect();
         assert_eq!(deadlocks, [r#"["v-dead-1","v-dead-2"]"#, r#"["v-stuck-1","v-stuck-2"]"#]);
 
+        // Such a deadlock keeps its carriers, and is found although none of them is stopped.
+        if jdk.release < 24 {
+            let locks = target.json("threads --locks");
+            assert_eq!(locks["deadlocks"][0]["threads"].to_string(), r#"["v-stuck-1","v-stuck-2"]"#);
+        }
+
         let groups = &target.json("threads --virtual --group")["groups"];
         assert_eq!((groups[0]["count"].number(), &groups[0]["virtual"]), (NAMELESS, &true.into()));
         let plain = target.text("threads");

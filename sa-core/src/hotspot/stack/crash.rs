@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use super::describe::{Describer, Identity};
@@ -10,7 +9,7 @@ use super::native_frames::{self, SIGNAL_FRAME};
 use super::{Activation, Sample, Stack, Trace, other_threads};
 use crate::arch::{Arch, Registers};
 use crate::hotspot::Probe;
-use crate::report::{Crash, RegisterValue, Signal, StackFrame, ThreadOptions};
+use crate::report::{Crash, RegisterValue, Signal, StackFrame, Syntax, ThreadOptions};
 use crate::target::{FatalSignal, Selection, Tid};
 use crate::{Addr, Result};
 
@@ -95,18 +94,11 @@ fn describe_fault(probe: &Probe<'_>, signal: FatalSignal, registers: Option<Regi
     let named = arch.named_registers(&registers).into_iter();
     crash.registers = named.map(|(name, value)| RegisterValue { name, value: Addr(value) }).collect();
     crash.pc = Some(registers.pc);
-    crash.instruction = probe.array::<15>(registers.pc).ok().and_then(|code| instruction(arch, &code, registers.pc));
+    crash.instruction = probe.array::<16>(registers.pc).ok().and_then(|code| instruction(arch, &code, registers.pc));
 }
 
 fn instruction(arch: Arch, code: &[u8], pc: Addr) -> Option<String> {
-    match arch {
-        Arch::X86_64 => {
-            let mut text = String::new();
-            IntelFormatter::new().format(&Decoder::with_ip(64, code, pc.0, DecoderOptions::NONE).decode(), &mut text);
-            Some(text)
-        }
-        Arch::AArch64 => None,
-    }
+    Some(arch.decode(code, pc, &[], Syntax::Intel).ok()?.into_iter().next()?.text)
 }
 
 fn code_name(signal: FatalSignal) -> Option<&'static str> {

@@ -87,6 +87,25 @@ impl Identity {
         let thread = report::JavaThread { cut: Some(why.to_string()), ..self.thread };
         Described { thread, owner: Owner::Nobody, header: header.copied().map(Box::new), mounted }
     }
+
+    /// A thread that may not be stopped has no frames, but its structures still say what it waits for.
+    pub fn unstopped(self, probe: &Probe<'_>, header: &JavaThread) -> Described {
+        let blocker = self.mounted.as_deref().unwrap_or(&self).parked_on();
+        let wait = || match header.pending_monitor.map(Monitor) {
+            Some(monitor) => monitor.object(probe)?.map(|it| monitor_wait(probe, it, Some(monitor))).transpose(),
+            None => Ok(blocker.map_or(Ok(None), |it| synchronizer_wait(probe, it))?.map(|it| (it, Owner::Nobody))),
+        };
+        let mut described = self.without_stack(Some(header), &"the thread was not stopped");
+        if let Ok(Some((wait, owner))) = wait() {
+            let top = if let Some(mounted) = described.mounted.as_deref_mut() { mounted } else { &mut described };
+            (top.thread.waits_for, top.owner) = (Some(Box::new(wait)), owner);
+        }
+        described
+    }
+
+    fn parked_on(&self) -> Option<Oop> {
+        self.blocker.filter(|_| matches!(self.thread.state, ThreadState::Waiting | ThreadState::TimedWaiting))
+    }
 }
 
 /// A walked stack, or the part of it that is one thread's.
@@ -147,7 +166,7 @@ impl Describer {
     }
 
     pub fn thread(&mut self, probe: &Probe<'_>, identity: Identity, walked: &Walked<'_>) -> Result<Described> {
-        let Identity { mut thread, blocker, .. } = identity;
+        let (blocker, mut thread) = (identity.parked_on(), identity.thread);
         let tables = Tables::of(probe)?;
         let is_on_top = walked.frames.start == 0;
         let mut waiting = Waiting { probe, walked, state: thread.state, wait: None, owner: Owner::Nobody };
@@ -233,6 +252,20 @@ pub fn synchronizer_owner(probe: &Probe<'_>, synchronizer: Oop) -> Result<Option
     }
 }
 
+/// `None` unless `blocker` is a lock that has an owner.
+fn synchronizer_wait(probe: &Probe<'_>, blocker: Oop) -> Result<Option<Wait>> {
+    let Some(owner) = synchronizer_owner(probe, blocker)? else { return Ok(None) };
+    let (lock, owner) = (locked_object(probe, blocker)?, Some(thread_object::reference(probe, owner)?));
+    Ok(Some(Wait { kind: WaitKind::Synchronizer, lock, monitor: None, owner }))
+}
+
+fn monitor_wait(probe: &Probe<'_>, object: Oop, monitor: Option<Monitor>) -> Result<(Wait, Owner)> {
+    let monitor = monitor.map_or_else(|| Monitor::of(probe, object), |monitor| Ok(Some(monitor)))?;
+    let owner = monitor.map_or(Ok(Owner::Holder), |monitor| monitor.owner(probe))?;
+    let (lock, monitor) = (locked_object(probe, object)?, monitor.map(|monitor| monitor.0));
+    Ok((Wait { kind: WaitKind::Monitor, lock, monitor, owner: None }, owner))
+}
+
 /// Finds what a thread's top frame waits for.
 struct Waiting<'a, 'vm> {
     probe: &'a Probe<'vm>,
@@ -261,19 +294,9 @@ impl Waiting<'_, '_> {
             locks.insert(0, FrameLock { relation, lock: locked_object(probe, object)? });
             return if is_blocked { self.for_monitor(object, monitor) } else { Ok(()) };
         }
-        if let Some(blocker) =
-            blocker.filter(|_| matches!(self.state, ThreadState::Waiting | ThreadState::TimedWaiting))
-        {
-            let lock = locked_object(probe, blocker)?;
-            let owner =
-                synchronizer_owner(probe, blocker)?.map(|it| thread_object::reference(probe, it)).transpose()?;
-            self.wait = owner.is_some().then(|| Wait {
-                kind: WaitKind::Synchronizer,
-                lock: lock.clone(),
-                monitor: None,
-                owner,
-            });
-            locks.insert(0, FrameLock { relation: LockRelation::ParkingFor, lock });
+        if let Some(blocker) = blocker {
+            self.wait = synchronizer_wait(probe, blocker)?;
+            locks.insert(0, FrameLock { relation: LockRelation::ParkingFor, lock: locked_object(probe, blocker)? });
             return Ok(());
         }
         let pending = header.and_then(|header| header.pending_monitor).map(Monitor);
@@ -305,10 +328,8 @@ impl Waiting<'_, '_> {
     }
 
     fn for_monitor(&mut self, object: Oop, monitor: Option<Monitor>) -> Result<()> {
-        let monitor = monitor.map_or_else(|| Monitor::of(self.probe, object), |monitor| Ok(Some(monitor)))?;
-        self.owner = monitor.map_or(Ok(Owner::Holder), |monitor| monitor.owner(self.probe))?;
-        let (lock, monitor) = (locked_object(self.probe, object)?, monitor.map(|monitor| monitor.0));
-        self.wait = Some(Wait { kind: WaitKind::Monitor, lock, monitor, owner: None });
+        let (wait, owner) = monitor_wait(self.probe, object, monitor)?;
+        (self.wait, self.owner) = (Some(wait), owner);
         Ok(())
     }
 }

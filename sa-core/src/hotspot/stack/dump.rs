@@ -1,5 +1,7 @@
 //! Puts a thread dump together.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::describe::Described;
@@ -119,7 +121,7 @@ impl Census {
             Ok(None::<()>)
         })?;
         let edges = |it: &Deadlock| it.ids.iter().zip(&it.waits).map(|(id, wait)| (*id, wait.monitor)).collect();
-        let again: Vec<FxHashMap<_, _>> = second.iter().map(edges).collect();
+        let again: FxHashSet<BTreeMap<_, _>> = second.iter().map(edges).collect();
         deadlocks.retain(|deadlock| again.contains(&edges(deadlock)));
         Ok(deadlocks)
     }

@@ -235,11 +235,7 @@ impl Gatherer<'_> {
                     probe.warn("thread", format_args!("thread \"{}\": {error}", identity.thread().name));
                     Outcome { described: Some(identity.without_stack(Some(&header), &error)), problem: None }
                 }
-                Ok(None) | Err(_) => {
-                    let described =
-                        identity.without_stack(Some(&header), &"the thread was running, and was not stopped");
-                    Outcome { described: Some(described), problem: None }
-                }
+                Ok(None) | Err(_) => Outcome { described: Some(identity.unstopped(probe, &header)), problem: None },
             }
         };
         Ok(before.into_iter().zip(tids).map(&mut conclude).collect())

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::slot_kinds::{self, Kind, UNKNOWN};
 use super::values::Dissolved;
 use super::{Activation, JavaFrame, Values};
+use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::code::{LocationKind, ScopeValue};
-use crate::hotspot::meta::{Klass, Method};
+use crate::hotspot::meta::{Klass, Method, descriptor};
 use crate::hotspot::oop::Value;
 use crate::report::Local;
-use crate::{Error, Result};
 
 const ACC_STATIC: u32 = 0x8;
 
@@ -48,19 +48,9 @@ fn arguments(probe: &Probe<'_>, method: Method) -> Result<Vec<Variable>> {
         let descriptor = format!("L{};", name.holder.name(probe)?.replace('.', "/"));
         arguments.push(Variable { name: "this".into(), slot: 0, descriptor });
     }
-    let (mut rest, first) = (name.descriptor.get(1..).unwrap_or_default(), arguments.len());
-    while !rest.starts_with(')') {
-        let element = rest.trim_start_matches('[');
-        let length = if element.starts_with('L') { element.find(';').unwrap_or(element.len()) } else { 0 };
-        let split = rest.split_at_checked(rest.len() - element.len() + length + 1);
-        let (descriptor, more) = split.ok_or(Error::corrupt("a method's descriptor", method.0))?;
+    for (index, descriptor) in descriptor::split(&name.descriptor).0.into_iter().enumerate() {
         let slot = arguments.last().map_or(0, |last| last.value_slot().saturating_add(1));
-        arguments.push(Variable {
-            name: format!("arg{}", arguments.len() - first),
-            slot,
-            descriptor: descriptor.into(),
-        });
-        rest = more;
+        arguments.push(Variable { name: format!("arg{index}"), slot, descriptor: descriptor.into() });
     }
     Ok(arguments)
 }

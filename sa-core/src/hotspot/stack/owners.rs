@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use types_db::layout::threads::{self as layouts, ClassInitialization, LockStack};
 
 use super::JavaThread;
@@ -20,19 +20,22 @@ pub fn resolve(probe: &Probe<'_>, threads: &mut [Described]) -> Result<()> {
     if threads.iter().any(is_initializing) {
         probe.row("threads", "waiting for classes", || find_class_waits(probe, threads))?;
     }
+    let mut recorded = FxHashSet::default();
     for (waiter, owner) in find_owners(probe, threads) {
         let name = threads.get(owner).map(|owner| owner.thread.reference());
         let Some(wait) = threads.get_mut(waiter).and_then(|it| it.thread.waits_for.as_mut()) else { continue };
         wait.owner = name;
         let (kind, lock) = (wait.kind, wait.lock.clone());
-        threads.get_mut(owner).into_iter().for_each(|owner| record(&mut owner.thread, kind, &lock));
+        if let Some(owner) = threads.get_mut(owner).filter(|_| recorded.insert((owner, kind, lock.object))) {
+            record(&mut owner.thread, kind, &lock);
+        }
     }
     Ok(())
 }
 
 fn record(owner: &mut report::JavaThread, kind: WaitKind, lock: &LockedObject) {
     match kind {
-        WaitKind::Synchronizer if !owner.synchronizers.contains(lock) => owner.synchronizers.push(lock.clone()),
+        WaitKind::Synchronizer => owner.synchronizers.push(lock.clone()),
         // Between two safepoints, compiled code does not say what it holds.
         WaitKind::Monitor if !held(owner).any(|object| Some(object) == lock.object) => {
             if let Some(top) = owner.frames.iter_mut().find(|frame| frame.approximate) {
