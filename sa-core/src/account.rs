@@ -56,6 +56,11 @@ impl Account {
         self.add(worker.warnings.into_inner());
     }
 
+    /// Takes over the warnings of an earlier reading, which are cut to size already.
+    pub fn repeat(&self, messages: &[String]) {
+        self.warnings.borrow_mut().push(Warnings { kind: "earlier", first: messages.to_vec(), more: 0 });
+    }
+
     fn add(&self, warnings: Vec<Warnings>) {
         for Warnings { kind, first, more } in warnings {
             first.iter().for_each(|message| self.warn(kind, message));

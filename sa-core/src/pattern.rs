@@ -2,7 +2,8 @@
 
 use wildmatch::WildMatch;
 
-use crate::Error;
+use crate::report::LoadedClass;
+use crate::{Addr, Error, Result};
 
 const SUGGESTIONS: usize = 5;
 
@@ -101,6 +102,19 @@ impl MethodPattern {
             descriptor: (!descriptor.is_empty()).then(|| Pattern::new(&format!("{}*", descriptor.replace('.', "/")))),
         }
     }
+}
+
+/// Narrows `classes` to those of the loaders with a name or an id; after a `!`, to those of all others.
+pub fn keep_of_loader(classes: &mut Vec<LoadedClass>, loader: Option<&str>) -> Result<()> {
+    let Some(typed) = loader else { return Ok(()) };
+    let (typed, is_negated) = typed.strip_prefix('!').map_or((typed, false), |rest| (rest, true));
+    let (pattern, id) = (Pattern::new(typed), typed.parse::<Addr>().ok());
+    let is_wanted = |class: &LoadedClass| (Some(class.loader_id) == id || pattern.matches(&class.loader)) != is_negated;
+    if !classes.iter().any(is_wanted) {
+        return Err(pattern.no_match("loader of these classes", classes.iter().map(|class| &class.loader)));
+    }
+    classes.retain(is_wanted);
+    Ok(())
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ const MAX_BLOCKS: usize = 8192;
 /// No single structure of the VM is larger.
 const LARGEST_READ: u64 = 64 << 20;
 const LONGEST_C_STRING: usize = 1 << 20;
+const LONGEST_C_NAME: usize = 4096;
 
 type Block = [u8; BLOCK as usize];
 
@@ -191,8 +192,17 @@ impl<'m> Reader<'m> {
     }
 
     pub fn c_string(&self, addr: Addr) -> Result<String> {
+        self.c_string_within(addr, LONGEST_C_STRING)
+    }
+
+    /// A name or a path. Tables hold so many of them that each must be short.
+    pub fn c_name(&self, addr: Addr) -> Result<String> {
+        self.c_string_within(addr, LONGEST_C_NAME)
+    }
+
+    fn c_string_within(&self, addr: Addr, longest: usize) -> Result<String> {
         let mut text = Vec::new();
-        while text.len() < LONGEST_C_STRING {
+        while text.len() < longest {
             let next = addr.plus(text.len() as u64);
             let mut append = |bytes: &[u8]| {
                 let end = memchr::memchr(0, bytes);

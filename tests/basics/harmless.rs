@@ -1,5 +1,6 @@
 //! Whatever becomes of rsa, and whatever the JVM is doing, the JVM is left as it was found.
 
+use std::io::Read;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -61,6 +62,19 @@ fn a_stop_or_a_resumption_in_a_pause_takes_effect(jdk: &Jdk) {
     }
 }
 on_one_jdk!(a_stop_or_a_resumption_in_a_pause_takes_effect);
+
+fn a_reading_says_if_a_stopped_jvm_is_resumed_under_it(jdk: &Jdk) {
+    let jvm = jdk.fixture("Hoard").flags("-XX:+UseSerialGC").arg("map").arg("500000").start();
+    jvm.stop();
+    // The dump is far larger than a pipe, so it cannot end before it is read.
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let rsa = jvm.rsa("hprof -o -").stdout(writer).start();
+    reader.read_exact(&mut [0]).unwrap();
+    jvm.resume();
+    std::io::copy(&mut reader, &mut std::io::sink()).unwrap();
+    rsa.finish().exits(3).complains("resumed while it was read");
+}
+on_one_jdk!(a_reading_says_if_a_stopped_jvm_is_resumed_under_it);
 
 fn a_pause_past_its_limit_ends_with_the_remedy_named(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();

@@ -24,13 +24,27 @@ const ORIGINS: [&str; 9] = [
 const ORIGIN_MASK: u64 = 15;
 const WAS_ON_COMMAND_LINE: u64 = 1 << 17;
 
-/// Each flag's entry, by name.
-struct Entries(FxHashMap<String, Addr>);
+#[derive(Default)]
+struct Entries {
+    by_name: FxHashMap<String, Addr>,
+    /// Those whose names cannot be read.
+    lost: Vec<(Addr, Error)>,
+}
 
 impl Probe<'_> {
     /// `None` if this JVM has no such flag.
     pub fn flag(&self, name: &str) -> Result<Option<FlagValue>> {
-        let entry = entries(self)?.0.get(name).copied();
+        let entries = entries(self)?;
+        let entry = entries.by_name.get(name).copied();
+        if entry.is_none() && !entries.lost.is_empty() {
+            self.memo(name.to_owned(), || {
+                self.warn(
+                    "flag",
+                    format_args!("the flag {name} is taken for absent, though the table of flags is damaged"),
+                );
+                Ok(())
+            })?;
+        }
         entry.map(|entry| Ok(read(self, name, entry)?.value)).transpose()
     }
 
@@ -49,8 +63,9 @@ impl Probe<'_> {
 }
 
 pub fn all(probe: &Probe<'_>) -> Result<Flags> {
-    let mut flags = Vec::new();
-    for (name, entry) in &entries(probe)?.0 {
+    let (entries, mut flags) = (entries(probe)?, Vec::new());
+    entries.lost.iter().for_each(|(entry, error)| probe.warn("flag", format_args!("flag {entry}: {error}")));
+    for (name, entry) in &entries.by_name {
         flags.extend(probe.row("flag", name, || read(probe, name, *entry))?);
     }
     flags.sort_by(|a, b| a.name.cmp(&b.name));
@@ -64,12 +79,16 @@ fn entries(probe: &Probe<'_>) -> Result<std::sync::Arc<Entries>> {
         if count > MAX_FLAGS {
             return Err(Error::corrupt("the table of flags", table));
         }
-        let mut entries = FxHashMap::default();
+        let mut entries = Entries::default();
         for entry in (0..count).map(|index| table.index(index, layout.stride.0)) {
-            let name = || probe.get_ptr(entry, layout.name)?.non_null().map(|name| probe.c_string(name)).transpose();
-            entries.extend(probe.row("flag", entry, name)?.flatten().map(|name| (name, entry)));
+            let name = || probe.get_ptr(entry, layout.name)?.non_null().map(|name| probe.c_name(name)).transpose();
+            match probe.reread(name) {
+                Ok(name) => entries.by_name.extend(name.map(|name| (name, entry))),
+                Err(error) if error.is_fatal() => return Err(error),
+                Err(error) => entries.lost.push((entry, error)),
+            }
         }
-        Ok(Entries(entries))
+        Ok(entries)
     })
 }
 
@@ -77,7 +96,7 @@ fn read(probe: &Probe<'_>, name: &str, entry: Addr) -> Result<Flag> {
     let layout = probe.layout::<vm::Flags>()?;
     let damaged = || Error::corrupt("a flag", entry);
     let kind = match layout.kind_encoding {
-        FlagKindEncoding::Name => probe.c_string(probe.get_ptr(entry, layout.kind)?)?,
+        FlagKindEncoding::Name => probe.c_name(probe.get_ptr(entry, layout.kind)?)?,
         FlagKindEncoding::Index => KINDS.get(probe.get(entry, layout.kind)? as usize).ok_or_else(damaged)?.to_string(),
     };
     let at = probe.get_ptr(entry, layout.value)?;

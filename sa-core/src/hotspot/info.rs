@@ -7,7 +7,7 @@ use super::gc::survey::Collector;
 use super::perfdata::PerfData;
 use super::thread_list::java_threads;
 use crate::report::{Info, Signal, VmInfo};
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 pub fn read(probe: &Probe<'_>) -> Result<Info> {
     let target = probe.target();
@@ -57,8 +57,15 @@ fn jdk_version(description: &str) -> Option<&str> {
 
 /// The main class or jar with its arguments, and the VM's own arguments.
 pub fn arguments(probe: &Probe<'_>) -> Result<(Option<String>, Vec<String>)> {
+    const MOST_BYTES: usize = 64 << 20;
     let layout = probe.layout::<Arguments>()?;
     let command = probe.global_ptr(layout.command)?.non_null().map(|text| probe.c_string(text)).transpose()?;
     let array = probe.pointers(probe.global_ptr(layout.jvm_args)?, probe.global(layout.jvm_arg_count)?)?;
-    Ok((command, array.into_iter().map(|text: Addr| probe.c_string(text)).collect::<Result<_>>()?))
+    let mut total = 0;
+    let read = |text: Addr| {
+        let argument = probe.c_string(text)?;
+        total += size_of::<String>() + argument.len();
+        if total > MOST_BYTES { Err(Error::corrupt("the VM's arguments", text)) } else { Ok(argument) }
+    };
+    Ok((command, array.into_iter().map(read).collect::<Result<_>>()?))
 }

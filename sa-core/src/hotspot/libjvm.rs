@@ -9,6 +9,7 @@ use types_db::vmstructs::Image;
 
 use crate::native::exports::Exports;
 use crate::native::module_file::ModuleFile;
+use crate::native::symbols::demangle;
 use crate::reader::Reader;
 use crate::target::{Dump, Memory, Module, Target};
 use crate::{Addr, Budget, Error, Result};
@@ -29,10 +30,8 @@ impl Libjvm {
 
     /// The address and size of a symbol that only `.symtab` has, by its mangled name.
     pub fn local_symbol(&self, target: &Target, name: &str) -> Result<(Addr, u64)> {
-        let unavailable = |why: &dyn std::fmt::Display| {
-            let name = cpp_demangle::Symbol::new(name).ok().and_then(|it| it.demangle().ok()).unwrap_or(name.into());
-            Error::Unsupported(format!("{name} cannot be found: {why}"))
-        };
+        let unavailable =
+            |why: &dyn std::fmt::Display| Error::Unsupported(format!("{} cannot be found: {why}", demangle(name)));
         let file = self.file.with_section(target, ".symtab").map_err(|error| unavailable(&error))?;
         let file = file.ok_or_else(|| unavailable(&"libjvm.so is stripped; install the JDK's debug symbols"))?;
         let symbol = file.symbols(".symtab").find(|symbol| symbol.is_named(name));
@@ -87,7 +86,7 @@ impl Image for Loaded<'_> {
     }
 
     fn c_string(&self, address: u64) -> Option<String> {
-        self.reader.c_string(Addr(address)).ok()
+        self.reader.c_name(Addr(address)).ok()
     }
 }
 

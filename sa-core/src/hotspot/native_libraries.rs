@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use super::Probe;
+use super::discover::is_device;
 use crate::native::library::Library;
 use crate::native::symbols::demangle;
 use crate::pattern::Pattern;
 use crate::report::{NativeLibraries, NativeLibrary, NativeSymbol, NativeSymbols};
-use crate::target::{files, modules_of};
+use crate::target::{Module, files, modules_of};
 use crate::{Error, Result};
 
 fn all(probe: &Probe<'_>) -> Result<Vec<Arc<Library>>> {
-    let modules = modules_of(&probe.target().mappings()?).into_iter().filter(|module| module.path.is_absolute());
+    // An application may map data files by the ten thousand, and opening a library looks at every mapping.
+    let is_library = |Module { path, base, .. }: &Module| {
+        path.is_absolute() && !is_device(path) && probe.array(*base).ok().is_none_or(|magic| magic == *b"\x7fELF")
+    };
+    let modules = modules_of(&probe.target().mappings()?).into_iter().filter(is_library);
     Ok(modules.filter_map(|module| probe.library_at(module.base)).collect())
 }
 

@@ -15,7 +15,7 @@ use types_db::layout::meta::Meta;
 use super::Vm;
 use crate::account::Account;
 use crate::reader::Reader;
-use crate::target::{Pause, Selection, Target};
+use crate::target::{Pause, Selection, Stopper, Target};
 use crate::{Addr, Budget, Error, Result};
 
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
@@ -31,6 +31,7 @@ pub struct Probe<'vm> {
     /// Tables keyed by address. They go with the cache, since objects move and classes unload.
     memos: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
     rereads: Cell<u32>,
+    relied_on_outsider: Cell<bool>,
     freeze: RefCell<Option<Rc<Pause<'vm>>>>,
 }
 
@@ -51,6 +52,7 @@ impl<'vm> Probe<'vm> {
             memos: RefCell::default(),
             account: Account::default(),
             rereads: Cell::new(0),
+            relied_on_outsider: Cell::new(false),
             freeze: RefCell::default(),
         }
     }
@@ -165,7 +167,22 @@ impl<'vm> Probe<'vm> {
 
     /// Whether nothing can change: a dump, a frozen JVM, or one that something else has stopped.
     pub fn is_still(&self) -> bool {
-        self.frozen().is_some() || self.target().live().is_none_or(|live| live.is_stopped())
+        let Some(live) = self.target().live().filter(|_| self.frozen().is_none()) else { return true };
+        let stopper = live.stopper();
+        self.relied_on_outsider.set(self.relied_on_outsider.get() || stopper == Some(Stopper::Outsider));
+        stopper.is_some()
+    }
+
+    /// Warns if the reading took the JVM for stopped by something else, and it has been let go since.
+    pub fn check_still_stopped(&self) {
+        // After a pause of ours, a stopped thread runs in the kernel for a moment on its way back to the stop.
+        let stops_again = || {
+            std::thread::sleep(Duration::from_millis(10));
+            self.is_still()
+        };
+        if self.relied_on_outsider.get() && !self.is_still() && !(0..50).any(|_| stops_again()) {
+            self.warn("pause", "this is not a picture of one instant: the JVM was resumed while it was read");
+        }
     }
 
     /// Stops threads, within what is left of the reading's limit, until the guard is dropped.

@@ -10,7 +10,7 @@ mod production;
 mod threads;
 mod vm;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 pub use heap::{GraphOptions, HeapOptions};
@@ -18,18 +18,9 @@ pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};
 use crate::openj9::{Javacore, Process};
+pub use crate::target::OpenOptions;
 use crate::target::{Dump, Live, Target};
 use crate::{Budget, Error, Reading, Result};
-
-/// How to open a target.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct OpenOptions {
-    /// Where a core's libraries are: a copy of its root file system, its JDK, or a folder of libraries.
-    pub sysroot: Option<PathBuf>,
-    /// Shows the progress of expanding a compressed core, and can cancel it.
-    pub budget: Budget,
-}
 
 /// An opened JVM. Between readings it holds nothing of the target, which runs on.
 pub struct Inspector {
@@ -138,6 +129,7 @@ impl Inspector {
         if !self.is_alive() {
             return Err(Error::Exited);
         }
+        probe.check_still_stopped();
         let mut reading = probe.account.settle(&vm.target, result?);
         reading.warnings.extend(discover::truncation(&vm.target));
         Ok(reading)

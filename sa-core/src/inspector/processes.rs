@@ -24,7 +24,7 @@ fn describe(process: &procfs::process::Process) -> Option<Process> {
     if !is_jvm {
         return None;
     }
-    let status = process.status().ok()?;
+    let status = crate::target::status(process.pid)?;
     let mut jvm = Process {
         pid: process.pid,
         container_pid: status.nspid.and_then(|ids| ids.get(1..)?.last().copied()),

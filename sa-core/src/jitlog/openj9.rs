@@ -127,7 +127,7 @@ impl<'a> Details<'a> {
         let mut details = Self { is_osr: text.contains("DLT@"), ..Self::default() };
         for at in memchr::memchr_iter(b'=', text.as_bytes()) {
             let Some((key, value)) = text.get(..at).zip(text.get(at + 1..)) else { continue };
-            let word = || value.split_ascii_whitespace().next();
+            let word = || value.split(|c: char| c == '=' || c.is_ascii_whitespace()).find(|word| !word.is_empty());
             // The last letters tell the keys apart, and most are of no interest.
             match key.as_bytes() {
                 [.., b' ' | b'\t', b't'] => details.clock = leading_number(value),

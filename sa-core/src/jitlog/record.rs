@@ -88,9 +88,13 @@ fn parse_any(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
 
 /// Splits around ` (12 bytes)` or ` (native)`.
 fn split_size(body: &str) -> Option<(&str, &str, &str)> {
-    memchr::memchr_iter(b'(', body.as_bytes()).take(4).find_map(|open| {
-        let (method, rest) = (body.get(..open)?.strip_suffix([' ', '\t'])?, body.get(open + 1..)?);
-        let (size, message) = rest.split_once(')')?;
+    // It is tried for each `::` of a line, so it must not look at all the rest.
+    const FARTHEST: usize = 4096;
+    let near = body.as_bytes().get(..FARTHEST).unwrap_or(body.as_bytes());
+    memchr::memchr_iter(b'(', near).take(4).find_map(|open| {
+        let close = open + memchr::memchr(b')', near.get(open..)?)?;
+        let method = body.get(..open)?.strip_suffix([' ', '\t'])?;
+        let (size, message) = (body.get(open + 1..close)?, body.get(close + 1..)?);
         let is_size = size == "native" || size.strip_suffix("bytes").and_then(leading_number).is_some();
         is_size.then_some((method.trim_end(), size, message))
     })

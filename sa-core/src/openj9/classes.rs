@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Javacore;
 use super::javacore::class_at;
 use crate::hotspot::classes::loaders::{duplicates, in_tree_order};
-use crate::pattern::{ClassPattern, Pattern};
+use crate::pattern::{ClassPattern, keep_of_loader};
 use crate::report::{Classes, LoadedClass, Loader, Loaders};
 use crate::text::leading_number;
 use crate::{Addr, Result};
@@ -43,18 +43,13 @@ impl Javacore {
     pub fn classes(&self, class: &str, loader: Option<&str>) -> Result<Classes> {
         self.require("3CLTEXTCLASS", "CLASSES")?;
         let (all, pattern) = (self.all_classes(), ClassPattern::new(class));
-        let mut classes = pattern.select(&all, |class| &class.name);
+        let classes = pattern.select(&all, |class| &class.name);
         if classes.is_empty() {
             return Err(pattern.no_match(all.iter().map(|class| &class.name)));
         }
-        if let Some(typed) = loader {
-            let (pattern, id) = (Pattern::new(typed), typed.parse().ok());
-            classes.retain(|class| Some(class.loader_id) == id || pattern.matches(&class.loader));
-            if classes.is_empty() {
-                return Err(pattern.no_match("loader of these classes", all.iter().map(|class| &class.loader)));
-            }
-        }
-        Ok(Classes { classes: classes.into_iter().cloned().collect() })
+        let mut classes = classes.into_iter().cloned().collect();
+        keep_of_loader(&mut classes, loader)?;
+        Ok(Classes { classes })
     }
 
     /// By name.

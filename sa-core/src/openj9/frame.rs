@@ -2,6 +2,7 @@
 
 use super::javacore::leading_hex;
 use crate::Addr;
+use crate::native::symbols::demangle;
 use crate::report::{FrameKind, LockedObject, NativeCode, StackFrame};
 use crate::text::{after, class_name, leading_number};
 
@@ -36,10 +37,8 @@ pub fn native(text: &str) -> Option<StackFrame> {
     let (library, offset) = after(place, "[").and_then(|module| module.rsplit_once('+')).unzip();
     let library = library.filter(|library| *library != "<unknown>");
     let symbol = symbol.rsplit_once("+0x").map_or(symbol, |(name, _)| name).trim();
-    let demangled = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
-    let method = demangled.and_then(|symbol| symbol.demangle().ok());
     Some(StackFrame {
-        method: method.as_deref().unwrap_or(if symbol.is_empty() { "??" } else { symbol }).into(),
+        method: if symbol.is_empty() { "??".into() } else { demangle(symbol).into() },
         file: file.map(Into::into),
         line: line.and_then(leading_number).and_then(|line| line.try_into().ok()),
         code: Some(NativeCode {

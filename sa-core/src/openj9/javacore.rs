@@ -53,7 +53,8 @@ impl Javacore {
     }
 
     fn add(&mut self, line: &str) -> ControlFlow<()> {
-        if line.starts_with("1TISIGINFO") && self.text.starts_with("0SECTION") && self.value("1TISIGINFO").is_some() {
+        if split_tag(line).0 == "1TISIGINFO" && self.text.starts_with("0SECTION") && self.value("1TISIGINFO").is_some()
+        {
             self.warnings.push(format!("{} holds several javacores, and only the first was read", self.path.display()));
             return ControlFlow::Break(());
         }

@@ -75,6 +75,10 @@ pub fn run(live: &Live, subject: &mut dyn Subject, options: &SampleOptions, budg
             "the frequency must be from 1 to {HIGHEST_FREQUENCY} samples a second"
         )));
     }
+    // Its pid may by now be another's.
+    if !live.is_alive() {
+        return Err(Error::Exited);
+    }
     let period = Duration::from_secs(1) / options.frequency;
     let perf = (options.sampler != Some(Sampler::Ptrace)).then(|| PerfSampler::start(live, period).map_err(refusal));
     let mut run =

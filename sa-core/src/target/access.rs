@@ -1,13 +1,16 @@
 //! Explains why the kernel refused us a process, and what would help.
 
-use procfs::process::{Process, Status};
+use procfs::FromRead;
+use procfs::process::Status;
 
 use crate::Error;
 
 const CAP_SYS_PTRACE: u64 = 1 << 19;
 
 pub fn status(pid: i32) -> Option<Status> {
-    Process::new(pid).and_then(|process| process.status()).ok()
+    // A name is cut at 15 bytes, even inside a character.
+    let bytes = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    Status::from_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()
 }
 
 pub fn no_such_process(pid: i32) -> Error {

@@ -10,13 +10,14 @@ use goblin::elf64::header::Header;
 use goblin::elf64::program_header::{ProgramHeader, SIZEOF_PHDR};
 use memmap2::Mmap;
 
+use super::OpenOptions;
 use super::dump::{Dump, Segment};
 use super::link_map::{self, Library};
 use super::{BLOCK, FatalSignal, Mapping, Task, Tid, files, mapped_path};
 use crate::arch::Arch;
 use crate::cursor::Cursor;
 use crate::reader::Reader;
-use crate::{Addr, Error, OpenOptions, Result};
+use crate::{Addr, Error, Result};
 
 /// `e_phnum` has this value when the true count is in the first section header.
 const PN_XNUM: u16 = 0xffff;
@@ -33,8 +34,10 @@ impl Dump {
         let headers = segment_count(&bytes, &header).and_then(|count| files::program_headers(&bytes, Some(count)));
         let headers = headers.ok_or_else(|| Error::Access(format!("{name} is cut off inside its headers")))?;
 
+        // Linux and gdb write one. Thousands could all name the same long list of files.
+        const MOST_NOTE_SEGMENTS: usize = 4;
         let mut notes = Notes::default();
-        for segment in headers.iter().filter(|segment| segment.p_type == PT_NOTE) {
+        for segment in headers.iter().filter(|segment| segment.p_type == PT_NOTE).take(MOST_NOTE_SEGMENTS) {
             for (_, kind, note) in files::notes(files::segment_bytes(&bytes, segment)).filter(|note| note.0 == b"CORE")
             {
                 // A damaged note costs only what it describes.

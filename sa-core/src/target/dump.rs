@@ -13,7 +13,17 @@ use super::snapshot::{Chunks, is_snapshot};
 use super::{FatalSignal, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
 use crate::arch::Arch;
 use crate::budget::lock;
-use crate::{Absence, Addr, Error, OpenOptions, Result};
+use crate::{Absence, Addr, Budget, Error, Result};
+
+/// How to open a target.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct OpenOptions {
+    /// Where a core's libraries are: a copy of its root file system, its JDK, or a folder of libraries.
+    pub sysroot: Option<PathBuf>,
+    /// Shows the progress of expanding a compressed core, and can cancel it.
+    pub budget: Budget,
+}
 
 static ZEROS: [u8; 1 << 16] = [0; 1 << 16];
 

@@ -42,7 +42,7 @@ pub fn libraries(reader: &Reader<'_>, auxv: &[u8]) -> Result<Vec<Library>> {
         if entry.is_null() {
             return Ok(libraries);
         }
-        let name = reader.c_string(reader.pointer(entry.words(1))?).ok().filter(|name| name.starts_with('/'));
+        let name = reader.c_name(reader.pointer(entry.words(1))?).ok().filter(|name| name.starts_with('/'));
         let bias = reader.pointer(entry)?;
         libraries.extend(name.map(|name| Library { path: name.into(), bias }));
         entry = reader.pointer(entry.words(3))?;

@@ -19,6 +19,7 @@ use procfs::FromRead;
 use procfs::process::{Process, Stat};
 use rustc_hash::FxHashMap;
 
+use super::pause::TRACER_NAME;
 use super::{Mapping, Memory, Module, Tap, Task, Tid, access, files, mapped_path};
 use crate::budget::lock;
 use crate::{Absence, Addr, Error, Result};
@@ -40,10 +41,17 @@ pub struct Live {
     pub(super) tap: Tap,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopper {
+    Ourselves,
+    /// SIGSTOP, or a debugger.
+    Outsider,
+}
+
 impl Live {
     pub fn open(pid: i32) -> Result<Self> {
         let process = Process::new(pid).map_err(|_| access::no_such_process(pid))?;
-        let status = process.status().map_err(|_| access::no_such_process(pid))?;
+        let status = access::status(pid).ok_or_else(|| access::no_such_process(pid))?;
         if status.tgid != pid {
             return Err(Error::Access(format!("{pid} is a thread of process {}; give that id", status.tgid)));
         }
@@ -105,15 +113,23 @@ impl Live {
         Duration::try_from_secs_f64(now.uptime - started).ok()
     }
 
-    /// Whether something else, such as SIGSTOP or a debugger, holds it.
-    pub fn is_stopped(&self) -> bool {
-        self.stat(self.pid).is_some_and(|stat| matches!(stat.state, 'T' | 't'))
+    /// What keeps it still, if that can be relied on. Another copy of rsa lets go at any moment.
+    pub fn stopper(&self) -> Option<Stopper> {
+        let tracer = match self.stat(self.pid)?.state {
+            'T' => return Some(Stopper::Outsider),
+            't' => status_value(self.pid, self.pid, "TracerPid:").and_then(access::status),
+            _ => return None,
+        };
+        match tracer {
+            Some(tracer) if tracer.tgid == std::process::id() as i32 => Some(Stopper::Ourselves),
+            Some(tracer) if tracer.name == TRACER_NAME => None,
+            // One in an outer pid namespace has no id here; nor has one that just let go.
+            _ => matches!(self.stat(self.pid)?.state, 'T' | 't').then_some(Stopper::Outsider),
+        }
     }
 
     pub(super) fn stat(&self, host_tid: i32) -> Option<Stat> {
-        // A name is cut at 15 bytes, even inside a character.
-        let bytes = std::fs::read(self.proc_path(format_args!("task/{host_tid}/stat"))).ok()?;
-        Stat::from_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()
+        Stat::from_file(self.proc_path(format_args!("task/{host_tid}/stat"))).ok()
     }
 
     pub(super) fn task(&self, tid: Tid) -> Option<Task> {
@@ -154,6 +170,10 @@ impl Live {
         status_value(self.pid, host_tid, "NSpid:")
     }
 
+    pub(super) fn known_host_tid(&self, tid: Tid) -> Option<i32> {
+        self.host_ids.as_ref().map_or(Some(tid), |host_ids| lock(host_ids).get(&tid).copied())
+    }
+
     pub fn host_tid(&self, tid: Tid) -> Option<i32> {
         let Some(host_ids) = &self.host_ids else { return Some(tid) };
         let mut host_ids = lock(host_ids);
@@ -186,7 +206,12 @@ impl Live {
     }
 
     fn read_memory_file(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
-        self.memory_file.read_exact_at(buffer, addr.0).map_err(|_| self.fault(addr))
+        let mut done = 0;
+        while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty()) {
+            let at = addr.plus(done as u64);
+            done += self.memory_file.read_at(rest, at.0).ok().filter(|read| *read > 0).ok_or_else(|| self.fault(at))?;
+        }
+        Ok(())
     }
 
     fn fault(&self, addr: Addr) -> Error {
@@ -293,5 +318,29 @@ mod tests {
             assert_eq!(copy, original);
             assert!(matches!(live.read(Addr(8), &mut copy), Err(Error::Fault { addr: Addr(8), .. })));
         }
+    }
+
+    #[test]
+    fn a_fault_names_the_first_byte_that_is_missing() {
+        // Past the end of its file, a mapping cannot be read.
+        let file = tempfile::tempfile().unwrap();
+        file.set_len(1 << 16).unwrap();
+        // SAFETY: only the kernel looks at it.
+        let map = unsafe { memmap2::MmapOptions::new().len(2 << 16).map(&file) }.unwrap();
+        let (live, end) = (Live::open(std::process::id() as i32).unwrap(), Addr(map.as_ptr() as u64 + (1 << 16)));
+        for through_file in [false, true] {
+            live.needs_memory_file.store(through_file, Relaxed);
+            assert!(matches!(live.read(end.offset(-8), &mut [0; 16]), Err(Error::Fault { addr, .. }) if addr == end));
+        }
+    }
+
+    #[test]
+    fn a_name_that_is_cut_inside_a_character_hides_no_thread() {
+        let look = || {
+            nix::sys::prctl::set_name(c"жжжжжжжж").unwrap();
+            let (live, tid) = (Live::open(std::process::id() as i32).unwrap(), nix::unistd::gettid().as_raw());
+            [access::status(tid).unwrap().name, live.task(tid).unwrap().name.unwrap()]
+        };
+        assert_eq!(std::thread::spawn(look).join().unwrap(), ["жжжжжжж\u{fffd}"; 2]);
     }
 }

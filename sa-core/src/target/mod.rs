@@ -17,8 +17,9 @@ mod tracer;
 
 use std::path::{Path, PathBuf};
 
-pub use self::dump::Dump;
-pub use self::live::Live;
+pub use self::access::status;
+pub use self::dump::{Dump, OpenOptions};
+pub use self::live::{Live, Stopper};
 pub use self::pause::{Pause, PauseLimit, Selection};
 pub use self::resident::Pagemap;
 pub use self::tap::Tap;

@@ -18,6 +18,7 @@ use crate::{Budget, Error, Result};
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// Another copy of rsa lets go within moments; a debugger does not.
 const OTHER_TRACER_PATIENCE: Duration = Duration::from_millis(500);
+pub(super) const TRACER_NAME: &str = "rsa-tracer";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Selection<'a> {
@@ -34,6 +35,8 @@ pub struct Pause<'t> {
 struct Hold {
     registers: FxHashMap<i32, Registers>,
     is_held: Arc<AtomicBool>,
+    /// A container's threads are listed anew at most once, however many of those asked for have ended.
+    has_relisted: AtomicBool,
     release: mpsc::Sender<()>,
     tracer: Option<JoinHandle<()>>,
 }
@@ -94,6 +97,7 @@ impl Live {
             })
         };
         patiently(self, || {
+            let _until_the_tracer_has_ended = NoSuspension::new();
             std::thread::scope(|scope| {
                 let tracer = tracer_thread().spawn_scoped(scope, &mut trace).map_err(no_thread)?;
                 tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -106,6 +110,10 @@ impl Live {
 fn patiently<T>(live: &Live, mut stop: impl FnMut() -> Result<T, Refusal>) -> Result<T> {
     let first_try = Instant::now();
     loop {
+        // Its pid may by now be another's.
+        if !live.is_alive() {
+            return Err(Error::Exited);
+        }
         match stop() {
             Ok(value) => return Ok(value),
             Err(Refusal::Failed(error)) => return Err(error),
@@ -118,7 +126,7 @@ fn patiently<T>(live: &Live, mut stop: impl FnMut() -> Result<T, Refusal>) -> Re
 }
 
 fn tracer_thread() -> std::thread::Builder {
-    std::thread::Builder::new().name("tracer".into())
+    std::thread::Builder::new().name(TRACER_NAME.into())
 }
 
 fn no_thread(error: std::io::Error) -> Error {
@@ -134,7 +142,10 @@ impl Pause<'_> {
     /// `None` for a thread that is gone, was not selected, or sleeps uninterruptibly.
     pub fn registers(&self, tid: Tid) -> Option<Registers> {
         match (&self.hold, self.target) {
-            (Some(hold), Target::Live(live)) => hold.registers.get(&live.host_tid(tid)?).copied(),
+            (Some(hold), Target::Live(live)) => {
+                let relisted = || (!hold.has_relisted.swap(true, SeqCst)).then(|| live.host_tid(tid)).flatten();
+                hold.registers.get(&live.known_host_tid(tid).or_else(relisted)?).copied()
+            }
             _ => self.target.task(tid)?.registers,
         }
     }
@@ -167,9 +178,20 @@ impl Hold {
                 held.store(false, SeqCst);
             });
         };
-        let tracer = tracer_thread().spawn(trace).map_err(no_thread)?;
+        // A thread that never stopped is let go only by the tracer's end, so Ctrl-Z waits for that on another thread.
+        let outlast = move || {
+            let _job_control = NoSuspension::new();
+            let _ = tracer_thread().spawn(trace).map(JoinHandle::join);
+        };
+        let tracer = std::thread::Builder::new().spawn(outlast).map_err(no_thread)?;
 
-        let mut hold = Self { registers: FxHashMap::default(), is_held, release, tracer: Some(tracer) };
+        let mut hold = Self {
+            registers: FxHashMap::default(),
+            is_held,
+            has_relisted: false.into(),
+            release,
+            tracer: Some(tracer),
+        };
         hold.registers = answered.recv().map_err(|_| Error::Cancelled)??;
         Ok(hold)
     }

@@ -177,5 +177,11 @@ fn element(probe: &Probe<'_>, object: Oop, index: &str) -> Result<Subject> {
         Contents::Elements(elements) => number.and_then(|number| elements.get(number as usize).copied()),
         Contents::Entries(entries) => entries.into_iter().find(|(key, _)| is_key(*key)).map(|(_, value)| value),
     };
+    let is_past_limit = |size| size > MAX_ENTRIES as u64;
+    if found.is_none() && object.collection_size(probe)?.is_some_and(is_past_limit) {
+        return Err(Error::Unsupported(format!(
+            "[{index}] is not among the first {MAX_ENTRIES}, and no more are searched"
+        )));
+    }
     Ok(Subject::Value(Value::Reference(found.ok_or_else(absent)?), b'L'))
 }

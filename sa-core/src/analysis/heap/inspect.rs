@@ -70,9 +70,12 @@ fn statics(probe: &Probe<'_>, klass: Klass) -> Result<Inspection> {
 
 fn instance(probe: &Probe<'_>, object: Oop, limit: usize) -> Result<Inspection> {
     let klass = object.klass(probe)?;
-    let (extents, classes) = (Survey::take(probe)?.extents(), Classes::new(probe)?);
-    let mut window = Window::new(probe.memory(), &extents);
-    let size = window.at(object.0, HEAD, object.0).ok().and_then(|head| Some(Lookup::new(&classes).identify(head)?.1));
+    let measure = || {
+        let (extents, classes) = (Survey::take(probe)?.extents(), Classes::new(probe)?);
+        let mut window = Window::new(probe.memory(), &extents);
+        Ok(window.at(object.0, HEAD, object.0).ok().and_then(|head| Some(Lookup::new(&classes).identify(head)?.1)))
+    };
+    let size = probe.row("the size of", object.0, measure)?.flatten();
     let text = probe.row("object", object.0, || object.preview_within(probe, LONGEST_TEXT))?.flatten();
     let mut inspection = Inspection {
         class: Some(klass.name(probe)?.to_string()),

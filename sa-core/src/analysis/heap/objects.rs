@@ -9,18 +9,23 @@ use crate::hotspot::gc::select::{Instance, instances_of};
 use crate::hotspot::gc::visit::{Scope, settled};
 use crate::hotspot::meta::find_classes;
 use crate::report::{ObjectSummary, Objects, Rows};
-use crate::{HeapOptions, Result};
+use crate::{Addr, Result};
 
 /// Each value costs a few reads of the target.
 const WITH_VALUES: usize = 1000;
 
-pub fn read(probe: &Probe<'_>, class: &str, options: &HeapOptions) -> Result<Objects> {
-    let (scope, top) = (Scope::new(options.live), options.top);
+pub fn read(
+    probe: &Probe<'_>,
+    class: &str,
+    scope: Scope,
+    within: Option<(Addr, Addr)>,
+    top: Option<usize>,
+) -> Result<Objects> {
     let classes = find_classes(probe, class)?;
     let names = classes.iter().map(|klass| Ok((*klass, klass.name(probe)?))).collect::<Result<FxHashMap<_, _>>>()?;
     let (found, values) = settled(probe, scope, || {
         let mut found = instances_of(probe, scope, &classes)?;
-        found.retain(|it| options.within.is_none_or(|(start, end)| (start..end).contains(&it.object.0)));
+        found.retain(|it| within.is_none_or(|(start, end)| (start..end).contains(&it.object.0)));
         found.sort_unstable_by_key(|instance| (Reverse(instance.size), instance.object));
         // A dead object's fields may lead anywhere, so one whose value cannot be read simply has none.
         let value = |instance: &Instance| instance.object.preview(probe).ok().flatten();

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dominators::{Dominators, Flow, dominators};
 use super::graph::{Bits, Graph, NONE};
@@ -272,7 +272,7 @@ impl Tree {
                 lines.push(RetainedNode {
                     depth: node.depth - 1,
                     object: Some(self.object(graph, at as usize)),
-                    field: fields.remove(&id).flatten(),
+                    field: fields.remove(&id),
                     root: roots.get(&id).map(|root| (*root).clone()),
                     children: node.children,
                     retained: self.retained[at as usize],
@@ -283,13 +283,13 @@ impl Tree {
             }
             steps.extend((node.children > node.shown.len() as u64).then_some(Step::Rest(at)));
             steps.extend(self.largest(node.shown.iter().copied(), node.shown.len()).into_iter().rev().map(Step::Node));
-            fields.extend(node.shown.iter().map(|child| (self.nodes[*child as usize], None)));
+            let mut unnamed: FxHashSet<_> = node.shown.iter().map(|child| self.nodes[*child as usize]).collect();
             for (slot, target, _) in graph.edges_from(id, 0) {
-                if let Some(field @ None) = fields
-                    .get_mut(&target)
-                    .filter(|_| node.shown.iter().any(|child| self.nodes[*child as usize] == target))
+                if unnamed.contains(&target)
+                    && let Some(field) = graph.holder(id, Some(slot)).field
                 {
-                    *field = graph.holder(id, Some(slot)).field;
+                    unnamed.remove(&target);
+                    fields.insert(target, field);
                 }
             }
         }

@@ -61,6 +61,9 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     if totals.unreadable > 0 {
         probe.warn("heap", format_args!("{} objects could not be read, and are left out", totals.unreadable));
     }
+    if totals.zeroed > 0 {
+        probe.warn("heap", format_args!("{} arrays could not be read whole, and hold zeros instead", totals.zeroed));
+    }
     if totals.truncated > 0 {
         probe.warn(
             "heap",

@@ -19,6 +19,7 @@ pub struct Totals {
     pub objects: u64,
     pub unreadable: u64,
     pub truncated: u64,
+    pub zeroed: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -141,7 +142,7 @@ impl<'a> Encoder<'a> {
             if matches!(array.content, Content::References(_)) { ARRAY_HEADER } else { ARRAY_HEADER - ID_BYTES + 1 };
         self.records.open(Tag::Segment, (header + array.length * array.dumped_element_size()) as u32);
         array.write_header(&mut self.records);
-        let bytes = array.length << array.log2_element;
+        let (bytes, mut has_gap) = (array.length << array.log2_element, false);
         for done in (0..bytes).step_by(WINDOW as usize) {
             self.scene.budget.check()?;
             let (start, length) = (array.elements.plus(done), (bytes - done).min(WINDOW));
@@ -149,12 +150,13 @@ impl<'a> Encoder<'a> {
                 // The record's length is promised, so what a dump lacks is written as zeros.
                 Err(error) if !error.is_fatal() => {
                     self.records.raw(&vec![0; ((length >> array.log2_element) * array.dumped_element_size()) as usize]);
-                    totals.unreadable += u64::from(done == 0 || done + length == bytes);
+                    has_gap = true;
                 }
                 result => result?,
             }
             output.flush(&mut self.records)?;
         }
+        totals.zeroed += u64::from(has_gap);
         Ok(())
     }
 

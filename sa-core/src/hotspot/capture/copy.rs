@@ -82,11 +82,21 @@ impl<W: Write> Output<'_, W> {
     }
 
     pub fn stream(&mut self, memory: &dyn Memory, ranges: &[Range<Addr>]) -> Result<()> {
+        /// A range that is missing for longer has a damaged end.
+        const LONGEST_GAP: u64 = 64 << 30;
         let mut buffer = vec![0; PIECE as usize];
-        for (addr, length) in pieces(ranges) {
-            let piece = buffer.get_mut(..length).unwrap_or_default();
-            let length = read_prefix(memory, addr, piece)?;
-            self.add(addr, piece.get(..length).unwrap_or_default())?;
+        for range in ranges {
+            let mut last_found = range.start;
+            for (addr, length) in pieces(std::slice::from_ref(range)) {
+                let piece = buffer.get_mut(..length).unwrap_or_default();
+                let length = read_prefix(memory, addr, piece)?;
+                self.add(addr, piece.get(..length).unwrap_or_default())?;
+                if length > 0 {
+                    last_found = addr;
+                } else if addr.since(last_found) > LONGEST_GAP {
+                    break;
+                }
+            }
         }
         Ok(())
     }

@@ -9,9 +9,9 @@ use super::loaders::LoaderIndex;
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Klass, Shape, find_classes};
 use crate::hotspot::oop::Oop;
-use crate::pattern::Pattern;
+use crate::pattern::keep_of_loader;
 use crate::report::LoadedClass;
-use crate::{Addr, Error, Result};
+use crate::{Error, Result};
 
 const ACC_INTERFACE: u32 = 0x200;
 const ACC_ANNOTATION: u32 = 0x2000;
@@ -23,16 +23,7 @@ const SOURCES_PER_BATCH: usize = 1024;
 pub fn select(probe: &Probe<'_>, class: &str, loader: Option<&str>) -> Result<Vec<LoadedClass>> {
     let klasses = find_classes(probe, class)?;
     let mut classes = describe(probe, &klasses)?.0;
-    if let Some(typed) = loader {
-        let (typed, is_negated) = typed.strip_prefix('!').map_or((typed, false), |rest| (rest, true));
-        let (pattern, id) = (Pattern::new(typed), typed.parse::<Addr>().ok());
-        let is_wanted =
-            |class: &LoadedClass| (Some(class.loader_id) == id || pattern.matches(&class.loader)) != is_negated;
-        if !classes.iter().any(is_wanted) {
-            return Err(pattern.no_match("loader of these classes", classes.iter().map(|class| &class.loader)));
-        }
-        classes.retain(is_wanted);
-    }
+    keep_of_loader(&mut classes, loader)?;
     Ok(classes)
 }
 

@@ -18,6 +18,8 @@ pub const HEAD: usize = 256;
 const CACHE_BITS: u32 = 12;
 const MAX_REMEMBERED_MISSES: usize = 1 << 16;
 const MAX_OOP_MAPS: u64 = 1 << 16;
+/// A class can declare fields of an eighth of this.
+const LARGEST_INSTANCE: u32 = 4 << 20;
 
 /// How firmly a reference holds its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -181,6 +183,7 @@ impl<'vm> Classes<'vm> {
             Shape::Array { header, log2_element, element_type, holds_references } => {
                 Some(class(Kind::Array { log2_element, element_type, holds_references }, header.into()))
             }
+            Shape::Instance { bytes } if bytes > LARGEST_INSTANCE => None,
             Shape::Instance { bytes } if klass == self.mirror => self.with_references(class(Kind::Mirror, bytes)),
             Shape::Instance { bytes } if Some(klass) == self.stack_chunk => {
                 self.with_references(class(Kind::StackChunk, bytes))

@@ -185,10 +185,16 @@ impl Extents {
     }
 }
 
-/// Copies of the structures of `size` bytes at `addresses`, in few system calls.
+/// Copies of the structures of `size` bytes at `addresses`, in few system calls. One that is missing is all zeros.
 pub(super) fn read_structures(probe: &Probe<'_>, addresses: &[Addr], size: u64) -> Result<Vec<Vec<u8>>> {
     let mut copies = vec![vec![0; size.min(4096) as usize]; addresses.len()];
     let mut requests: Vec<_> = addresses.iter().copied().zip(copies.iter_mut().map(Vec::as_mut_slice)).collect();
-    probe.memory().read_many(&mut requests)?;
+    if probe.memory().read_many(&mut requests).is_err() {
+        for (addr, copy) in requests {
+            if probe.row("structure", addr, || probe.memory().read(addr, copy))?.is_none() {
+                copy.fill(0);
+            }
+        }
+    }
     Ok(copies)
 }

@@ -18,6 +18,8 @@ const REMAP_SHIFT: u32 = 12;
 /// Both are set in a pointer from which nothing young was reached.
 const REMEMBERED: u64 = 0x30;
 const MAX_ENTRIES: u64 = 1 << 24;
+/// A table is at most half full, so its runs of used entries are short.
+const LONGEST_PROBE: u64 = 4096;
 const YOUNG: usize = 0;
 const OLD: usize = 1;
 
@@ -249,7 +251,7 @@ impl ZBarrier {
         let Some(table) = self.table(reader, recent, generation, offset)? else { return Ok(None) };
         let index = offset.wrapping_sub(table.page_start) >> table.alignment_shift;
         let first = u64::from(wang_hash(index as u32));
-        for slot in (first..first + table.length).map(|slot| slot & (table.length - 1)) {
+        for slot in (first..first + table.length.min(LONGEST_PROBE)).map(|slot| slot & (table.length - 1)) {
             let entry = reader.u64(table.entries.index(slot, 8))?;
             let (is_used, from, to) = match self.tables {
                 Tables::InPages(_) => (entry != u64::MAX, entry >> 42, entry),
@@ -259,7 +261,7 @@ impl ZBarrier {
                 return Ok(is_used.then_some(to & self.heap.offset_mask));
             }
         }
-        Ok(None)
+        Err(Error::corrupt("a ZGC forwarding table", table.entries))
     }
 }
 

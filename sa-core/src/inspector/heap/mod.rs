@@ -52,7 +52,9 @@ impl Inspector {
 
     /// The instances of the classes that match `class`, without those of their subclasses.
     pub fn objects(&self, class: &str, options: &HeapOptions, budget: &Budget) -> Result<Reading<Objects>> {
-        self.read_heap(budget, |probe| objects::read(probe, class, options))
+        self.read_heap(budget, |probe| {
+            objects::read(probe, class, Scope::new(options.live), options.within, options.top)
+        })
     }
 
     /// The strings in which the regular expression `pattern` finds a match.

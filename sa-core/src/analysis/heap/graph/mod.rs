@@ -82,7 +82,7 @@ impl Graph {
                 (lock(&latest.0).insert(Arc::new(graph)).clone(), address)
             }
         };
-        graph.warnings.iter().for_each(|warning| probe.warn("graph", warning));
+        probe.account.repeat(&graph.warnings);
         let find = |address| {
             let has_class = |id: &u32| {
                 named.and_then(|(class, _)| class).is_none_or(|class| expression::names(class, graph.class_name(*id)))
