@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::census::warn_of_damage;
-use super::classes::Strength;
+use super::classes::{Lookup, Strength};
 use super::survey::Collector;
+use super::tally::Tally;
 use super::trace::{CHUNK, CHUNK_SHIFT, ChunkBits, NO_BITS, is_set, set, trace};
 use super::visit::{StillHeap, warn_of_dangling};
 use super::walk::{Damage, Object, Pieces, Scene, Visitor, set_bits};
@@ -13,6 +14,8 @@ use crate::{Addr, Error, Result};
 
 /// Workers take the chunks of this much address space at a time, so an object this large is the last of its block.
 pub const BLOCK_SHIFT: u32 = 20;
+/// The bytes of heap that one word of bits stands for.
+const WORD_SPAN: u64 = 64 * 8;
 
 pub struct Chunk {
     number: u64,
@@ -106,7 +109,7 @@ impl ObjectSet {
     #[inline]
     pub fn id_of(&self, address: Addr) -> Option<u32> {
         let chunk = self.chunk_at(address)?;
-        let (index, bit) = ((address.0 % CHUNK / 512) as usize, address.0 / 8 % 64);
+        let (index, bit) = ((address.0 % CHUNK / WORD_SPAN) as usize, address.0 / 8 % 64);
         let word = chunk.bits.get(index).filter(|word| **word >> bit & 1 != 0 && address.0.is_multiple_of(8))?;
         Some(chunk.first_id + u32::from(*chunk.ranks.get(index)?) + (word & ((1 << bit) - 1)).count_ones())
     }
@@ -124,18 +127,27 @@ impl ObjectSet {
 struct Starts {
     current: Option<(u64, Box<ChunkBits>)>,
     others: FxHashMap<u64, Box<ChunkBits>>,
+    /// Of use only for its speed: the counts are never read.
+    skimmer: Option<Tally>,
 }
 
 impl Starts {
     #[inline]
     fn add(&mut self, address: Addr) {
+        self.add_word(address, 1 << (address.0 / 8 % 64));
+    }
+
+    /// Adds to the word of bits that has the one for `address`.
+    #[inline]
+    fn add_word(&mut self, address: Addr, starts: u64) {
         let number = address.0 >> CHUNK_SHIFT;
         if self.current.as_ref().is_none_or(|(current, _)| *current != number) {
             let bits = self.others.remove(&number).unwrap_or_else(|| Box::new(NO_BITS));
             self.others.extend(self.current.replace((number, bits)));
         }
-        if let Some((_, bits)) = &mut self.current {
-            set(&mut **bits, address.0 % CHUNK / 8);
+        let index = (address.0 % CHUNK / WORD_SPAN) as usize;
+        if let Some(word) = self.current.as_mut().and_then(|(_, bits)| bits.get_mut(index)) {
+            *word |= starts;
         }
     }
 }
@@ -150,6 +162,17 @@ impl Visitor for Starts {
 
     fn take(&mut self) -> Self::Part {
         self.others.drain().chain(self.current.take()).collect()
+    }
+
+    fn skim(&mut self, lookup: &mut Lookup<'_>, start: Addr, bytes: &[u8], until: usize) -> Option<usize> {
+        let skimmer = self.skimmer.get_or_insert_with(|| Tally::new(lookup.classes.format.alignment));
+        let lead = start.0 % WORD_SPAN;
+        let mut words = vec![0; (lead + until as u64).div_ceil(WORD_SPAN) as usize];
+        let reached = skimmer.skim_with(lookup, bytes, until, |at| set(&mut words, (lead + at as u64) / 8))?;
+        for (word, index) in words.into_iter().zip(0..).filter(|(word, _)| *word != 0) {
+            self.add_word(start.index(index, WORD_SPAN), word);
+        }
+        Some(reached)
     }
 }
 

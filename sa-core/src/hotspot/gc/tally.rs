@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::classes::{Class, Kind, Lookup, slot_of, u32_at, u64_at};
 use super::walk::{Object, Visitor};
+use crate::Addr;
 use crate::hotspot::oop::ClassWord;
 
 const SLOT_BITS: u32 = 12;
@@ -89,28 +90,40 @@ impl Visitor for Tally {
         self.spilled.drain().collect()
     }
 
-    fn skim(&mut self, lookup: &mut Lookup<'_>, bytes: &[u8], until: usize) -> Option<usize> {
+    fn skim(&mut self, lookup: &mut Lookup<'_>, _: Addr, bytes: &[u8], until: usize) -> Option<usize> {
+        self.skim_with(lookup, bytes, until, |_| {})
+    }
+}
+
+impl Tally {
+    /// As [`skim`](Visitor::skim), and tells `found` the offset of each object, in no order.
+    pub fn skim_with(
+        &mut self,
+        lookup: &mut Lookup<'_>,
+        bytes: &[u8],
+        until: usize,
+        found: impl FnMut(usize),
+    ) -> Option<usize> {
         let word = |header: &[u8; HEADER], at: usize| u64_at(header, at).unwrap_or(0);
         let half = |header: &[u8; HEADER], at: usize| u64::from(u32_at(header, at).unwrap_or(0));
         let reached = match lookup.classes.format.class_word {
-            ClassWord::Narrow => self.in_lanes(lookup, bytes, until, |header| (half(header, 8), half(header, 12))),
-            ClassWord::Wide => self.in_lanes(lookup, bytes, until, |header| (word(header, 8), half(header, 16))),
+            ClassWord::Narrow => self.in_lanes(lookup, bytes, until, found, |it| (half(it, 8), half(it, 12))),
+            ClassWord::Wide => self.in_lanes(lookup, bytes, until, found, |it| (word(it, 8), half(it, 16))),
             ClassWord::InMark { shift } => {
-                self.in_lanes(lookup, bytes, until, |header| (word(header, 0) >> shift, half(header, 8)))
+                self.in_lanes(lookup, bytes, until, found, |it| (word(it, 0) >> shift, half(it, 8)))
             }
         };
         self.note(reached.unwrap_or(usize::MAX));
         reached
     }
-}
 
-impl Tally {
     /// `decode` gives a header's class word, and what is its length if it is an array's.
     fn in_lanes(
         &mut self,
         lookup: &mut Lookup<'_>,
         bytes: &[u8],
         until: usize,
+        mut found: impl FnMut(usize),
         decode: impl Fn(&[u8; HEADER]) -> (u64, u64) + Copy,
     ) -> Option<usize> {
         let alignment = self.alignment;
@@ -127,15 +140,16 @@ impl Tally {
             let slots = &mut *self.slots;
             let halted = match lanes.len() {
                 0 => return Some(reached),
-                1 => slots.run::<1>(&mut lanes, bytes, alignment, decode),
-                2..4 => slots.run::<2>(&mut lanes, bytes, alignment, decode),
-                4..LANES => slots.run::<4>(&mut lanes, bytes, alignment, decode),
-                _ => slots.run::<LANES>(&mut lanes, bytes, alignment, decode),
+                1 => slots.run::<1>(&mut lanes, bytes, alignment, &mut found, decode),
+                2..4 => slots.run::<2>(&mut lanes, bytes, alignment, &mut found, decode),
+                4..LANES => slots.run::<4>(&mut lanes, bytes, alignment, &mut found, decode),
+                _ => slots.run::<LANES>(&mut lanes, bytes, alignment, &mut found, decode),
             };
             let Lane { at, end } = &mut lanes[halted];
             if at < end {
                 let (class, size) = lookup.identify(bytes.get(*at..)?)?;
                 self.count(class, size);
+                found(*at);
                 *at += size as usize;
                 continue;
             }
@@ -206,6 +220,7 @@ impl Slots {
         lanes: &mut [Lane],
         bytes: &[u8],
         alignment: u64,
+        found: &mut impl FnMut(usize),
         decode: impl Fn(&[u8; HEADER]) -> (u64, u64),
     ) -> usize {
         let Some(past_last_header) = bytes.len().checked_sub(HEADER - 1) else { return 0 };
@@ -222,6 +237,7 @@ impl Slots {
                 }
                 let sum = (self.fixed_parts[slot] + length * self.element_sizes[slot]) & !(alignment - 1);
                 self.sums[slot] += sum;
+                found(at);
                 places[lane] = at + (sum % ONE_INSTANCE) as usize;
             }
         };

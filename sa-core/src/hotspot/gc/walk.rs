@@ -33,9 +33,9 @@ pub trait Visitor {
     /// What was visited since the last call.
     fn take(&mut self) -> Self::Part;
 
-    /// A faster way through the packed objects that start in `bytes` before `until`: gives the offset after the last.
-    /// After `None`, the part is thrown away and the piece is visited object by object.
-    fn skim(&mut self, _lookup: &mut Lookup<'_>, _bytes: &[u8], _until: usize) -> Option<usize> {
+    /// A faster way through the packed objects that start before `until` in `bytes`, a copy from `start` on.
+    /// It gives the offset after the last. After `None`, the part is thrown away and the piece is visited object by object.
+    fn skim(&mut self, _lookup: &mut Lookup<'_>, _start: Addr, _bytes: &[u8], _until: usize) -> Option<usize> {
         None
     }
 }
@@ -183,7 +183,7 @@ impl<V: Visitor> Walker<'_, V> {
             let bytes = self.window.at(at, 2 * HEAD, piece.to.plus(HEAD as u64)).ok()?;
             let with_whole_heads = if bytes.len() < 2 * HEAD { bytes.len() } else { bytes.len() - HEAD };
             let until = with_whole_heads.min(piece.to.since(at) as usize);
-            at = at.plus(self.visitor.skim(&mut self.lookup, bytes, until)? as u64);
+            at = at.plus(self.visitor.skim(&mut self.lookup, at, bytes, until)? as u64);
         }
         (at <= limit).then_some(at)
     }
