@@ -42,6 +42,8 @@ fn check_graph(target: &dyn Target) {
     assert_eq!(all["objects"].items().len() as u64, all["reachable_objects"].number());
     assert!(all["objects"].items().is_sorted_by_key(|object| std::cmp::Reverse(object["retained"].number())));
     assert_eq!((&all["tree"][0]["object"]["mirror_of"], &all["tree"][1]["field"]), (&"Zoo".into(), &"wide".into()));
+    // Two classes hold it, so it stands at the top, where a root or a static field must explain it.
+    assert_eq!(all["tree"].row("field", "Zoo$Shadowing.ALSO")["depth"], 0);
     assert!(all["loaders"].row("name", "Zoo$Isolating")["retained"].number() > 0);
 }
 

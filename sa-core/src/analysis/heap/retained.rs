@@ -284,6 +284,9 @@ impl Tree {
             steps.extend((node.children > node.shown.len() as u64).then_some(Step::Rest(at)));
             steps.extend(self.largest(node.shown.iter().copied(), node.shown.len()).into_iter().rev().map(Step::Node));
             let mut unnamed: FxHashSet<_> = node.shown.iter().map(|child| self.nodes[*child as usize]).collect();
+            if at == 0 {
+                fields.extend(graph.static_fields_of(&unnamed));
+            }
             for (slot, target, _) in graph.edges_from(id, 0) {
                 if unnamed.contains(&target)
                     && let Some(field) = graph.holder(id, Some(slot)).field

@@ -109,7 +109,7 @@ fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
     if scope.with_heap {
         let seconds = needed.min(size) as f64 / COPY_RATE + needed.saturating_sub(size) as f64 / COMPRESS_RATE;
         probe.budget.announce(format!(
-            "The JVM will stand still for about {:.1} s while {} MB are copied.",
+            "stopping the JVM for about {:.1} s, to copy {} MiB",
             seconds.max(0.1),
             needed >> 20
         ));

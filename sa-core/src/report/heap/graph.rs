@@ -119,7 +119,7 @@ report! {
         pub depth: u32,
         /// Absent for the rest.
         pub object: Option<RetainedObject>,
-        /// The parent's field that refers to it, if one does.
+        /// The parent's field that refers to it, if one does. At the top of the tree, a static one, as `Class.FIELD`.
         pub field: Option<String>,
         /// At the top of the tree, a root that refers to it, if one does.
         pub root: Option<GcRoot>,

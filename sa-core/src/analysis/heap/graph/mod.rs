@@ -4,7 +4,7 @@ mod build;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expression;
 use super::retained::Tree;
@@ -178,6 +178,19 @@ impl Graph {
             is_static: mirror.is_some() && slot.is_some(),
             weak: class.is_some_and(is_referent),
         }
+    }
+
+    /// For each of `targets` that static fields refer to, the first by name, as `Class.FIELD`.
+    pub fn static_fields_of(&self, targets: &FxHashSet<u32>) -> FxHashMap<u32, String> {
+        let mut found = Vec::new();
+        for (id, mirror) in &self.mirrors {
+            for (slot, target, _) in self.edges_from(*id, 0).filter(|(_, target, _)| targets.contains(target)) {
+                let field = self.holder(*id, Some(slot)).field.filter(|field| !field.starts_with('<'));
+                found.extend(field.map(|field| (target, format!("{}.{field}", mirror.name))));
+            }
+        }
+        found.sort_unstable_by(|a, b| b.cmp(a));
+        found.into_iter().collect()
     }
 
     fn slot_name(&self, id: u32, class: &ClassNode, slot: usize) -> String {
