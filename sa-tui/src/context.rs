@@ -59,7 +59,9 @@ fn is_stdout(path: &Path) -> bool {
 
 /// Whether `path` is a device, a pipe or an open descriptor, which renaming a file over it would replace.
 pub(crate) fn is_stream(path: &Path) -> bool {
-    let is_descriptor = (path.starts_with("/dev") || path.starts_with("/proc")) && path.is_symlink();
+    // Only the system's own links count: in a shared folder, anyone could have left one.
+    let is_system = |folder: &Path| ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new).contains(&folder);
+    let is_descriptor = path.parent().is_some_and(is_system) && path.is_symlink();
     is_stdout(path) || is_descriptor || path.metadata().is_ok_and(|existing| !existing.is_file())
 }
 
