@@ -8,7 +8,7 @@ use crate::hotspot::Probe;
 use crate::hotspot::oop::ObjectFormat;
 use crate::reader::Reader;
 use crate::report::{FlagValue, HeapRegion};
-use crate::{Addr, Error, Result};
+use crate::{Absence, Addr, Error, Result};
 
 pub const GRANULE_SHIFT: u32 = 21;
 const SIZES: [&str; 3] = ["small", "medium", "large"];
@@ -82,8 +82,18 @@ impl GranuleMap {
     }
 
     pub fn get(self, reader: &Reader<'_>, granule: u64) -> Result<Option<Addr>> {
-        let word = if granule < self.length { reader.u64(self.start.index(granule, 8))? } else { 0 };
-        Ok(without_flag(word).non_null())
+        match (granule < self.length).then(|| reader.u64(self.start.index(granule, 8))).transpose() {
+            Err(_) if self.was_never_written(reader) => Ok(None),
+            word => Ok(without_flag(word?.unwrap_or(0)).non_null()),
+        }
+    }
+
+    /// The kernel leaves such a mapping out of a core, whole. A generation that has moved nothing has one.
+    fn was_never_written(self, reader: &Reader<'_>) -> bool {
+        let is_left_out = |granule| {
+            matches!(reader.u64(self.start.index(granule, 8)), Err(Error::Fault { why: Absence::NotDumped, .. }))
+        };
+        is_left_out(0) && is_left_out(self.length.saturating_sub(1))
     }
 
     /// Those that are not null, each once, with the first granule of each.
@@ -91,6 +101,9 @@ impl GranuleMap {
         const AT_ONCE: u64 = 1 << 15;
         let (Self { start: map, length: granules }, mut scratch) = (self, Vec::new());
         let mut entries: Vec<(u64, Addr)> = Vec::new();
+        if self.was_never_written(probe) {
+            return Ok(entries);
+        }
         for first in (0..granules).step_by(AT_ONCE as usize) {
             let bytes =
                 probe.memory().lend(map.index(first, 8), (granules - first).min(AT_ONCE) as usize * 8, &mut scratch)?;
@@ -156,4 +169,29 @@ pub fn survey(probe: &Probe<'_>, survey: &mut Survey) -> Result<()> {
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::target::{BLOCK, Memory};
+
+    /// Zeros below an address, and from there on absent for a reason.
+    struct Until(u64, Absence);
+
+    impl Memory for Until {
+        fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+            buffer.fill(0);
+            if addr.0 < self.0 { Ok(()) } else { Err(Error::Fault { addr, why: self.1 }) }
+        }
+    }
+
+    #[test]
+    fn only_a_map_that_a_dump_leaves_out_whole_is_empty() {
+        let last =
+            |memory: Until| GranuleMap { start: Addr(0), length: BLOCK }.get(&Reader::new(&memory), BLOCK - 1).ok();
+        assert_eq!(last(Until(0, Absence::NotDumped)), Some(None));
+        assert_eq!(last(Until(BLOCK, Absence::NotDumped)), None);
+        assert_eq!(last(Until(0, Absence::Truncated)), None);
+    }
 }
