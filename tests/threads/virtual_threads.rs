@@ -27,7 +27,10 @@ fn jcmds_stacks(jvm: &Jvm) -> Vec<(i64, Vec<String>)> {
 }
 
 fn assert_equal_to_jcmds(target: &dyn Target, expected: &[(i64, Vec<String>)]) -> Value {
-    let report = target.json("threads --virtual");
+    assert_same_stacks(target.json("threads --virtual"), expected)
+}
+
+fn assert_same_stacks(report: Value, expected: &[(i64, Vec<String>)]) -> Value {
     let threads = report["threads"].items().iter().filter(|thread| thread["virtual"] == true);
     let threads: HashMap<_, _> = threads.map(|it| (it["id"].as_i64().unwrap(), it)).collect();
     assert_eq!((threads.len(), expected.len()), (NAMELESS as usize + 9, NAMELESS as usize + 9));
@@ -85,7 +88,15 @@ on_each_jdk!(since 21: virtual_threads_equal_jcmds);
 
 fn chunks_are_read_under_zgc(jdk: &Jdk) {
     let jvm = start(jdk, "-XX:+UseZGC");
-    assert_eq!(assert_equal_to_jcmds(&jvm, &jcmds_stacks(&jvm))["deadlocks"].items().len(), 2);
+    let expected = jcmds_stacks(&jvm);
+    // A reading can be partial under ZGC, as the manual says. One of a few must be whole.
+    let whole = (0..4).find_map(|attempt| {
+        if attempt > 0 {
+            jvm.ask("gc");
+        }
+        Some(jvm.json_maybe_partial("threads --virtual")).filter(|report| report["warnings"].items().is_empty())
+    });
+    assert_eq!(assert_same_stacks(whole.expect("a whole reading"), &expected)["deadlocks"].items().len(), 2);
 }
 on_each_jdk!(only [21, 25]: chunks_are_read_under_zgc);
 
