@@ -157,6 +157,9 @@ impl Writer<'_> {
     }
 
     fn deadlocks(&mut self, dump: &ThreadDump) {
+        if dump.deadlocks.is_empty() {
+            return;
+        }
         let by_id: FxHashMap<_, _> = dump.threads.iter().map(|thread| (thread.id, thread)).collect();
         for Deadlock { threads, ids, waits, .. } in &dump.deadlocks {
             self.stacks.push(Line::new(0).span(Tone::Bad, "Found one Java-level deadlock:"));
@@ -175,9 +178,7 @@ impl Writer<'_> {
             }
             self.gap();
         }
-        if !dump.deadlocks.is_empty() {
-            self.text(format!("Found {}.", units::counted(dump.deadlocks.len() as u64, "deadlock", "deadlocks")));
-        }
+        self.text(format!("Found {}.", units::counted(dump.deadlocks.len() as u64, "deadlock", "deadlocks")));
     }
 }
 
