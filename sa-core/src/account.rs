@@ -1,6 +1,7 @@
 //! What a reading has missed, and how long it has held the target.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -15,6 +16,7 @@ const WARNINGS_PER_KIND: usize = 5;
 #[derive(Default)]
 pub struct Account {
     warnings: RefCell<Vec<Warnings>>,
+    doubts: RefCell<BTreeSet<String>>,
     paused_nanos: Arc<AtomicU64>,
 }
 
@@ -34,11 +36,16 @@ impl Account {
         }
     }
 
+    /// Warns, once, of what rsa cannot tell of this JVM. No second attempt changes that, so it is never taken back.
+    pub fn doubt(&self, message: String) {
+        self.doubts.borrow_mut().insert(message);
+    }
+
     pub fn take_warnings(&self) -> Vec<String> {
         let spell = |Warnings { kind, first, more }| {
             first.into_iter().chain((more > 0).then(|| format!("{more} more warnings of the kind \"{kind}\"")))
         };
-        self.warnings.take().into_iter().flat_map(spell).collect()
+        self.doubts.take().into_iter().chain(self.warnings.take().into_iter().flat_map(spell)).collect()
     }
 
     pub fn tentatively<T>(&self, attempt: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
@@ -53,6 +60,7 @@ impl Account {
 
     /// Takes over a worker's warnings.
     pub fn absorb(&self, worker: Self) {
+        self.doubts.borrow_mut().extend(worker.doubts.into_inner());
         self.add(worker.warnings.into_inner());
     }
 

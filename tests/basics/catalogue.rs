@@ -27,6 +27,7 @@ const VARIANTS: &[&str] = &[
     "threads --group",
     "threads --locks",
     "threads --native --locals --virtual --synchronizers",
+    "types --check",
     "whatis OBJECT",
 ];
 

@@ -11,4 +11,5 @@ mod harness;
 mod limits;
 mod signal_storm;
 mod soak;
+mod type_check;
 mod vm_views;

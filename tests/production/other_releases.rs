@@ -1,4 +1,4 @@
-//! Releases between and after the five. Their layouts are mixtures that none of the five has.
+//! Releases that have no tests of their own. Their layouts are mixtures that no other has.
 
 use crate::basics::catalogue::{commands, showcase};
 use crate::support::*;
@@ -6,9 +6,9 @@ use crate::support::*;
 /// CI has JDK 23: its nmethods keep some tables inside, as on 21, and some outside, as on 25.
 #[test]
 fn every_view_is_complete() {
-    let others: Vec<_> = Jdk::all().iter().filter(|jdk| ![8, 11, 17, 21, 25].contains(&jdk.release)).collect();
+    let others: Vec<_> = Jdk::all().iter().filter(|jdk| !RELEASES.contains(&jdk.release)).collect();
     if others.is_empty() {
-        return note("the test of a release between the five, since there is none (scripts/fetch-jdk 23)");
+        return note("the test of a release in between, since there is none (scripts/fetch-jdk 23)");
     }
     for jdk in others {
         println!("on {jdk}");

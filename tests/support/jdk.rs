@@ -8,7 +8,7 @@ use super::Run;
 use super::optional::on_path;
 
 /// The releases that have tests of their own.
-pub const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
+pub const RELEASES: [u32; 8] = [8, 11, 17, 21, 25, 26, 27, 28];
 
 /// An installed HotSpot JDK.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +28,12 @@ impl Jdk {
 
     pub fn of_release(release: u32) -> Option<&'static Jdk> {
         Self::all().iter().find(|jdk| jdk.release == release)
+    }
+
+    /// The build of this release that `scripts/fetch-jdk --debug` has fetched, else this one.
+    pub fn preferring_debug_info(&self) -> Jdk {
+        let fetched = cache().and_then(|cache| Self::at(&cache.join(format!("jdks-with-debug-info/{}", self.release))));
+        fetched.unwrap_or_else(|| self.clone())
     }
 
     /// JDK 17 where there is one, else the first found.
@@ -97,11 +103,15 @@ fn discover() -> Vec<Jdk> {
     distinct
 }
 
+fn cache() -> Option<PathBuf> {
+    let all = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    Some(all?.join("rsa"))
+}
+
 fn usual_places() -> Vec<PathBuf> {
     let mut places = Vec::from_iter(env::var_os("JAVA_HOME").map(PathBuf::from));
     places.extend(on_path("javac").and_then(|javac| Some(javac.canonicalize().ok()?.ancestors().nth(2)?.to_owned())));
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-    for folder in cache.map(|cache| cache.join("rsa/jdks")).into_iter().chain(["/usr/lib/jvm".into()]) {
+    for folder in cache().map(|cache| cache.join("jdks")).into_iter().chain(["/usr/lib/jvm".into()]) {
         let mut homes: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|home| home.path()).collect();
         homes.sort();
         places.extend(homes);

@@ -10,14 +10,16 @@ use super::optional::note;
 
 /// Makes a module of tests, one per release, from each `fn(&Jdk)` named.
 ///
-/// - `on_each_jdk!(a, b)`: 8, 11, 17, 21, 25, and every other JDK found.
+/// - `on_each_jdk!(a, b)`: 8, 11, 17, 21, 25, 26, 27, and every other JDK found.
 /// - `on_each_jdk!(since 21: a, b)`: the same, from that release on.
 /// - `on_each_jdk!(only [8, 17]: a, b)`: those releases alone.
+///
+/// JDK 28 is an early-access build that changes under us, so its tests run only with `--include-ignored`.
 macro_rules! on_each_jdk {
     ($($arguments:tt)+) => { jdk_matrix!(always $($arguments)+); };
 }
 
-/// As [`on_each_jdk!`] for a costly test: on all but JDK 17 it runs only with `--include-ignored`.
+/// As [`on_each_jdk!`] for a costly test: on all but JDK 8, 17, 25 and 27 it runs only with `--include-ignored`.
 macro_rules! on_each_jdk_if_asked {
     ($($arguments:tt)+) => { jdk_matrix!(if_asked $($arguments)+); };
 }
@@ -29,11 +31,14 @@ macro_rules! jdk_matrix {
             $(jdk_matrix!(@test $when other_jdks $crate::support::run_on_other_jdks($oldest, super::$test));)?
         }
     };
-    (@release $when:ident $test:ident 8) => { jdk_matrix!(@on $when $test jdk8 8); };
+    (@release $when:ident $test:ident 8) => { jdk_matrix!(@on always $test jdk8 8); };
     (@release $when:ident $test:ident 11) => { jdk_matrix!(@on $when $test jdk11 11); };
     (@release $when:ident $test:ident 17) => { jdk_matrix!(@on always $test jdk17 17); };
     (@release $when:ident $test:ident 21) => { jdk_matrix!(@on $when $test jdk21 21); };
-    (@release $when:ident $test:ident 25) => { jdk_matrix!(@on $when $test jdk25 25); };
+    (@release $when:ident $test:ident 25) => { jdk_matrix!(@on always $test jdk25 25); };
+    (@release $when:ident $test:ident 26) => { jdk_matrix!(@on $when $test jdk26 26); };
+    (@release $when:ident $test:ident 27) => { jdk_matrix!(@on always $test jdk27 27); };
+    (@release $when:ident $test:ident 28) => { jdk_matrix!(@on if_asked $test jdk28 28); };
     (@on $when:ident $test:ident $name:ident $release:literal) => {
         jdk_matrix!(@test $when $name $crate::support::run_on_release($release, super::$test));
     };
@@ -45,18 +50,18 @@ macro_rules! jdk_matrix {
     };
     (@test if_asked $name:ident $run:expr) => {
         #[test]
-        #[ignore = "costly, so by default it runs on JDK 17 alone"]
+        #[ignore = "by default it runs on fewer JDKs"]
         fn $name() {
             $run;
         }
     };
 
-    ($when:ident since 11: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [11, 17, 21, 25] others 11);)+ };
-    ($when:ident since 17: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [17, 21, 25] others 17);)+ };
-    ($when:ident since 21: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [21, 25] others 21);)+ };
-    ($when:ident since 25: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [25] others 25);)+ };
+    ($when:ident since 11: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [11, 17, 21, 25, 26, 27, 28] others 11);)+ };
+    ($when:ident since 17: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [17, 21, 25, 26, 27, 28] others 17);)+ };
+    ($when:ident since 21: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [21, 25, 26, 27, 28] others 21);)+ };
+    ($when:ident since 25: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [25, 26, 27, 28] others 25);)+ };
     ($when:ident only $releases:tt: $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test $releases);)+ };
-    ($when:ident $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [8, 11, 17, 21, 25] others 8);)+ };
+    ($when:ident $($test:ident),+ $(,)?) => { $(jdk_matrix!(@module $when $test [8, 11, 17, 21, 25, 26, 27, 28] others 8);)+ };
 }
 
 /// Makes a single test from each `fn(&Jdk)` named, for behaviour that no release changes. It runs on [`Jdk::any`].

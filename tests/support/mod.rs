@@ -46,7 +46,7 @@ mod waiting;
 
 pub use compile::{c_library, c_program, fixtures_dir};
 pub use cores::{Core, kernel_cores_available};
-pub use jdk::Jdk;
+pub use jdk::{Jdk, RELEASES};
 pub use json::Json;
 pub use jvm::Jvm;
 pub use launch::Launch;

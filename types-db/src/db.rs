@@ -110,6 +110,36 @@ impl TypeDb {
         })
     }
 
+    /// As [`field`](Self::field). Debug information has no paths such as `Type::_outer._inner[0]`, so for it they are
+    /// followed from member to member.
+    pub(crate) fn locate(&self, path: &str) -> Option<FieldInfo> {
+        let whole = self.field(path);
+        if whole.is_some_and(|field| field.source <= Source::Dwarf) {
+            return whole.cloned();
+        }
+        self.follow(path).filter(|field| field.source == Source::Dwarf).or_else(|| whole.cloned())
+    }
+
+    fn follow(&self, path: &str) -> Option<FieldInfo> {
+        let step = |path: &str| {
+            let Some(array) = path.strip_suffix("[0]") else { return self.field(path).cloned() };
+            let array = self.field(array)?;
+            let element = array.type_name.as_deref().and_then(|name| name.strip_suffix("[]")).map(str::to_owned);
+            Some(FieldInfo { type_name: element, ..array.clone() })
+        };
+        let mut parts = path.split('.');
+        let outermost = step(parts.next()?)?;
+        parts.try_fold(outermost, |outer, member| {
+            let inner = step(&format!("{}::{member}", outer.type_name?))?;
+            let Place::Offset(distance) = inner.place else { return None };
+            let place = match outer.place {
+                Place::Offset(offset) => Place::Offset(offset.wrapping_add(distance)),
+                Place::Static(address) => Place::Static(address.wrapping_add(distance)),
+            };
+            Some(FieldInfo { place, source: outer.source.max(inner.source), ..inner })
+        })
+    }
+
     pub fn has_field(&self, path: &str) -> bool {
         self.field(path).is_some()
     }
@@ -117,7 +147,8 @@ impl TypeDb {
     /// Adds what is not yet known of a type, and its fields.
     pub(crate) fn add_type(&mut self, name: &str, new: TypeInfo) {
         let known = self.entry(name, new.source);
-        if known.size.is_none() {
+        if known.size.is_none() || new.size.is_some() && new.source < known.source {
+            known.source = known.source.min(new.source);
             known.size = new.size;
             known.is_signed_integer = new.is_signed_integer;
         }
@@ -138,7 +169,10 @@ impl TypeDb {
     }
 
     pub(crate) fn add_constant(&mut self, name: String, value: i64, source: Source) {
-        self.constants.entry(name).or_insert(Constant { value, source });
+        let known = self.constants.entry(name).or_insert(Constant { value, source });
+        if source < known.source {
+            *known = Constant { value, source };
+        }
     }
 
     fn entry(&mut self, name: &str, source: Source) -> &mut TypeInfo {
@@ -166,6 +200,22 @@ mod tests {
         db.add_field("Base", field(16, Source::Dwarf));
         db.add_field("Base", field(24, Source::Inferred));
         assert_eq!(db.field("Derived::_x").unwrap().place, Place::Offset(16));
+    }
+
+    #[test]
+    fn a_path_is_followed_through_debug_information() {
+        let member = |name: &str, type_name: &str, offset, source| FieldInfo {
+            name: name.into(),
+            type_name: Some(type_name.into()),
+            ..field(offset, source)
+        };
+        let mut db = TypeDb::default();
+        db.add_field("Outer", member("_inner._cells[0]", "u1", 99, Source::Inferred));
+        assert_eq!(db.locate("Outer::_inner._cells[0]").unwrap().place, Place::Offset(99));
+        db.add_field("Outer", member("_inner", "Outer::Inner", 16, Source::Dwarf));
+        db.add_field("Outer::Inner", member("_cells", "uint8_t[]", 4, Source::Dwarf));
+        let found = db.locate("Outer::_inner._cells[0]").unwrap();
+        assert_eq!((found.place, found.type_name.as_deref()), (Place::Offset(20), Some("uint8_t")));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Resolved facts, and the macro that declares a set of them.
 
+use std::ops::RangeBounds;
+
 use crate::{FieldInfo, Place, Source, TypeDb};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,29 +11,38 @@ pub struct Missing(pub &'static str);
 /// A set of facts that is resolved together, and fails together.
 pub trait Layout: Sized + Send + Sync + 'static {
     fn resolve(db: &TypeDb) -> Result<Self, Missing>;
+
+    /// The optional facts that this release should have, and that the database lacks. Such a `None` means "unknown".
+    fn gaps(_db: &TypeDb) -> Vec<Missing> {
+        Vec::new()
+    }
 }
 
 /// One fact, found under the first of its names that the database has.
 pub trait Resolve: Sized {
     fn lookup(db: &TypeDb, name: &str) -> Option<Self>;
 
-    fn absent() -> Option<Self> {
-        None
-    }
-
     fn any_of(db: &TypeDb, names: &[&'static str]) -> Result<Self, Missing> {
-        let found = names.iter().find_map(|name| Self::lookup(db, name)).or_else(Self::absent);
+        let found = names.iter().find_map(|name| Self::lookup(db, name));
         found.ok_or(Missing(names.first().copied().unwrap_or_default()))
     }
 }
 
-impl<T: Resolve> Resolve for Option<T> {
-    fn lookup(db: &TypeDb, name: &str) -> Option<Self> {
-        T::lookup(db, name).map(Some)
+/// A fact that only some releases have.
+pub trait Optional: Sized {
+    fn any_of(db: &TypeDb, names: &[&'static str]) -> Self;
+
+    /// The fact, if it is absent from one of the `releases` that are known to have it.
+    fn gap(db: &TypeDb, names: &[&'static str], releases: impl RangeBounds<u32>) -> Option<Missing>;
+}
+
+impl<T: Resolve> Optional for Option<T> {
+    fn any_of(db: &TypeDb, names: &[&'static str]) -> Self {
+        T::any_of(db, names).ok()
     }
 
-    fn absent() -> Option<Self> {
-        Some(None)
+    fn gap(db: &TypeDb, names: &[&'static str], releases: impl RangeBounds<u32>) -> Option<Missing> {
+        T::any_of(db, names).err().filter(|_| db.release.is_in(releases))
     }
 }
 
@@ -102,9 +113,9 @@ fn primitive(name: &str) -> Option<(u8, bool)> {
 
 impl Resolve for Field {
     fn lookup(db: &TypeDb, name: &str) -> Option<Self> {
-        let info = db.field(name)?;
+        let info = db.locate(name)?;
         let Place::Offset(offset) = info.place else { return None };
-        Some(Self::new(db, info, offset))
+        Some(Self::new(db, &info, offset))
     }
 }
 
@@ -117,9 +128,9 @@ pub struct Static {
 
 impl Resolve for Static {
     fn lookup(db: &TypeDb, name: &str) -> Option<Self> {
-        let info = db.field(name)?;
+        let info = db.locate(name)?;
         let Place::Static(address) = info.place else { return None };
-        Some(Self { address, field: Field::new(db, info, 0) })
+        Some(Self { address, field: Field::new(db, &info, 0) })
     }
 }
 
@@ -145,23 +156,37 @@ impl Resolve for Const {
 
 /// Declares a structure of facts and its resolver.
 ///
-/// A member is a [`Field`], [`Static`], [`Size`] or [`Const`] (or an `Option` of one) with its names, newest first.
+/// A member is a [`Field`], [`Static`], [`Size`] or [`Const`] with its names, newest first. An `Option` of one adds the
+/// releases that are known to have it, as `in (11..)`: in those its absence is a [gap](Layout::gaps).
 /// A member without names is another [`Layout`], such as an enum that is chosen by what the database holds.
 #[macro_export]
 macro_rules! layout {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $member:ident : $kind:ty $(= $($path:literal)|+)?),* $(,)? })*) => {$(
+    ($($(#[$meta:meta])* $name:ident {
+        $($(#[$doc:meta])* $member:ident : $kind:ty $(= $($path:literal)|+ $(in ($releases:expr))?)?),* $(,)?
+    })*) => {$(
         $(#[$meta])*
         #[derive(Clone, Debug)]
         pub struct $name { $($(#[$doc])* pub $member: $kind,)* }
 
         impl $crate::Layout for $name {
             fn resolve(db: &$crate::TypeDb) -> Result<Self, $crate::Missing> {
-                Ok(Self { $($member: $crate::layout!(@member db, $kind $(, $($path),+)?),)* })
+                Ok(Self { $($member: $crate::layout!(@member db, $kind $(, [$($path),+] $(, $releases)?)?),)* })
+            }
+
+            #[allow(unused_variables, reason = "most layouts have no optional member")]
+            fn gaps(db: &$crate::TypeDb) -> Vec<$crate::Missing> {
+                [$($crate::layout!(@gaps db, $kind $(, [$($path),+] $(, $releases)?)?),)*].concat()
             }
         }
     )*};
     (@member $db:ident, $kind:ty) => { <$kind as $crate::Layout>::resolve($db)? };
-    (@member $db:ident, $kind:ty, $($path:literal),+) => { <$kind as $crate::Resolve>::any_of($db, &[$($path),+])? };
+    (@member $db:ident, $kind:ty, $names:expr) => { <$kind as $crate::Resolve>::any_of($db, &$names)? };
+    (@member $db:ident, $kind:ty, $names:expr, $releases:expr) => { <$kind as $crate::Optional>::any_of($db, &$names) };
+    (@gaps $db:ident, $kind:ty) => { <$kind as $crate::Layout>::gaps($db) };
+    (@gaps $db:ident, $kind:ty, $names:expr) => { Vec::<$crate::Missing>::new() };
+    (@gaps $db:ident, $kind:ty, $names:expr, $releases:expr) => {
+        Vec::from_iter(<$kind as $crate::Optional>::gap($db, &$names, $releases))
+    };
 }
 
 #[cfg(test)]

@@ -20,5 +20,6 @@ pub mod vmstructs;
 
 pub use db::{Constant, FieldInfo, Place, Source, TypeDb, TypeInfo};
 pub use dialect::Varint;
-pub use field::{Const, Field, Layout, Missing, Resolve, Size, Static};
+pub use field::{Const, Field, Layout, Missing, Optional, Resolve, Size, Static};
 pub use release::Release;
+pub use supplement::Proof;

@@ -1,8 +1,12 @@
 //! The JDK's feature release, which only this crate may compare.
 
 use std::fmt;
+use std::ops::RangeBounds;
 
 use crate::TypeDb;
+
+/// The newest release whose tables are stored, and that the tests run on.
+pub(crate) const NEWEST_TESTED: u32 = 28;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Release(u32);
@@ -18,6 +22,15 @@ impl Release {
     /// For the few differences that no table reveals.
     pub(crate) fn is_at_least(self, release: u32) -> bool {
         self.0 >= release
+    }
+
+    pub(crate) fn is_in(self, releases: impl RangeBounds<u32>) -> bool {
+        releases.contains(&self.0)
+    }
+
+    /// The newest release that was tested, if this one is newer still.
+    pub fn beyond_tested(self) -> Option<Self> {
+        (self.0 > NEWEST_TESTED).then_some(Self(NEWEST_TESTED))
     }
 }
 

@@ -2,14 +2,15 @@
 
 use crate::{FieldInfo, Place, Release, Source, TypeDb, TypeInfo};
 
-pub(crate) const RELEASES: [u32; 5] = [8, 11, 17, 21, 25];
+pub(crate) const RELEASES: [u32; 8] = [8, 11, 17, 21, 25, 26, 27, crate::release::NEWEST_TESTED];
 const AARCH64_RELEASES: [u32; 3] = [17, 21, 25];
 
-/// Asserts that each layout resolves on every stored release and architecture.
+/// Asserts that each layout resolves, with no gap, on every stored release and architecture.
 macro_rules! resolves_everywhere {
     ($($layout:ty),+) => {
         for (name, db) in $crate::stored::all() {
             $(assert_eq!(<$layout as $crate::Layout>::resolve(&db).err(), None, "{name}");)+
+            $(assert_eq!(<$layout as $crate::Layout>::gaps(&db), [], "{name}");)+
         }
     };
 }

@@ -48,9 +48,16 @@ impl Probe<'_> {
         entry.map(|entry| Ok(read(self, name, entry)?.value)).transpose()
     }
 
-    /// Whether a boolean flag exists and is on.
+    /// Whether a boolean flag is on. One that this JVM should have and lacks is taken as off, with a warning.
     pub fn is_flag_on(&self, name: &str) -> Result<bool> {
-        Ok(self.flag(name)? == Some(FlagValue::Bool(true)))
+        if let Some(value) = self.flag(name)? {
+            return Ok(value == FlagValue::Bool(true));
+        }
+        let known = self.layout::<vm::AbsentFlags>()?.known.iter().find(|(absent, _)| *absent == name).copied();
+        if known.is_none() {
+            self.account.doubt(format!("rsa cannot tell what -XX:{name} would say, since this JVM has no such flag"));
+        }
+        Ok(known.is_some_and(|(_, is_on)| is_on))
     }
 
     pub fn flag_number(&self, name: &str) -> Result<Option<i64>> {

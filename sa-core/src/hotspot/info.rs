@@ -45,6 +45,7 @@ pub fn vm(probe: &Probe<'_>) -> Result<VmInfo> {
         arch: probe.target().arch().name().to_owned(),
         library: probe.vm.libjvm.module.path.display().to_string(),
         description,
+        untested: probe.vm.untested(),
     })
 }
 

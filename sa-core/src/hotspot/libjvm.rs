@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use types_db::TypeDb;
 use types_db::dwarf::Merger;
 use types_db::vmstructs::Image;
@@ -48,7 +49,11 @@ impl Libjvm {
             return Ok(None);
         };
         let strings = file.section(".debug_str").unwrap_or_default();
-        let mut merger = Merger::new(db, &abbreviations, &strings);
+        let with_symbols = self.file.with_section(target, ".symtab").ok().flatten();
+        let symbols = with_symbols.into_iter().flat_map(|file| file.symbols(".symtab"));
+        let symbols: FxHashMap<_, _> = symbols.map(|symbol| (symbol.name(), symbol.value)).collect();
+        let address_of = |name: &str| Some(self.exports.bias.plus(*symbols.get(name.as_bytes())?).0);
+        let mut merger = Merger::new(db, &abbreviations, &strings, &address_of);
         let (mut unit, mut length) = (Vec::new(), [0; 4]);
         budget.begin("Reading debug information", size);
         while stream.read_exact(&mut length).is_ok() && u32::from_le_bytes(length) <= LARGEST_UNIT {

@@ -1,6 +1,7 @@
 //! Walkers of HotSpot's structures. They take a [`Probe`], and use copyable handles such as `Klass` and `Oop`.
 
 pub mod capture;
+pub mod check;
 pub mod classes;
 pub mod code;
 pub mod collections;

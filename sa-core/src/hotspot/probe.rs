@@ -1,7 +1,7 @@
 //! One reading of a VM: its cached memory, its warnings and its pauses.
 
 use std::any::{Any, TypeId};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
 use std::hash::Hash;
 use std::rc::Rc;
@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use types_db::Layout;
 use types_db::layout::meta::Meta;
+use types_db::{Layout, Missing, TypeDb};
 
 use super::Vm;
 use crate::account::Account;
@@ -28,11 +28,23 @@ pub struct Probe<'vm> {
     pub budget: &'vm Budget,
     pub account: Account,
     reader: Reader<'vm>,
+    meta: OnceCell<Arc<Meta>>,
     /// Tables keyed by address. They go with the cache, since objects move and classes unload.
     memos: RefCell<FxHashMap<TypeId, Rc<dyn Any>>>,
     rereads: Cell<u32>,
     relied_on_outsider: Cell<bool>,
     freeze: RefCell<Option<Rc<Pause<'vm>>>>,
+}
+
+struct Resolved<L> {
+    layout: Arc<L>,
+    gaps: Vec<Missing>,
+}
+
+impl<L: Layout> Resolved<L> {
+    fn in_db(db: &TypeDb) -> Result<Self, Missing> {
+        Ok(Self { layout: L::resolve(db)?.into(), gaps: L::gaps(db) })
+    }
 }
 
 impl<'vm> std::ops::Deref for Probe<'vm> {
@@ -49,6 +61,7 @@ impl<'vm> Probe<'vm> {
             vm,
             budget,
             reader: Reader::new(vm.target.memory()),
+            meta: OnceCell::new(),
             memos: RefCell::default(),
             account: Account::default(),
             rereads: Cell::new(0),
@@ -61,23 +74,38 @@ impl<'vm> Probe<'vm> {
         &self.vm.target
     }
 
-    pub fn meta(&self) -> Result<&'vm Meta> {
-        self.vm.meta.as_ref().map_err(|missing| missing.clone().into())
+    /// What nearly every walker reads, and so is not looked up.
+    #[inline]
+    pub fn meta(&self) -> Result<&Meta> {
+        match self.meta.get() {
+            Some(meta) => Ok(meta),
+            None => self.layout().map(|meta| &**self.meta.get_or_init(|| meta)),
+        }
     }
 
     /// Resolves a layout, turning to debug information for what the tables lack. Keep the result out of inner loops.
+    ///
+    /// An optional fact that this release should have, and that neither has, costs a warning.
     pub fn layout<L: Layout>(&self) -> Result<Arc<L>> {
-        self.vm.constant(|| match L::resolve(&self.vm.db) {
-            Ok(layout) => Ok(layout),
-            Err(missing) => Ok(L::resolve(self.vm.debug_db(self.budget)?.ok_or(missing)?)?),
-        })
+        let resolved = self.vm.constant(|| match Resolved::<L>::in_db(&self.vm.db) {
+            Ok(resolved) if resolved.gaps.is_empty() => Ok(resolved),
+            lacking => Ok(self.vm.debug_db(self.budget)?.map_or(lacking, Resolved::in_db)?),
+        })?;
+        for gap in &resolved.gaps {
+            self.account.doubt(format!("{gap}, so rsa cannot tell what depends on that"));
+        }
+        Ok(resolved.layout.clone())
     }
 
     /// Runs `read`, which checks the inferred fields of `L` against the target. If it fails, debug information decides.
-    pub fn with_checked<L: Layout, T>(&self, read: impl Fn(&L) -> Result<T>) -> Result<T> {
+    pub fn with_checked<L: Layout, T>(&self, read: impl Fn(&Arc<L>) -> Result<T>) -> Result<T> {
+        struct FromDebugInfo<L>(Arc<L>);
         let layout = self.layout::<L>()?;
         match self.reread(|| read(&layout)) {
-            Err(error) if error.may_be_misplaced() => read(&L::resolve(self.vm.debug_db(self.budget)?.ok_or(error)?)?),
+            Err(error) if error.may_be_misplaced() => {
+                let resolve = || Ok(FromDebugInfo(L::resolve(self.vm.debug_db(self.budget)?.ok_or(error)?)?.into()));
+                read(&self.vm.constant::<FromDebugInfo<L>>(resolve)?.0)
+            }
             result => result,
         }
     }

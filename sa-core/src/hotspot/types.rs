@@ -1,10 +1,10 @@
 //! The type database as a report.
 
-use types_db::{Place, TypeDb};
+use types_db::{Place, Proof, TypeDb};
 
 use super::Probe;
 use crate::pattern::Pattern;
-use crate::report::{TypeConstant, TypeField, Types, VmType};
+use crate::report::{Inference, TypeCheck, TypeConstant, TypeField, Types, VmType};
 use crate::{Addr, Result};
 
 pub fn read(probe: &Probe<'_>, name: Option<&str>) -> Result<Types> {
@@ -17,7 +17,21 @@ pub fn read(probe: &Probe<'_>, name: Option<&str>) -> Result<Types> {
     if types.is_empty() && constants.is_empty() {
         return Err(pattern.no_match("type", db.types().map(|(name, _)| name)));
     }
-    Ok(Types { has_debug_info: debug_db.is_some(), types, constants })
+    Ok(Types { has_debug_info: debug_db.is_some(), types, constants, check: None })
+}
+
+/// Tries each subsystem, and holds the inferences against debug information where there is any.
+pub fn check(probe: &Probe<'_>) -> Result<Types> {
+    let (subsystems, debug_db) = (super::check::subsystems(probe)?, probe.vm.debug_db(probe.budget)?);
+    let proofs = probe.vm.db.prove(debug_db.unwrap_or(&probe.vm.db));
+    for Proof { name, inferred, actual } in &proofs {
+        if let Some(actual) = actual.filter(|actual| actual != inferred) {
+            probe.warn("inference", format_args!("{name} is inferred as {inferred}, and is {actual}"));
+        }
+    }
+    let inferences = proofs.into_iter().map(|Proof { name, inferred, actual }| Inference { name, inferred, actual });
+    let check = TypeCheck { untested: probe.vm.untested(), subsystems, inferences: inferences.collect() };
+    Ok(Types { has_debug_info: debug_db.is_some(), types: Vec::new(), constants: Vec::new(), check: Some(check) })
 }
 
 fn describe((name, info): (&str, &types_db::TypeInfo)) -> VmType {

@@ -4,10 +4,10 @@ use std::any::{Any, TypeId};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use types_db::layout::meta::Meta;
+use types_db::layout::meta::Klass;
 use types_db::layout::vm::CollectedHeap;
 use types_db::vmstructs::{self, TableError};
-use types_db::{Layout, Missing, TypeDb};
+use types_db::{Layout, TypeDb};
 
 use super::discover;
 use super::libjvm::{Libjvm, Loaded};
@@ -20,8 +20,6 @@ pub struct Vm {
     pub target: Target,
     pub libjvm: Libjvm,
     pub db: TypeDb,
-    /// Every walker needs these, so they are not looked up.
-    pub(super) meta: Result<Meta, Missing>,
     debug_db: OnceLock<Option<TypeDb>>,
     constants: Mutex<FxHashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
@@ -35,11 +33,18 @@ impl Vm {
         }
         let image = Loaded { libjvm: &libjvm, target: &target, reader: Reader::new(target.memory()) };
         let db = vmstructs::load(&image).map_err(|error| explain(&target, &libjvm, &error))?;
-        let meta = Meta::resolve(&db);
-        if !has_booted(&image.reader, &db, meta.as_ref().ok()) {
+        if !has_booted(&image.reader, &db) {
             return Err(explain(&target, &libjvm, &TableError::NotInitialised));
         }
-        Ok(Self { target, libjvm, db, meta, debug_db: OnceLock::new(), constants: Mutex::default() })
+        Ok(Self { target, libjvm, db, debug_db: OnceLock::new(), constants: Mutex::default() })
+    }
+
+    /// A sentence that says so, if the release is newer than any that rsa was tested on.
+    pub fn untested(&self) -> Option<String> {
+        let release = self.db.release();
+        release
+            .beyond_tested()
+            .map(|newest| format!("JDK {release} is newer than any that this rsa was tested on ({newest})"))
     }
 
     /// The database with debug information merged in, if there is any. The first call takes seconds.
@@ -73,9 +78,9 @@ fn refuse_wrong_library(target: &Target, libjvm: &Libjvm) -> Result<()> {
 }
 
 /// The heap and the first class exist only once the flags are final.
-fn has_booted(reader: &Reader<'_>, db: &TypeDb, meta: Option<&Meta>) -> bool {
+fn has_booted(reader: &Reader<'_>, db: &TypeDb) -> bool {
     let heap = CollectedHeap::resolve(db).ok().map(|heap| heap.instance);
-    let first_class = meta.map(|meta| meta.klass.object_class);
+    let first_class = Klass::resolve(db).ok().map(|klass| klass.object_class);
     heap.into_iter().chain(first_class).all(|root| !matches!(reader.global(root), Ok(0)))
 }
 

@@ -130,7 +130,15 @@ impl Inspector {
             return Err(Error::Exited);
         }
         probe.check_still_stopped();
-        let mut reading = probe.account.settle(&vm.target, result?);
+        let hint = vm.untested().map(|untested| format!("{untested}; `rsa types --check` says what still works"));
+        let report = result.map_err(|error| match (&error, &hint) {
+            (Error::Missing(_) | Error::Corrupt { .. } | Error::Fault { .. } | Error::Unsupported(_), Some(hint)) => {
+                Error::Unsupported(format!("{error}. {hint}"))
+            }
+            _ => error,
+        })?;
+        let mut reading = probe.account.settle(&vm.target, report);
+        reading.warnings.extend(hint.filter(|_| !reading.warnings.is_empty()));
         reading.warnings.extend(discover::truncation(&vm.target));
         Ok(reading)
     }

@@ -31,4 +31,9 @@ impl Inspector {
     pub fn types(&self, name: Option<&str>, budget: &Budget) -> Result<Reading<Types>> {
         self.read(&budget.clone().with_freeze(false), |probe| hotspot::types::read(probe, name))
     }
+
+    /// Reads a sample of each subsystem, and says which views are lost with those that fail. Nothing is stopped.
+    pub fn check_types(&self, budget: &Budget) -> Result<Reading<Types>> {
+        self.read(&budget.clone().with_freeze(false), hotspot::types::check)
+    }
 }

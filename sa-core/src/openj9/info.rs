@@ -55,6 +55,7 @@ impl Javacore {
         let is_ibm = self.value("1CIIBMVERSION").is_some() || self.value("1CIJ9VMVERSION").is_none();
         let parts = [Some(line), self.value("1CIPRODUCT"), self.value("1CIJ9VMTAG")];
         VmInfo {
+            untested: None,
             name: if is_ibm && !line.is_empty() { "IBM J9 VM" } else { "Eclipse OpenJ9 VM" }.to_owned(),
             version: version.to_owned(),
             release: arguments::release(release),

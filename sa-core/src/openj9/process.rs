@@ -41,6 +41,7 @@ impl Process {
         let build: Vec<_> = ["IMPLEMENTOR=", "JVM_VERSION="].into_iter().filter_map(value).collect();
         Info {
             vm: VmInfo {
+                untested: None,
                 name: "Eclipse OpenJ9 VM".to_owned(),
                 version: version.to_owned(),
                 release: arguments::release(version),

@@ -52,6 +52,9 @@ report! {
         pub library: String,
         /// The VM's own description of its build.
         pub description: String,
+        /// Says so, if the release is newer than any that rsa was tested on.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub untested: Option<String>,
     }
 
     /// A signal that a thread took.
@@ -116,6 +119,41 @@ report! {
         pub types: Vec<VmType>,
         /// By name.
         pub constants: Vec<TypeConstant>,
+        /// What a check of the database found. A check lists no types or constants.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub check: Option<TypeCheck>,
+    }
+
+    /// Whether the type database serves each of rsa's readers.
+    pub struct TypeCheck {
+        /// Says so, if the release is newer than any that rsa was tested on.
+        pub untested: Option<String>,
+        /// Each part of the VM that rsa reads.
+        pub subsystems: Vec<SubsystemCheck>,
+        /// The facts that are in none of the VM's tables, by name.
+        pub inferences: Vec<Inference>,
+    }
+
+    /// A part of the VM, after a sample of it was read.
+    pub struct SubsystemCheck {
+        /// Such as `code cache`.
+        pub name: &'static str,
+        /// Whether its facts are known, and the sample made sense.
+        pub ok: bool,
+        /// What went wrong first.
+        pub problem: Option<String>,
+        /// The views that may fail, or be partial, because of that.
+        pub lost_views: Vec<&'static str>,
+    }
+
+    /// An offset, a size or a constant that rsa has worked out.
+    pub struct Inference {
+        /// `Type::_field`, `sizeof(Type)` or the constant's name.
+        pub name: String,
+        /// What rsa takes it to be.
+        pub inferred: i64,
+        /// What debug information says, if there is any.
+        pub actual: Option<i64>,
     }
 
     /// A C++ type of the VM.

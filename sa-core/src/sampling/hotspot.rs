@@ -15,7 +15,7 @@ use crate::hotspot::thread_list::java_threads;
 use crate::report::{SampledFrame, SampledKind, Samples, Syntax};
 use crate::target::Tid;
 use crate::target::sampling::Sample;
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 pub struct HotSpotCode<'a, 'vm> {
     probe: &'a Probe<'vm>,
@@ -83,6 +83,12 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         Ok(Some(Code { name, module: module.into(), compile_id, is_generated: true }))
     }
 
+    fn doubt_unless_torn(&self, subject: &str, error: &Error) {
+        if !error.may_be_torn() {
+            self.probe.account.doubt(format!("rsa cannot tell {subject}: {error}"));
+        }
+    }
+
     fn stub_name(&self, blob: &Blob, pc: Addr) -> Arc<str> {
         self.probe.routine_at(pc).ok().flatten().map_or_else(|| blob.name.clone(), |routine| routine.name)
     }
@@ -142,13 +148,18 @@ impl Subject for HotSpotCode<'_, '_> {
         let pc = sample.registers.pc;
         let code = match self.generated_code(pc) {
             Err(error) if error.is_fatal() => return Err(error),
-            Err(_) => Code::native("code cache".into(), None),
+            // Code may be freed between a sample and its naming. Any other failure would repeat for every sample.
+            Err(error) => {
+                self.doubt_unless_torn("the code that ran", &error);
+                Code::native("code cache".into(), None)
+            }
             Ok(code) => code.unwrap_or_else(|| self.native_code(pc)),
         };
         if let Some(compile_id) = code.compile_id {
             self.listings.note(self.probe, compile_id, pc, sample.weight);
         }
-        let (mut frames, is_complete) = self.stack(sample).unwrap_or_default();
+        let (mut frames, is_complete) =
+            self.stack(sample).inspect_err(|error| self.doubt_unless_torn("who called", error)).unwrap_or_default();
         // A walk leaves out a stub that has no frame, and may not get started at all.
         let is_stub = &*code.module == "stubs";
         if frames.first().is_none_or(|top| is_stub && top.kind != SampledKind::Stub) {

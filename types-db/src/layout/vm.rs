@@ -65,12 +65,6 @@ layout! {
         collections: Field = "CollectedHeap::_total_collections",
     }
 
-    /// Where the archives of class data sharing are mapped.
-    SharedMetaspace {
-        base: Option<Static> = "MetaspaceObj::_shared_metaspace_base",
-        top: Option<Static> = "MetaspaceObj::_shared_metaspace_top",
-    }
-
     /// How references and class pointers are compressed.
     Compression {
         oop_base: Static = "CompressedOops::_base" | "CompressedOops::_narrow_oop._base" | "Universe::_narrow_oop._base",
@@ -82,7 +76,7 @@ layout! {
         klass_shift: Static = "CompressedKlassPointers::_shift"
             | "CompressedKlassPointers::_narrow_klass._shift"
             | "Universe::_narrow_klass._shift",
-        compact_klass_shift: Option<Const> = "markWord::klass_shift",
+        compact_klass_shift: Option<Const> = "markWord::klass_shift" in (24..),
     }
 }
 
@@ -97,6 +91,43 @@ impl Layout for FlagKindEncoding {
     fn resolve(db: &TypeDb) -> Result<Self, Missing> {
         let is_index = db.field("JVMFlag::_type").is_some_and(|field| field.type_name.as_deref() == Some("int"));
         Ok(if is_index { Self::Index } else { Self::Name })
+    }
+}
+
+/// What holds for the boolean flags that this release does not have. Any other flag that is absent is unknown.
+#[derive(Clone, Debug)]
+pub struct AbsentFlags {
+    pub known: Vec<(&'static str, bool)>,
+    /// On a small machine JDK 8 runs Serial without setting its flag.
+    pub is_serial_implied: bool,
+}
+
+impl Layout for AbsentFlags {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        // A build can be made without any collector, and without JVMCI.
+        const OPTIONAL: [&str; 9] = [
+            "UseConcMarkSweepGC",
+            "UseEpsilonGC",
+            "UseG1GC",
+            "UseJVMCICompiler",
+            "UseParNewGC",
+            "UseParallelGC",
+            "UseSerialGC",
+            "UseShenandoahGC",
+            "UseZGC",
+        ];
+        let by_release = [
+            ("UseCompactObjectHeaders", db.release.is_in(..24), false),
+            ("UseCompressedClassPointers", db.release.is_in(27..), true),
+            ("UseObjectMonitorTable", db.release.is_in(..24), false),
+            ("UseObjectMonitorTable", db.release.is_in(28..), true),
+        ];
+        let by_release =
+            by_release.into_iter().filter(|(_, applies, _)| *applies).map(|(name, _, is_on)| (name, is_on));
+        Ok(Self {
+            known: OPTIONAL.map(|name| (name, false)).into_iter().chain(by_release).collect(),
+            is_serial_implied: db.release.is_in(..=8),
+        })
     }
 }
 

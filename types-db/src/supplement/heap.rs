@@ -4,7 +4,7 @@ use crate::{Resolve, Size, TypeDb};
 
 pub(super) fn apply(db: &mut TypeDb) {
     db.infer_beside("CollectedHeap::_total_full_collections", "uint", "CollectedHeap::_total_collections", 4);
-    db.infer_beside("ClassLoaderData::_handles", "void*", "ClassLoaderData::_klasses", -8);
+    handles(db);
     db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_resource_area", 8);
     if db.release.is_at_least(11) {
         db.infer_beside("ThreadLocalAllocBuffer::_allocation_end", "HeapWord*", "ThreadLocalAllocBuffer::_end", 8);
@@ -16,8 +16,35 @@ pub(super) fn apply(db: &mut TypeDb) {
     if db.has_field("ZPage::_forwarding") {
         db.infer_beside("ZPage::_top", "uintptr_t", "ZPage::_virtual", 16);
     }
+    // It follows a lock, whose size depends on the C library, so it is counted from the end (`gc/z/zForwarding.hpp`).
+    if let Some(Size(size)) = Size::lookup(db, "ZForwarding") {
+        db.infer_at("ZForwarding::_ref_count", "int", size.saturating_sub(48));
+    }
 }
 
+/// `classfile/classLoaderData.hpp` and `gc/shared/oopStorage.inline.hpp`.
+fn handles(db: &mut TypeDb) {
+    const CHUNK_SLOTS: u64 = 32;
+    const BLOCK_SLOTS: u64 = 64;
+    db.infer_beside("ClassLoaderData::_handles", "void*", "ClassLoaderData::_klasses", -8);
+    if !db.release.is_at_least(9) {
+        return;
+    }
+    db.infer_at("ClassLoaderData::ChunkedHandleList::Chunk::_size", "juint", 8 * CHUNK_SLOTS);
+    db.infer_at("ClassLoaderData::ChunkedHandleList::Chunk::_next", "void*", 8 * CHUNK_SLOTS + 8);
+    db.infer_at("OopStorage::_active_array", "void*", 8);
+    db.infer_size("OopStorage::ActiveArray", 24);
+    db.infer_at("OopStorage::ActiveArray::_block_count", "size_t", 8);
+    let owner = if db.release.is_at_least(14) { "_owner_address" } else { "_owner" };
+    db.infer_members(
+        "OopStorage::Block",
+        "size_t",
+        &[("_allocated_bitmask", 8 * BLOCK_SLOTS), (owner, 8 * BLOCK_SLOTS + 8)],
+    );
+}
+
+/// `gc/g1/g1HeapRegion.hpp`. After the type's 4 bytes come a humongous object's first region, an index in the optional
+/// collection set and two links, 8 bytes each. JDK 20 to 22 have the top at the start of marking there too.
 fn g1_regions(db: &mut TypeDb) {
     if db.has_field("G1HeapRegion::_type") {
         db.infer_beside("G1HeapRegion::_parsable_bottom", "HeapWord*", "G1HeapRegion::_type", 36);

@@ -32,6 +32,13 @@ fn code(db: &mut TypeDb) {
     db.infer_at("StubCodeDesc::_begin", "address", 24 + index_size);
     db.infer_at("StubCodeDesc::_end", "address", 32 + index_size);
     db.infer_beside("CodeBlob::_relocation_end", "address", "CodeBlob::_data_end", 16);
+    if let Some(returns_oop) = db.constant("PcDesc::PCDESC_return_oop") {
+        db.infer_constant("PcDesc::PCDESC_rethrow_exception", returns_oop << 1);
+    }
+    // `code/relocInfo.hpp`. A type for entry guards came before it until JDK 25.
+    if db.release.is_at_least(21) {
+        db.infer_constant("relocInfo::barrier_type", if db.release.is_at_least(25) { 17 } else { 18 });
+    }
     // Builds with JVMCI have two more tables after the null checks.
     if let (Some(last), Some(end)) =
         (offset(db, "nmethod::_nul_chk_table_offset"), offset(db, "nmethod::_nmethod_end_offset"))
@@ -41,7 +48,35 @@ fn code(db: &mut TypeDb) {
     }
 }
 
+/// From JDK 27 on the tables have only the size of a `MethodData`, and its `_method` (`oops/methodData.hpp`).
+fn profile_header(db: &mut TypeDb) {
+    let (Some(method), Some(Size(size))) = (offset(db, "MethodData::_method"), Size::lookup(db, "MethodData")) else {
+        return;
+    };
+    // The size and a hint follow the method, then a pointer to a lock, then the compilers' counters.
+    let counters = method + 24;
+    db.infer_at("MethodData::_size", "int", method + 8);
+    let counts = [("_nof_decompiles", 0), ("_nof_overflow_recompiles", 4), ("_nof_overflow_traps", 8)];
+    for (name, distance) in counts {
+        db.infer_at(&format!("MethodData::_compiler_counters.{name}"), "uint", counters + distance);
+    }
+    db.infer_at("MethodData::_compiler_counters._trap_hist._array[0]", "u1", counters + 16);
+    // The table of traps has a byte for each reason, so what follows it is counted from the end.
+    let records = size.saturating_sub(8);
+    db.infer_at("MethodData::_data[0]", "intptr_t", records);
+    let before_records = [("_tenure_traps", 32), ("_invoke_mask", 28), ("_data_size", 12)];
+    db.infer_members("MethodData", "int", &before_records.map(|(name, gap)| (name, records.saturating_sub(gap))));
+
+    db.infer_members("DataLayout", "u1", &[("_header._struct._tag", 0), ("_header._struct._flags", 1)]);
+    db.infer_at("DataLayout::_header._struct._bci", "u2", 2);
+    db.infer_at("DataLayout::_header._struct._traps", "u4", 4);
+    db.infer_at("DataLayout::_cells[0]", "intptr_t", 8);
+}
+
 fn profiles(db: &mut TypeDb) {
+    if db.release.is_at_least(27) {
+        profile_header(db);
+    }
     let (neighbour, distance) = if db.has_field("MethodData::_tenure_traps") {
         ("MethodData::_tenure_traps", -16)
     } else {
@@ -65,5 +100,14 @@ fn compilers(db: &mut TypeDb) {
     }
     if db.constant("JVM_ACC_QUEUED").is_none() {
         db.infer_beside("Method::_flags._status", "u4", "Method::_intrinsic_id", -4);
+        // `oops/methodFlags.hpp`
+        let bits = [
+            ("queued_for_compilation", 7),
+            ("is_not_c2_compilable", 8),
+            ("is_not_c1_compilable", 9),
+            ("is_not_c2_osr_compilable", 10),
+            ("dont_inline", 12),
+        ];
+        bits.into_iter().for_each(|(name, bit)| db.infer_constant(&format!("MethodFlags::_misc_{name}"), 1 << bit));
     }
 }

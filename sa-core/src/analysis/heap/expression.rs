@@ -5,7 +5,7 @@ use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
 use crate::hotspot::gc::survey::Survey;
 use crate::hotspot::gc::window::Window;
 use crate::hotspot::meta::{Klass, Shape, all_classes};
-use crate::hotspot::oop::{Contents, Oop, Value, type_code};
+use crate::hotspot::oop::{Contents, Oop, Value};
 use crate::pattern::{ClassPattern, Pattern};
 use crate::{Addr, Error, Result};
 
@@ -166,10 +166,10 @@ fn field(probe: &Probe<'_>, klass: Klass, object: Option<Oop>, name: &str) -> Re
 fn element(probe: &Probe<'_>, object: Oop, index: &str) -> Result<Subject> {
     let absent = || Error::NoMatch(format!("the object at {} has no element [{index}]", object.0));
     let number = index.parse::<u64>().ok();
-    if let Shape::Array { element_type, .. } = object.klass(probe)?.shape(probe)? {
-        let (elements, code) = (object.elements(probe)?, type_code(element_type));
+    if let Shape::Array { .. } = object.klass(probe)?.shape(probe)? {
+        let elements = object.elements(probe)?;
         let number = number.filter(|number| *number < elements.length).ok_or_else(absent)?;
-        return Ok(Subject::Value(Value::read(probe, elements.start.plus(number << elements.log2_size), code)?, code));
+        return Ok(Subject::Value(elements.get(probe, number)?, elements.type_code()));
     }
     let quoted = format!("{:?}", index.trim_matches('"'));
     let is_key = |key: Option<Oop>| Value::Reference(key).summary(probe).is_ok_and(|key| key == index || key == quoted);

@@ -7,7 +7,7 @@ use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
 use crate::hotspot::gc::survey::Survey;
 use crate::hotspot::gc::window::Window;
 use crate::hotspot::meta::{JavaField, Klass, Shape};
-use crate::hotspot::oop::{Contents, Oop, Value, primitive_name, type_code};
+use crate::hotspot::oop::{Contents, Oop, Value, primitive_name};
 use crate::report::{FieldValue, InspectedField, InspectedKind, Inspection};
 use crate::{Error, Result};
 
@@ -96,12 +96,11 @@ fn instance(probe: &Probe<'_>, object: Oop, limit: usize) -> Result<Inspection> 
         }
     }
     let indexed = |index: usize| format!("[{index}]");
-    if let Shape::Array { element_type, .. } = klass.shape(probe)? {
+    if let Shape::Array { .. } = klass.shape(probe)? {
         let elements = object.elements(probe)?;
         inspection.length = Some(elements.length);
         for index in 0..limit.min(elements.length as usize) {
-            let at = elements.start.plus((index as u64) << elements.log2_size);
-            inspection.elements.push(row(probe, indexed(index), || Value::read(probe, at, type_code(element_type)))?);
+            inspection.elements.push(row(probe, indexed(index), || elements.get(probe, index as u64))?);
         }
         return Ok(inspection);
     }

@@ -157,7 +157,7 @@ pub fn outside_the_heap(probe: &Probe<'_>, address: Addr) -> Result<Whereabouts>
         return of_method(probe, address, AddressKind::Method, Method(address), address);
     }
     // A profile's method follows its vtable pointer, and points back to it.
-    let profile = probe.meta()?.method.profile;
+    let profile = probe.layout::<types_db::layout::meta::MethodProfile>()?.data;
     if let Some(method) = probe.pointer(address.words(1)).ok().map(Method).filter(is_method)
         && probe.get_ptr(method.0, profile)? == address
     {

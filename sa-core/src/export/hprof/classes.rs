@@ -24,8 +24,12 @@ pub struct Slot {
 }
 
 impl Slot {
+    const NOWHERE: u32 = u32::MAX;
+
     fn of(field: &JavaField) -> Self {
-        Self { offset: field.info.offset, size: primitive_size(field.type_code()).unwrap_or(0) as u8 }
+        // Past the end of an object every reference reads as null, which stands for a value object in place.
+        let offset = if field.info.is_flat { Self::NOWHERE } else { field.info.offset };
+        Self { offset, size: primitive_size(field.type_code()).unwrap_or(0) as u8 }
     }
 
     pub fn dumped_size(self) -> u32 {
@@ -57,6 +61,7 @@ pub struct DumpedClass {
     /// The fields of an instance: the class's own, then those of each superclass.
     pub slots: Vec<Slot>,
     pub values_size: u32,
+    pub has_flat_fields: bool,
 }
 
 #[derive(Default)]
@@ -156,6 +161,7 @@ impl Writer<'_, '_> {
         }
         let name = self.records.text(&klass.name_symbol(probe)?.bytes(probe)?);
         self.records.record(Tag::LoadClass, |record| record.u32(serial).id(mirror).u32(NO_TRACE).u64(name));
-        Ok((DumpedClass { mirror, serial, slots, values_size }, body))
+        let has_flat_fields = slots.iter().any(|slot| slot.offset == Slot::NOWHERE);
+        Ok((DumpedClass { mirror, serial, slots, values_size, has_flat_fields }, body))
     }
 }

@@ -10,11 +10,14 @@ mod threads;
 
 use std::io::Write;
 
+use rustc_hash::FxHashMap;
+
 use self::classes::ClassTable;
 use self::objects::Encoder;
 use self::records::{Output, Records, Tag};
 use crate::Result;
 use crate::hotspot::Probe;
+use crate::hotspot::classes::cds::SharedSpace;
 use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::gc::classes::Classes;
 use crate::hotspot::gc::image::{Image, Store};
@@ -23,6 +26,7 @@ use crate::hotspot::gc::survey::{Form, Survey};
 use crate::hotspot::gc::visit::{StillHeap, held};
 use crate::hotspot::gc::walk::Scene;
 use crate::hotspot::gc::workers::pipeline;
+use crate::hotspot::meta::Klass;
 use crate::hotspot::oop::ObjectFormat;
 use crate::report::HeapDump;
 use crate::target::Memory;
@@ -61,6 +65,11 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     if totals.unreadable > 0 {
         probe.warn("heap", format_args!("{} objects could not be read, and are left out", totals.unreadable));
     }
+    if totals.with_flat_values > 0 {
+        let holders = totals.with_flat_values;
+        probe.warn("heap", format_args!("{holders} objects hold value objects in place, which are written as null"));
+    }
+    warn_of_unlisted(probe, totals.unlisted)?;
     if totals.zeroed > 0 {
         probe.warn("heap", format_args!("{} arrays could not be read whole, and hold zeros instead", totals.zeroed));
     }
@@ -71,6 +80,19 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
         );
     }
     Ok(HeapDump { objects: totals.objects, classes: table.len() as u64, bytes: output.bytes })
+}
+
+/// An archive brings objects whose classes are never loaded, and which nothing can reach. Any other is a loss.
+fn warn_of_unlisted(probe: &Probe<'_>, unlisted: FxHashMap<Klass, u64>) -> Result<()> {
+    let mut lost = 0;
+    for (klass, count) in unlisted {
+        let is_dormant = SharedSpace::read(probe)?.holds(klass.0) && matches!(klass.mirror(probe), Ok(None));
+        lost += if is_dormant { 0 } else { count };
+    }
+    if lost > 0 {
+        probe.warn("heap", format_args!("{lost} objects are left out, since no class loader lists their classes"));
+    }
+    Ok(())
 }
 
 /// A target that cannot change needs no copy.

@@ -1,5 +1,7 @@
 //! Encodes instances and arrays, a block of the heap to a segment.
 
+use rustc_hash::FxHashMap;
+
 use super::classes::{ClassTable, DumpedClass};
 use super::records::{ID_BYTES, Item, NO_TRACE, Output, Records, Tag};
 use crate::hotspot::gc::barrier::Resolver;
@@ -9,6 +11,7 @@ use crate::hotspot::gc::references::{Hold, Scanner};
 use crate::hotspot::gc::visit::StillHeap;
 use crate::hotspot::gc::walk::Scene;
 use crate::hotspot::gc::window::{WINDOW, Window};
+use crate::hotspot::meta::{FLAT_ELEMENT, Klass};
 use crate::{Addr, Error, Result};
 
 /// The most that precedes an array's elements in its segment.
@@ -20,6 +23,10 @@ pub struct Totals {
     pub unreadable: u64,
     pub truncated: u64,
     pub zeroed: u64,
+    /// Objects and arrays that hold value objects in place, for which the format has no form.
+    pub with_flat_values: u64,
+    /// How many objects were left out of each class that is in no loader's list.
+    pub unlisted: FxHashMap<Klass, u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,18 +42,20 @@ struct Array {
 enum Content {
     /// With the mirror of the array's class.
     References(Addr),
+    /// Value objects in place. They are written as nulls.
+    Flat(Addr),
     Primitives(u8),
 }
 
 impl Array {
     fn dumped_element_size(self) -> u64 {
-        if matches!(self.content, Content::References(_)) { ID_BYTES } else { 1 << self.log2_element }
+        if matches!(self.content, Content::Primitives(_)) { 1 << self.log2_element } else { ID_BYTES }
     }
 
     #[inline]
     fn write_header(self, records: &mut Records) {
         match self.content {
-            Content::References(class) => {
+            Content::References(class) | Content::Flat(class) => {
                 records.item(Item::ObjectArray, self.address).u32(NO_TRACE).u32(self.length as u32).id(class)
             }
             Content::Primitives(kind) => {
@@ -132,6 +141,8 @@ impl<'a> Encoder<'a> {
         let own = std::mem::take(&mut self.totals);
         totals.objects += own.objects;
         totals.unreadable += own.unreadable;
+        totals.with_flat_values += own.with_flat_values;
+        own.unlisted.into_iter().for_each(|(klass, count)| *totals.unlisted.entry(klass).or_default() += count);
         let Some(whole) = self.large.take() else { return Ok(()) };
         let array = Array {
             length: whole.length.min((u64::from(u32::MAX) - ARRAY_HEADER) / whole.dumped_element_size()),
@@ -139,7 +150,7 @@ impl<'a> Encoder<'a> {
         };
         totals.truncated += u64::from(array.length < whole.length);
         let header =
-            if matches!(array.content, Content::References(_)) { ARRAY_HEADER } else { ARRAY_HEADER - ID_BYTES + 1 };
+            if matches!(array.content, Content::Primitives(_)) { ARRAY_HEADER - ID_BYTES + 1 } else { ARRAY_HEADER };
         self.records.open(Tag::Segment, (header + array.length * array.dumped_element_size()) as u32);
         array.write_header(&mut self.records);
         let (bytes, mut has_gap) = (array.length << array.log2_element, false);
@@ -160,18 +171,20 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
-    /// False for what has no place in a dump: a class, which has a record of its own, and an archived object whose class
-    /// was never loaded.
+    /// False for what has no place in a dump: a class, which has a record of its own, and an object whose class is
+    /// not loaded.
     #[inline]
     fn object(&mut self, address: Addr, until: Addr) -> Result<bool> {
         let head = self.window.at(address, HEAD, until)?;
         let Some((class, size)) = self.lookup.identify(head) else { return Err(Error::corrupt("an object", address)) };
         let Some(dumped) = self.dumped.get(class.id as usize).map_or_else(|| self.table.get(class.klass), |it| *it)
         else {
+            *self.totals.unlisted.entry(class.klass).or_default() += 1;
             return Ok(false);
         };
+        self.totals.with_flat_values += u64::from(dumped.has_flat_fields);
         match class.kind {
-            Kind::Array { log2_element, element_type, holds_references } => {
+            Kind::Array { log2_element, element_type, holds_references, .. } => {
                 let array = Array {
                     address,
                     elements: address.plus(class.base_size.into()),
@@ -179,6 +192,9 @@ impl<'a> Encoder<'a> {
                     log2_element,
                     content: if holds_references {
                         Content::References(dumped.mirror)
+                    } else if element_type == FLAT_ELEMENT {
+                        self.totals.with_flat_values += 1;
+                        Content::Flat(dumped.mirror)
                     } else {
                         Content::Primitives(element_type)
                     },
@@ -222,6 +238,9 @@ impl<'a> Encoder<'a> {
         let (bytes, size) = (self.window.exactly(start, length as usize, until)?, 1 << array.log2_element);
         match array.content {
             Content::Primitives(_) => self.records.primitives(bytes, size),
+            Content::Flat(_) => (0..bytes.len()).step_by(size).for_each(|_| {
+                self.records.id(Addr::NULL);
+            }),
             Content::References(_) => (0..bytes.len()).step_by(size).for_each(|offset| {
                 self.records.id(self.objects.or_null(self.scanner.resolver.at(bytes, offset)));
             }),

@@ -56,7 +56,7 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
         with_heap,
         stored_libraries: paths(true),
         lost_libraries: paths(false),
-        class_archives: plan::class_archives(probe)?,
+        class_archives: super::classes::cds::exported_range(probe)?,
     };
     let mut buffer = prepare_buffer(probe, &scope)?;
     let instant = take(probe, &scope, &mut buffer, &mut output);

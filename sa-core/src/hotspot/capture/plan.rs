@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
-use types_db::layout::vm::{CollectedHeap, SharedMetaspace};
+use types_db::layout::vm::CollectedHeap;
 
 use crate::hotspot::Probe;
 use crate::target::{Mapping, Pagemap, Target, coalesce};
@@ -65,11 +65,6 @@ pub fn heap_ranges(probe: &Probe<'_>, mappings: &[Mapping]) -> Result<Ranges> {
 
 fn is_heap_file(path: &Path) -> bool {
     path.as_os_str().as_bytes().starts_with(b"/memfd:java_heap")
-}
-
-pub fn class_archives(probe: &Probe<'_>) -> Result<Option<Range<Addr>>> {
-    let layout = probe.layout::<SharedMetaspace>()?;
-    layout.base.zip(layout.top).map(|(base, top)| Ok(probe.global_ptr(base)?..probe.global_ptr(top)?)).transpose()
 }
 
 impl Scope<'_> {

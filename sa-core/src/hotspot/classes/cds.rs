@@ -37,7 +37,8 @@ impl SharedSpace {
     }
 }
 
-fn exported_range(probe: &Probe<'_>) -> Result<Option<Range<Addr>>> {
+/// `None` before JDK 17, whose tables do not say.
+pub fn exported_range(probe: &Probe<'_>) -> Result<Option<Range<Addr>>> {
     let layout = probe.layout::<SharedRange>()?;
     layout.base.zip(layout.top).map(|(base, top)| Ok(probe.global_ptr(base)?..probe.global_ptr(top)?)).transpose()
 }

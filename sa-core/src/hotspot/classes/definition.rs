@@ -2,8 +2,11 @@
 //!
 //! Numbers that end in `_index` are indexes into the class's pool, and 0 means none.
 
+use std::sync::Arc;
+
 use types_db::Field;
 use types_db::layout::classes::definition::{self as layout, BootstrapTable};
+use types_db::layout::meta::MethodFrame;
 
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Constant, FieldInfo, Klass, LineStart, Method, MethodTables, Pool, Restorer};
@@ -78,6 +81,7 @@ pub struct MethodParts {
 impl MethodParts {
     pub fn read(probe: &Probe<'_>, method: Method, restorer: &Restorer<'_, '_>) -> Result<Self> {
         let (layout, constant) = (&probe.meta()?.method, method.const_method(probe)?);
+        let frame = probe.layout::<MethodFrame>()?;
         let number = |field| probe.get(constant, field).map(|value| value as u16);
         let tables = method.read_tables(probe)?;
         let [annotations, parameters, types, default] = tables.annotations.map(|array| probe.meta_bytes(array));
@@ -86,8 +90,8 @@ impl MethodParts {
             access: (method.access_flags(probe)? & METHOD_FLAGS) as u16,
             name_index: number(layout.name_index)?,
             descriptor_index: number(layout.descriptor_index)?,
-            max_stack: number(layout.max_stack)?,
-            max_locals: number(layout.max_locals)?,
+            max_stack: number(frame.max_stack)?,
+            max_locals: number(frame.max_locals)?,
             code: restorer.bytecode(method)?,
             lines: method.read_line_table(probe)?,
             common: Common {
@@ -96,7 +100,7 @@ impl MethodParts {
                 type_annotations: types?,
             },
             tables,
-            stack_map: probe.meta_bytes(probe.get_ptr(constant, layout.stack_map)?)?,
+            stack_map: probe.meta_bytes(probe.get_ptr(constant, frame.stack_map)?)?,
             parameter_annotations: parameters?,
             default_value: default?,
         })
@@ -105,9 +109,11 @@ impl MethodParts {
 
 impl Definition {
     pub fn read(probe: &Probe<'_>, klass: Klass) -> Result<Self> {
-        let definition = Self::read_unchecked(probe, &*probe.layout()?, klass)?;
-        definition.check(probe)?;
-        Ok(definition)
+        probe.with_checked(|layout: &Arc<layout::Definition>| {
+            let definition = Self::read_unchecked(probe, layout, klass)?;
+            definition.check(probe)?;
+            Ok(definition)
+        })
     }
 
     fn read_unchecked(probe: &Probe<'_>, layout: &layout::Definition, klass: Klass) -> Result<Self> {
@@ -152,7 +158,7 @@ impl Definition {
             nest_host_index: layout.nest_host.map_or(Ok(0), |field| probe.get(klass.0, field))? as u16,
             nest_members: probe.meta_u16s(pointer(layout.nest_members)?)?,
             permitted_subclasses: probe.meta_u16s(pointer(layout.permitted_subclasses)?)?,
-            record_components: components(probe, &layout.component, pointer(layout.record_components)?)?,
+            record_components: components(probe, pointer(layout.record_components)?)?,
             bootstrap_methods: bootstrap_methods(probe, pool, layout.bootstrap_methods)?,
         })
     }
@@ -207,10 +213,11 @@ fn methods(probe: &Probe<'_>, klass: Klass, pool: Pool) -> Result<Vec<MethodPart
     Ok(methods)
 }
 
-fn components(probe: &Probe<'_>, layout: &layout::RecordComponent, array: Addr) -> Result<Option<Vec<Component>>> {
+fn components(probe: &Probe<'_>, array: Addr) -> Result<Option<Vec<Component>>> {
     /// Beside a signature: the annotations of the declaration and of its type, visible or not.
     const MOST_ATTRIBUTES: u16 = 4;
     let read = |at: Addr| {
+        let layout = probe.layout::<layout::RecordComponent>()?;
         let annotations = probe.meta_bytes(probe.get_ptr(at, layout.annotations)?)?;
         let type_annotations = probe.meta_bytes(probe.get_ptr(at, layout.type_annotations)?)?;
         // Some releases put a count of attributes before the signature's index; the others have padding after it.

@@ -2,6 +2,8 @@
 //!
 //! All of the layout is inferred. It is trusted when it leads back to the loader's own lock and the figures make sense.
 
+use std::sync::Arc;
+
 use types_db::layout::classes::metaspace::{Allocator, LoaderMetaspace};
 
 use crate::hotspot::Probe;
@@ -18,7 +20,10 @@ pub struct Usage {
 }
 
 pub fn usage(probe: &Probe<'_>, data: Addr) -> Result<Usage> {
-    let layout = probe.layout::<LoaderMetaspace>()?;
+    probe.with_checked(|layout| read(probe, layout, data))
+}
+
+fn read(probe: &Probe<'_>, layout: &Arc<LoaderMetaspace>, data: Addr) -> Result<Usage> {
     let mut usage = Usage::default();
     let Some(metaspace) = probe.get_ptr(data, layout.metaspace)?.non_null() else { return Ok(usage) };
     let damaged = || Error::corrupt("a loader's metaspace", metaspace);

@@ -44,7 +44,7 @@ impl BlobKind {
             "ExceptionBlob" => Self::Exception,
             "SafepointBlob" => Self::Safepoint,
             _ if name.starts_with("upcall_stub") => Self::Upcall,
-            _ if name.starts_with("StubRoutines") => Self::StubRoutines,
+            _ if name.starts_with("StubRoutines") || name.ends_with("_blob (stub gen)") => Self::StubRoutines,
             _ => Self::Other,
         }
     }
@@ -69,6 +69,7 @@ pub struct Blob {
 }
 
 /// A copy of a blob's header.
+#[derive(Debug)]
 pub(super) struct Header {
     addr: Addr,
     bytes: Vec<u8>,

@@ -16,7 +16,7 @@ impl NMethod {
         match relocation.index {
             0 if relocation.is_narrow => probe.resolve_narrow(held as u32),
             0 => probe.resolve_from_stack(held),
-            index => probe.resolve_from_stack(probe.u64(self.oop_slot(index)?)?),
+            index => probe.resolve_from_stack(probe.u64(self.sections(probe)?.oop_slot(index)?)?),
         }
     }
 
@@ -27,7 +27,7 @@ impl NMethod {
             let addr = match relocation.index {
                 0 if relocation.is_narrow => ObjectFormat::of(probe)?.class_packing.unpack(held & 0xffff_ffff),
                 0 => Addr(held),
-                index => self.metadata(probe, index)?,
+                index => self.sections(probe)?.metadata(probe, index)?,
             };
             Ok(addr.non_null().map(|addr| probe.name_of_metadata(addr).unwrap_or_else(|| addr.to_string())))
         };

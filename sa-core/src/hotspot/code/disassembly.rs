@@ -6,9 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::loops;
-use super::{
-    Blob, BlobKind, CodeCache, DebugInfo, NMethod, OopMapItem, OopMapKind, PcDesc, Relocation, RelocationKind, Span,
-};
+use super::nmethod::Sections;
+use super::{Blob, BlobKind, CodeCache, DebugInfo, NMethod, OopMapItem, OopMapKind, Relocation, RelocationKind, Span};
 use crate::arch::decode::{Decoded, Flow};
 use crate::hotspot::Probe;
 use crate::hotspot::mdo::Traps;
@@ -54,7 +53,11 @@ pub fn disassemble(probe: &Probe<'_>, blob: &Rc<Blob>, span: Span, syntax: Synta
         nmethod: summary,
         others: Vec::new(),
         frame_size: blob.frame_words * 8,
-        sections: sections(blob, span, nmethod.as_deref()),
+        sections: sections(
+            blob,
+            span,
+            nmethod.as_deref().map(|it| it.sections(probe).map(|all| (all, it.stubs))).transpose()?,
+        ),
         constants: Vec::new(),
         data_bytes: decoded.iter().filter(|it| it.flow == Flow::Data).map(|it| it.length).sum(),
         samples: None,
@@ -100,27 +103,27 @@ fn labels(probe: &Probe<'_>, blob: &Blob, nmethod: Option<&NMethod>) -> Result<V
         let all = codelets.iter().map(|it| (it.code, &it.name)).chain(stubs.iter().map(|it| (it.code, &it.name)));
         return Ok(all.filter(|it| blob.code.contains(it.0.start)).map(|it| (it.0.start, it.1.to_string())).collect());
     };
-    let is_whole = nmethod.osr_bci.is_none();
+    let (is_whole, handlers) = (nmethod.osr_bci.is_none(), nmethod.handlers(probe)?);
     let labels = [
         (Some(nmethod.entry).filter(|entry| is_whole && *entry != nmethod.verified_entry), "Entry Point"),
         (Some(nmethod.verified_entry).filter(|_| is_whole), "Verified Entry Point"),
         (Some(nmethod.osr_entry).filter(|_| !is_whole), "OSR Entry Point"),
         (Some(nmethod.stubs), "Stub Code"),
-        (nmethod.exception_handler, "Exception Handler"),
-        (nmethod.deopt_handler, "Deopt Handler Code"),
-        (nmethod.method_handle_deopt_handler, "Deopt MH Handler Code"),
+        (handlers.exception, "Exception Handler"),
+        (handlers.deopt, "Deopt Handler Code"),
+        (handlers.method_handle_deopt, "Deopt MH Handler Code"),
     ];
     Ok(labels.into_iter().filter_map(|(addr, label)| Some((addr?, label.to_owned()))).collect())
 }
 
-fn sections(blob: &Blob, span: Span, nmethod: Option<&NMethod>) -> Vec<Section> {
+fn sections(blob: &Blob, span: Span, nmethod: Option<(Sections, Addr)>) -> Vec<Section> {
     let all = match nmethod {
         None => vec![("code", span)],
-        Some(NMethod { sections, stubs, .. }) => vec![
+        Some((sections, stubs)) => vec![
             ("relocation", sections.relocations),
             ("constants", Span::new(blob.content, blob.code.start)),
-            ("main code", Span::new(blob.code.start, *stubs)),
-            ("stub code", Span::new(*stubs, blob.code.end)),
+            ("main code", Span::new(blob.code.start, stubs)),
+            ("stub code", Span::new(stubs, blob.code.end)),
             ("oops", sections.oops),
             ("metadata", sections.metadata),
             ("scopes data", sections.scopes),
@@ -284,7 +287,7 @@ impl Annotator<'_, '_> {
             }
             instruction.scopes = chains.get(&desc.scope).cloned().unwrap_or_default();
             instruction.approximate = own.is_none() && !is_complete;
-            instruction.flags = own.map(flags).unwrap_or_default();
+            instruction.flags = own.map_or(Ok(Vec::new()), |desc| desc.flag_names(probe))?;
         }
         Ok(())
     }
@@ -391,14 +394,4 @@ impl Annotator<'_, '_> {
             (instruction.loop_depth, instruction.loop_head) = (place.depth, place.is_head);
         }
     }
-}
-
-fn flags(desc: PcDesc) -> Vec<&'static str> {
-    let all = [
-        (desc.reexecutes(), "reexecute"),
-        (desc.rethrows(), "rethrow"),
-        (desc.returns_oop(), "return_oop"),
-        (desc.is_method_handle_call(), "method_handle"),
-    ];
-    all.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).collect()
 }

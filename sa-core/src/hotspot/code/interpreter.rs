@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use types_db::layout::jit::Codelets;
+
 use super::Span;
 use crate::hotspot::Probe;
 use crate::{Addr, Error, Result};
@@ -22,8 +24,8 @@ impl Probe<'_> {
     pub fn codelets(&self) -> Result<Arc<Vec<Codelet>>> {
         self.vm.constant(|| {
             let cache = self.code_cache()?;
-            let layout = &cache.layout.interpreter;
-            let used = self.get(self.global_ptr(layout.queue)?, layout.used)?;
+            let layout = self.layout::<Codelets>()?;
+            let used = self.get(self.global_ptr(cache.layout.interpreter.queue)?, layout.used)?;
             let alignment = self.flag_number("CodeEntryAlignment")?.map_or(USUAL_ALIGNMENT, |it| it.max(1) as u64);
             let (mut at, mut codelets) = (cache.interpreter.start, Vec::new());
             while at < cache.interpreter.start.plus(used) {

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use types_db::layout::meta::MethodCode;
 
 use super::{Blob, BlobKind, Block, NMethod};
-use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Method, find_methods};
 use crate::report::{self, CodeBlob, CodeKind, CodeState, CompiledMethod, NMethods};
+use crate::{Addr, Result};
 
 impl Probe<'_> {
     /// Visits every blob. One that fails costs a warning, unless it was being made or freed.
@@ -46,9 +47,14 @@ impl Probe<'_> {
 }
 
 impl Method {
+    /// The address of its [`current_code`](Self::current_code).
+    pub fn code_blob(self, probe: &Probe<'_>) -> Result<Option<Addr>> {
+        Ok(probe.get_ptr(self.0, probe.layout::<MethodCode>()?.nmethod)?.non_null())
+    }
+
     /// The code that calls enter, if it is compiled.
     pub fn current_code(self, probe: &Probe<'_>) -> Result<Option<Rc<NMethod>>> {
-        let Some(addr) = probe.get_ptr(self.0, probe.meta()?.method.code)?.non_null() else { return Ok(None) };
+        let Some(addr) = self.code_blob(probe)? else { return Ok(None) };
         Blob::at(probe, addr)?.nmethod(probe)
     }
 }

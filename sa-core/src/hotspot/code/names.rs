@@ -25,7 +25,7 @@ impl Probe<'_> {
         struct Head(Option<Addr>);
         let head = self.vm.constant(|| Ok(Head(self.local_symbol("_ZN12StubCodeDesc5_listE").ok())))?.0;
         let Some(head) = head else { return Ok(std::rc::Rc::default()) };
-        let read = |layout: &StubCodeDesc| {
+        let read = |layout: &Arc<StubCodeDesc>| {
             let (cache, mut routines) = (self.code_cache()?, Vec::new());
             for entry in self.list("the list of stubs", self.pointer(head)?, layout.next).take(MAX_STUBS) {
                 let entry = entry?;
@@ -69,7 +69,7 @@ impl Probe<'_> {
     pub fn name_of_metadata(&self, addr: Addr) -> Option<String> {
         let profile = || {
             let method = Method(self.get_ptr(addr, self.layout::<MethodData>().ok()?.method).ok()?);
-            let is_its_own = self.get_ptr(method.0, self.meta().ok()?.method.profile).ok()? == addr;
+            let is_its_own = method.profile(self).ok()? == Some(addr);
             Some(format!("method data for {}", method.name(self).ok().filter(|_| is_its_own)?.qualified))
         };
         let method = || Some(Method(addr).name(self).ok()?.qualified.to_string());

@@ -26,12 +26,16 @@ pub struct NMethod {
     pub osr_entry: Addr,
     /// Where the main code ends.
     pub stubs: Addr,
-    pub exception_handler: Option<Addr>,
-    pub deopt_handler: Option<Addr>,
-    pub method_handle_deopt_handler: Option<Addr>,
+    header: Rc<Header>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Handlers {
+    pub exception: Option<Addr>,
+    pub deopt: Option<Addr>,
+    pub method_handle_deopt: Option<Addr>,
     /// A deoptimised frame keeps its true pc this many bytes above its unextended sp.
     pub original_pc_offset: i64,
-    pub sections: Sections,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,8 +59,7 @@ impl Blob {
 
 impl NMethod {
     fn read(probe: &Probe<'_>, blob: &Rc<Blob>) -> Result<Self> {
-        let cache = probe.code_cache()?;
-        let layout = &cache.layout.nmethod;
+        let layout = probe.layout::<jit::NMethod>()?;
         let header = Header::read(probe, blob.addr, layout.header.0)?;
         // An enum on JDK 21, whose width the tables do not give.
         let level = header.get(layout.level)? as u8;
@@ -69,10 +72,6 @@ impl NMethod {
         if level > 4 && level != u8::MAX {
             return Err(header.corrupt());
         }
-        let handler = |position| {
-            let is_real = |pc: &Addr| blob.code.contains(*pc) && blob.kind == BlobKind::NMethod;
-            Ok::<_, Error>(Some(header.place(position, blob.addr)?).filter(is_real))
-        };
         Ok(Self {
             blob: blob.clone(),
             method: Method(Addr(header.get(layout.method)?)),
@@ -84,50 +83,66 @@ impl NMethod {
             verified_entry: header.place(layout.verified_entry, blob.code.start)?,
             osr_entry: Addr(header.get(layout.osr_entry)?),
             stubs: header.place(layout.stubs, blob.addr)?,
-            exception_handler: handler(layout.exception_handler)?,
-            deopt_handler: handler(layout.deopt_handler)?,
-            method_handle_deopt_handler: layout.method_handle_deopt_handler.map(handler).transpose()?.flatten(),
-            original_pc_offset: header.get(layout.original_pc)? as i64,
-            sections: Sections::read(layout, blob, &header)?,
+            header: Rc::new(header),
         })
     }
 
-    /// Whether a frame that returns to `pc` was deoptimised.
-    pub fn is_deopt_pc(&self, pc: Addr) -> bool {
-        [self.deopt_handler, self.method_handle_deopt_handler].contains(&Some(pc))
+    pub fn handlers(&self, probe: &Probe<'_>) -> Result<Handlers> {
+        let (layout, Self { blob, header, .. }) = (probe.layout::<jit::NMethodHandlers>()?, self);
+        let handler = |position| {
+            let is_real = |pc: &Addr| blob.code.contains(*pc) && blob.kind == BlobKind::NMethod;
+            Ok::<_, Error>(Some(header.place(position, blob.addr)?).filter(is_real))
+        };
+        Ok(Handlers {
+            exception: handler(layout.exception_handler)?,
+            deopt: handler(layout.deopt_handler)?,
+            method_handle_deopt: layout.method_handle_deopt_handler.map(handler).transpose()?.flatten(),
+            original_pc_offset: header.get(layout.original_pc)? as i64,
+        })
+    }
+
+    pub fn sections(&self, probe: &Probe<'_>) -> Result<Sections> {
+        Sections::read(&*probe.layout()?, &self.blob, &self.header)
     }
 
     /// Whether this compilation is still where it was read, asked past the cache.
     pub fn is_current(&self, probe: &Probe<'_>) -> Result<bool> {
         let layout = &probe.code_cache()?.layout;
         let block = self.blob.addr.offset(-(layout.heap.block.0 as i64));
-        Ok(probe.get_fresh(self.blob.addr, layout.nmethod.id)? as u32 == self.id
+        Ok(probe.get_fresh(self.blob.addr, probe.layout::<jit::NMethod>()?.id)? as u32 == self.id
             && probe.get_fresh(block, layout.heap.block_is_used)? != 0)
     }
+}
 
+impl Handlers {
+    /// Whether a frame that returns to `pc` was deoptimised.
+    pub fn is_deopt_pc(&self, pc: Addr) -> bool {
+        [self.deopt, self.method_handle_deopt].contains(&Some(pc))
+    }
+}
+
+impl Sections {
     /// The address of entry `index` of the table of oops, counted from 1. It holds a whole reference.
     pub fn oop_slot(&self, index: u32) -> Result<Addr> {
-        self.slot(self.sections.oops, index)
+        self.slot(self.oops, index)
     }
 
     pub fn oop_slots(&self) -> impl Iterator<Item = Addr> + use<> {
-        let table = self.sections.oops;
+        let table = self.oops;
         (0..table.len() / 8).map(move |index| table.start.index(index, 8))
     }
 
     /// Entry `index` of the table of methods and classes, counted from 1.
     pub fn metadata(&self, probe: &Probe<'_>, index: u32) -> Result<Addr> {
-        probe.pointer(self.slot(self.sections.metadata, index)?)
+        probe.pointer(self.slot(self.metadata, index)?)
     }
 
     fn slot(&self, table: Span, index: u32) -> Result<Addr> {
         let slot = table.start.words(i64::from(index) - 1);
         Some(slot).filter(|slot| table.contains(*slot)).ok_or(Error::corrupt("an nmethod's table", table.start))
     }
-}
 
-impl Sections {
-    fn read(layout: &jit::NMethod, blob: &Blob, header: &Header) -> Result<Self> {
+    fn read(layout: &jit::NMethodTables, blob: &Blob, header: &Header) -> Result<Self> {
         let at = |base: Addr, field| Ok::<_, Error>(base.plus(header.get(field)?));
         match &layout.tables {
             Tables::InBlob(tables) => {

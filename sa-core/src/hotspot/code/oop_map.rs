@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use types_db::layout::jit::{Code, OopMapSet};
+use types_db::layout::jit::{OopMapSet, OopMaps, RegisterNames};
 
 use super::{Blob, Span};
 use crate::cursor::Cursor;
@@ -27,7 +27,7 @@ impl Slot {
         match self {
             Self::Stack(offset) => Ok(format!("[{offset}]")),
             Self::Register(number) => {
-                let names = Addr(probe.code_cache()?.layout.debug.register_names.address);
+                let names = Addr(probe.layout::<RegisterNames>()?.table.address);
                 probe.c_string(probe.pointer(names.index(number.into(), 8))?)
             }
         }
@@ -61,7 +61,7 @@ pub struct OopMap {
 impl Blob {
     /// In address order.
     pub fn oop_maps(&self, probe: &Probe<'_>) -> Result<Rc<[OopMap]>> {
-        probe.memo(self.addr, || Ok(self.read_oop_maps(probe, &probe.code_cache()?.layout)?.into()))
+        probe.memo(self.addr, || Ok(self.read_oop_maps(probe, &*probe.layout()?)?.into()))
     }
 
     /// The map at exactly `pc`.
@@ -71,12 +71,12 @@ impl Blob {
         map.map(|map| map.items(probe)).transpose()
     }
 
-    fn read_oop_maps(&self, probe: &Probe<'_>, code: &Code) -> Result<Vec<OopMap>> {
+    fn read_oop_maps(&self, probe: &Probe<'_>, layout: &OopMaps) -> Result<Vec<OopMap>> {
         let Some(set) = self.oop_maps.non_null() else { return Ok(Vec::new()) };
         let count = |field| {
             Some(probe.get(set, field)?).filter(|count| *count <= MAX_MAPS).ok_or(Error::corrupt("oop maps", set))
         };
-        match &code.oop_maps.set {
+        match &layout.set {
             OopMapSet::Packed(layout) => {
                 let (count, pairs) = (count(layout.count)?, set.plus(layout.header.0));
                 let (maps, end) = (pairs.index(count, layout.pair.0), set.plus(probe.get(set, layout.size)?));
@@ -102,8 +102,8 @@ impl Blob {
 
 impl OopMap {
     pub fn items(&self, probe: &Probe<'_>) -> Result<Vec<OopMapItem>> {
-        let code = &probe.code_cache()?.layout;
-        let (layout, first_stack_slot) = (&code.oop_maps, probe.global(code.debug.first_stack_slot)?);
+        let layout = probe.layout::<OopMaps>()?;
+        let first_stack_slot = probe.global(layout.first_stack_slot)?;
         let slot = |number: u32| match u64::from(number).checked_sub(first_stack_slot) {
             Some(index) => Slot::Stack(index * 4),
             None => Slot::Register(number),
@@ -112,12 +112,12 @@ impl OopMap {
         let mut stream = Cursor::new(&bytes, "an oop map", self.stream.start);
         let (mut items, shift) = (Vec::new(), layout.register_shift.0 as u32 % 32);
         for _ in 0..self.items {
-            let bits = stream.varint(code.varint)?;
+            let bits = stream.varint(layout.varint)?;
             let kind = match i64::from(bits & ((1 << shift) - 1)) {
                 kind if kind == layout.oop.0 => OopMapKind::Oop,
                 kind if kind == layout.narrow_oop.0 => OopMapKind::NarrowOop,
-                kind if kind == layout.callee_saved.0 => OopMapKind::Saved(slot(stream.varint(code.varint)?)),
-                kind if kind == layout.derived.0 => OopMapKind::Derived(slot(stream.varint(code.varint)?)),
+                kind if kind == layout.callee_saved.0 => OopMapKind::Saved(slot(stream.varint(layout.varint)?)),
+                kind if kind == layout.derived.0 => OopMapKind::Derived(slot(stream.varint(layout.varint)?)),
                 _ => continue,
             };
             items.push(OopMapItem { slot: slot(bits >> shift), kind });

@@ -1,6 +1,6 @@
 //! A blob's relocations: which instructions hold a reference, a call or an address. And its tables of exceptions.
 
-use types_db::layout::jit::RelocationEncoding;
+use types_db::layout::jit::{RelocationEncoding, RelocationTypes};
 
 use super::NMethod;
 use crate::arch::decode::RelocationFormat;
@@ -24,8 +24,9 @@ pub enum RelocationKind {
 }
 
 impl RelocationKind {
-    fn of(number: u16) -> Self {
+    fn of(number: u16, barrier: Option<u16>) -> Self {
         match number {
+            _ if barrier.is_some_and(|first| number >= first) => Self::Other("barrier"),
             1 => Self::Oop,
             2 => Self::JavaCall("virtual_call"),
             3 => Self::JavaCall("optimized virtual_call"),
@@ -41,7 +42,6 @@ impl RelocationKind {
             13 => Self::Other("trampoline_stub"),
             16 => Self::Other("post_call_nop"),
             17 => Self::Other("entry_guard"),
-            18 => Self::Other("barrier"),
             _ => Self::Other("other"),
         }
     }
@@ -81,14 +81,15 @@ pub struct Catch {
 
 impl NMethod {
     pub fn relocations(&self, probe: &Probe<'_>) -> Result<Vec<Relocation>> {
-        let (span, encoding) = (self.sections.relocations, *probe.layout::<RelocationEncoding>()?);
+        let (span, encoding) = (self.sections(probe)?.relocations, *probe.layout::<RelocationEncoding>()?);
         let (bytes, format) = (probe.bytes(span.start, span.len())?, probe.target().arch().relocation_format(encoding));
         let type_bits = if encoding == RelocationEncoding::FourBitType { 4 } else { 5 };
+        let barrier = probe.layout::<RelocationTypes>()?.barrier.map(|number| number.0 as u16);
         let stream = Cursor::new(&bytes, "an nmethod's relocations", span.start);
         // Older AArch64 builds count bytes rather than instructions, and nothing but the code's length shows it.
         for unit in [format.unit, 1] {
             let relocations =
-                decode(stream.clone(), self.blob.content, type_bits, RelocationFormat { unit, ..format })?;
+                decode(stream.clone(), self.blob.content, type_bits, RelocationFormat { unit, ..format }, barrier)?;
             if relocations.last().is_none_or(|last| last.addr <= self.blob.code.end) {
                 return Ok(relocations);
             }
@@ -98,7 +99,7 @@ impl NMethod {
 
     /// Each instruction that may fault, and where the VM then continues.
     pub fn implicit_exceptions(&self, probe: &Probe<'_>) -> Result<Vec<(Addr, Addr)>> {
-        let (span, code) = (self.sections.null_checks, self.blob.code.start);
+        let (span, code) = (self.sections(probe)?.null_checks, self.blob.code.start);
         let bytes = probe.bytes(span.start, span.len())?;
         let mut table = Cursor::new(&bytes, "an nmethod's null checks", span.start);
         let count = if bytes.is_empty() { 0 } else { table.u32()? };
@@ -107,7 +108,7 @@ impl NMethod {
 
     pub fn catches(&self, probe: &Probe<'_>) -> Result<Vec<Catch>> {
         const ENTRY: usize = 12;
-        let (span, code) = (self.sections.handlers, self.blob.code.start);
+        let (span, code) = (self.sections(probe)?.handlers, self.blob.code.start);
         let bytes = probe.bytes(span.start, span.len())?;
         let mut table = Cursor::new(&bytes, "an nmethod's exception handlers", span.start);
         let mut catches = Vec::new();
@@ -125,7 +126,13 @@ impl NMethod {
 }
 
 /// Each record is 16 bits: a type, a format, and the distance from the one before. A prefix carries its data.
-fn decode(mut stream: Cursor<'_>, mut addr: Addr, type_bits: u32, format: RelocationFormat) -> Result<Vec<Relocation>> {
+fn decode(
+    mut stream: Cursor<'_>,
+    mut addr: Addr,
+    type_bits: u32,
+    format: RelocationFormat,
+    barrier: Option<u16>,
+) -> Result<Vec<Relocation>> {
     let (rest_bits, mut relocations, mut index) = (16 - type_bits, Vec::new(), 0);
     let distance_bits = rest_bits - format.format_bits;
     while !stream.rest().is_empty() {
@@ -147,7 +154,7 @@ fn decode(mut stream: Cursor<'_>, mut addr: Addr, type_bits: u32, format: Reloca
         let (is_narrow, index) = (rest >> distance_bits == format.narrow, std::mem::take(&mut index));
         relocations.extend((number != FILLER).then(|| Relocation {
             addr,
-            kind: RelocationKind::of(number),
+            kind: RelocationKind::of(number, barrier),
             is_narrow,
             index,
         }));
@@ -164,7 +171,7 @@ mod tests {
     fn decoded(records: &[u16]) -> Result<Vec<Relocation>> {
         let bytes: Vec<_> = records.iter().flat_map(|record| record.to_le_bytes()).collect();
         let format = RelocationFormat { format_bits: 2, unit: 1, narrow: 3 };
-        decode(Cursor::new(&bytes, "relocations", Addr::NULL), Addr(100), 4, format)
+        decode(Cursor::new(&bytes, "relocations", Addr::NULL), Addr(100), 4, format, None)
     }
 
     #[test]

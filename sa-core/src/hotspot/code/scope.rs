@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use types_db::layout::jit::Code;
+use types_db::layout::jit::{self, PcFlags};
 
 use super::NMethod;
+use super::nmethod::Sections;
 use crate::cursor::Cursor;
 use crate::hotspot::Probe;
 use crate::hotspot::meta::Method;
@@ -25,21 +26,16 @@ pub struct PcDesc {
 }
 
 impl PcDesc {
-    /// After a deoptimisation here, the interpreter runs the bytecode again.
-    pub fn reexecutes(self) -> bool {
-        self.flags & 1 != 0
-    }
-
-    pub fn is_method_handle_call(self) -> bool {
-        self.flags & 2 != 0
-    }
-
-    pub fn returns_oop(self) -> bool {
-        self.flags & 4 != 0
-    }
-
-    pub fn rethrows(self) -> bool {
-        self.flags & 8 != 0
+    /// Its flags, in HotSpot's words.
+    pub fn flag_names(self, probe: &Probe<'_>) -> Result<Vec<&'static str>> {
+        let bits = probe.layout::<PcFlags>()?;
+        let all = [
+            (Some(bits.reexecutes), "reexecute"),
+            (Some(bits.rethrows), "rethrow"),
+            (Some(bits.returns_oop), "return_oop"),
+            (bits.is_method_handle_call, "method_handle"),
+        ];
+        Ok(all.into_iter().filter_map(|(bit, name)| (bit?.0 & i64::from(self.flags) != 0).then_some(name)).collect())
     }
 }
 
@@ -57,7 +53,8 @@ pub struct DebugInfo {
     pub nmethod: NMethod,
     /// In address order.
     pub pcs: Vec<PcDesc>,
-    pub(super) layout: Arc<Code>,
+    pub(super) layout: Arc<jit::DebugInfo>,
+    pub(super) sections: Sections,
     stream: Vec<u8>,
 }
 
@@ -70,8 +67,8 @@ impl NMethod {
 impl DebugInfo {
     /// Reads it past the probe's tables, for a walk that visits each nmethod once.
     pub fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Self> {
-        let (layout, sections) = (probe.code_cache()?.layout.clone(), nmethod.sections);
-        let (debug, code) = (&layout.debug, nmethod.blob.code);
+        let (layout, sections) = (probe.layout::<jit::DebugInfo>()?, nmethod.sections(probe)?);
+        let (debug, code) = (&layout, nmethod.blob.code);
         let records = probe.bytes(sections.pcs.start, sections.pcs.len())?;
         let parse = |record: &[u8]| {
             // Sentinels stand before and after the code.
@@ -85,7 +82,7 @@ impl DebugInfo {
             return Err(Error::corrupt("an nmethod's table of pcs", sections.pcs.start));
         }
         let stream = probe.bytes(sections.scopes.start, sections.scopes.len())?;
-        Ok(Self { nmethod: nmethod.clone(), pcs, layout, stream })
+        Ok(Self { nmethod: nmethod.clone(), pcs, layout, sections, stream })
     }
 
     /// The record at exactly `pc`. Every return address has one.
@@ -108,7 +105,7 @@ impl DebugInfo {
             }
             let mut next = || stream.varint(self.layout.varint);
             offset = next()?;
-            let method = Method(self.nmethod.metadata(probe, next()?)?);
+            let method = Method(self.sections.metadata(probe, next()?)?);
             let bci = (next()? as i32).wrapping_sub(1);
             let (locals, _expressions, monitors) = (next()?, next()?, next()?);
             scopes.push(Scope { method, bci, locals, monitors });
@@ -118,6 +115,6 @@ impl DebugInfo {
 
     pub(super) fn stream_at(&self, offset: u32) -> Cursor<'_> {
         let rest = self.stream.get(offset as usize..).unwrap_or_default();
-        Cursor::new(rest, "an nmethod's debug information", self.nmethod.sections.scopes.start)
+        Cursor::new(rest, "an nmethod's debug information", self.sections.scopes.start)
     }
 }

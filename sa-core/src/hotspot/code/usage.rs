@@ -1,5 +1,7 @@
 //! How full each code heap is. This follows the lists of holes, and so visits no blob.
 
+use std::sync::Arc;
+
 use types_db::layout::jit::CodeHeapAccounts;
 
 use super::{CodeCache, CodeHeap};
@@ -9,7 +11,7 @@ use crate::{Error, Result, report};
 pub fn heaps(probe: &Probe<'_>) -> Result<Vec<report::CodeHeap>> {
     let mut heaps = Vec::new();
     for index in 0..probe.code_cache()?.heaps.len() {
-        let read = |accounts: &CodeHeapAccounts| {
+        let read = |accounts: &Arc<CodeHeapAccounts>| {
             let cache = probe.code_cache()?;
             cache.heaps.get(index).map(|heap| usage(probe, &cache, heap, accounts)).transpose()
         };

@@ -48,7 +48,7 @@ pub struct ScopeObject {
     pub id: u32,
     /// One of several objects, chosen at run time.
     pub is_merge: bool,
-    /// The class's mirror; of a merge, the selector and the allocated alternative.
+    /// The class's mirror, and from JDK 28 its properties; of a merge, the selector and the allocated alternative.
     pub head: Vec<ScopeValue>,
     /// Its fields or elements; of a merge, the candidates.
     pub values: Vec<ScopeValue>,
@@ -102,7 +102,8 @@ impl DebugInfo {
         let outermost = self.item(stream, &mut open)?;
         while let Some(mut innermost) = open.pop() {
             let object = &mut innermost.object;
-            let is_in_head = object.head.len() < 1 + usize::from(object.is_merge);
+            let has_properties = self.layout.objects_encoding == ScopeObjectEncoding::WithProperties;
+            let is_in_head = object.head.len() < 1 + usize::from(object.is_merge || has_properties);
             if !is_in_head && innermost.length.is_none() {
                 innermost.length = Some(stream.varint(self.layout.varint)? as usize);
             }
@@ -127,7 +128,7 @@ impl DebugInfo {
             1 => ScopeValue::Int(stream.signed_varint(varint)?),
             2 => ScopeValue::Oop(match stream.varint(varint)? {
                 0 => None,
-                index => Some(self.nmethod.oop_slot(index)?),
+                index => Some(self.sections.oop_slot(index)?),
             }),
             3 => {
                 let (low, high) = (stream.signed_varint(varint)?, stream.signed_varint(varint)?);
@@ -139,7 +140,7 @@ impl DebugInfo {
             }
             code @ (5 | 7 | MERGE) => {
                 let (id, is_merge) = (stream.varint(varint)?, code == MERGE);
-                if !is_merge && self.layout.debug.objects_encoding == ScopeObjectEncoding::WithRootFlag {
+                if !is_merge && self.layout.objects_encoding != ScopeObjectEncoding::Plain {
                     stream.u8()?;
                 }
                 let object = ScopeObject { id, is_merge, head: Vec::new(), values: Vec::new() };
@@ -162,7 +163,7 @@ impl DebugInfo {
             4 => LocationKind::Long,
             5 => LocationKind::FloatInDouble,
             6 => LocationKind::Double,
-            kind if i64::from(kind) == self.layout.debug.narrow_oop_location.0 => LocationKind::NarrowOop,
+            kind if i64::from(kind) == self.layout.narrow_oop_location.0 => LocationKind::NarrowOop,
             _ => LocationKind::Other,
         };
         let slot = if bits & 16 != 0 { Slot::Register(bits >> 5) } else { Slot::Stack(u64::from(bits >> 5) * 4) };

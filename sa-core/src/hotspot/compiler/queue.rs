@@ -1,5 +1,6 @@
 //! `CompileQueue`: a doubly linked list of tasks. Nothing exports it, but each compiler thread points at its own.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use types_db::layout::jit::Compilers;
@@ -24,7 +25,7 @@ struct Worker {
 }
 
 pub fn read(probe: &Probe<'_>) -> Result<CompileQueues> {
-    probe.with_checked(|layout: &Compilers| {
+    probe.with_checked(|layout: &Arc<Compilers>| {
         let (mut report, mut seen, now) = (CompileQueues::default(), Vec::new(), uptime(probe));
         for worker in workers(probe, layout)? {
             if !seen.contains(&worker.queue) {

@@ -150,7 +150,7 @@ fn trouble(probe: &Probe<'_>, method: Method, marks: &MethodMarks, retired: u64)
     let deoptimizations = data.as_ref().map_or(Ok(Vec::new()), |data| deoptimizations::in_profile(probe, data))?;
     let barred = [("C1", marks.not_for_c1), ("C2", marks.not_for_c2), ("C2 OSR", marks.not_for_c2_osr)];
     let compilers: Vec<_> = barred.into_iter().filter(|(_, bit)| status & bit != 0).map(|(name, _)| name).collect();
-    let is_huge = probe.get_ptr(method.0, probe.meta()?.method.counters)?.non_null().is_some()
+    let is_huge = method.counters(probe)?.is_some()
         && method.code_range(probe)?.1 > HUGE_METHOD
         && probe.is_flag_on("DontCompileHugeMethods")?
         && method.counts(probe)?.invocations > 1;

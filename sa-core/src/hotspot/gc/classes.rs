@@ -7,11 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use types_db::layout::heap::ObjectShapes;
 
 use crate::budget::lock;
-use crate::hotspot::Probe;
-use crate::hotspot::meta::{Klass, Shape};
+use crate::hotspot::meta::{FLAT_ELEMENT, Klass, Shape};
 use crate::hotspot::oop::{ClassWord, ObjectFormat};
-use crate::target::Memory;
-use crate::{Addr, Error, Result};
+use crate::hotspot::{Probe, Vm};
+use crate::{Addr, Budget, Error, Result};
 
 /// Whatever gives an object its size lies within this many bytes of its start.
 pub const HEAD: usize = 256;
@@ -43,6 +42,8 @@ pub enum Kind {
         log2_element: u8,
         element_type: u8,
         holds_references: bool,
+        /// How many references each element has inside it, where elements are value objects in place.
+        references_within: u16,
     },
 }
 
@@ -57,10 +58,19 @@ pub struct Class {
     pub base_size: u32,
     /// The offsets of the strong references in an instance.
     pub references: Vec<u32>,
+    /// Their offsets in each element of a flat array.
+    pub element_references: Vec<u32>,
     /// For a `java.lang.ref.Reference`.
     pub referent: Option<Strength>,
     /// Null for an array.
     pub loader_data: Addr,
+}
+
+impl Class {
+    fn new(word: u64, klass: Klass, kind: Kind, base_size: u32) -> Self {
+        let (references, element_references, loader_data) = (Vec::new(), Vec::new(), Addr::NULL);
+        Self { id: 0, word, klass, kind, base_size, references, element_references, referent: None, loader_data }
+    }
 }
 
 /// Offsets in the few objects that the VM treats specially.
@@ -77,7 +87,7 @@ pub struct Offsets {
 pub struct Classes<'vm> {
     pub format: ObjectFormat,
     pub offsets: Offsets,
-    memory: &'vm dyn Memory,
+    vm: &'vm Vm,
     layout: Arc<ObjectShapes>,
     object: Klass,
     mirror: Klass,
@@ -103,7 +113,7 @@ impl<'vm> Classes<'vm> {
                 chunk_words: in_chunk("size")?,
                 chunk_sp: in_chunk("sp")?,
             },
-            memory: probe.memory(),
+            vm: probe.vm,
             layout,
             object: Klass::well_known(probe, "java.lang.Object")?,
             mirror: Klass::well_known(probe, "java.lang.Class")?,
@@ -162,7 +172,7 @@ impl<'vm> Classes<'vm> {
 
     fn copy(&self, addr: Addr, length: u64) -> Option<Vec<u8>> {
         let mut bytes = vec![0; length as usize];
-        self.memory.read(addr, &mut bytes).ok().map(|()| bytes)
+        self.vm.target.memory().read(addr, &mut bytes).ok().map(|()| bytes)
     }
 
     fn read(&self, word: u64) -> Option<Class> {
@@ -177,11 +187,15 @@ impl<'vm> Classes<'vm> {
         if !names_itself || layout.first_supertype.read(&bytes)? != self.object.0.0 {
             return None;
         }
-        let (references, referent, loader_data) = (Vec::new(), None, Addr::NULL);
-        let class = |kind, base_size| Class { id: 0, word, klass, kind, base_size, references, referent, loader_data };
+        let class = |kind, base_size| Class::new(word, klass, kind, base_size);
         match Shape::from_layout_helper(layout.layout_helper.read(&bytes)? as i32)? {
             Shape::Array { header, log2_element, element_type, holds_references } => {
-                Some(class(Kind::Array { log2_element, element_type, holds_references }, header.into()))
+                let is_flat = element_type == FLAT_ELEMENT;
+                let element_references =
+                    if is_flat { self.element_references(klass, log2_element)? } else { Vec::new() };
+                let references_within = element_references.len().try_into().ok()?;
+                let kind = Kind::Array { log2_element, element_type, holds_references, references_within };
+                Some(Class { element_references, ..class(kind, header.into()) })
             }
             Shape::Instance { bytes } if bytes > LARGEST_INSTANCE => None,
             Shape::Instance { bytes } if klass == self.mirror => self.with_references(class(Kind::Mirror, bytes)),
@@ -190,6 +204,15 @@ impl<'vm> Classes<'vm> {
             }
             Shape::Instance { bytes } => self.with_references(class(Kind::Instance, bytes)),
         }
+    }
+
+    /// An element of a flat array is an object of its class without the header.
+    fn element_references(&self, array: Klass, log2_element: u8) -> Option<Vec<u32>> {
+        let budget = Budget::default();
+        let (element, start) = array.flat_element(&Probe::new(self.vm, &budget)).ok()?;
+        let as_object = self.with_references(Class::new(0, element, Kind::Instance, LARGEST_INSTANCE))?;
+        let within = |offset: &u32| offset.checked_sub(start as u32).filter(|offset| offset >> log2_element == 0);
+        as_object.references.iter().map(within).collect()
     }
 
     /// The oop maps follow the class's two dispatch tables.

@@ -1,7 +1,7 @@
 //! Collectors whose heap is a few contiguous spaces: Serial, Parallel, CMS and Epsilon.
 
 use types_db::Field;
-use types_db::layout::heap::{Cms, ContiguousSpace, Epsilon, Generations, Parallel};
+use types_db::layout::heap::{Cms, ContiguousSpace, Epsilon, Generations, HeapMember, Parallel};
 
 use super::survey::{Form, LARGEST_HEAP, Span, Survey};
 use crate::hotspot::Probe;
@@ -18,11 +18,12 @@ pub fn serial(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> 
     add(probe, &layout.space, probe.get_ptr(old, layout.tenured)?, "old", OLD, survey)
 }
 
-pub fn parallel(probe: &Probe<'_>, survey: &mut Survey) -> Result<()> {
+pub fn parallel(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> {
     let layout = probe.layout::<Parallel>()?;
     let fields = ContiguousSpace { bottom: layout.bottom, top: layout.top, end: layout.end };
-    add_young(probe, &fields, probe.global_ptr(layout.young)?, [layout.eden, layout.from, layout.to], survey)?;
-    add(probe, &fields, probe.get_ptr(probe.global_ptr(layout.old)?, layout.tenured)?, "old", OLD, survey)
+    let generation = |member: HeapMember| probe.pointer(Addr(member.address(heap.0)));
+    add_young(probe, &fields, generation(layout.young)?, [layout.eden, layout.from, layout.to], survey)?;
+    add(probe, &fields, probe.get_ptr(generation(layout.old)?, layout.tenured)?, "old", OLD, survey)
 }
 
 pub fn epsilon(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> {

@@ -1,5 +1,7 @@
 //! G1's regions.
 
+use std::sync::Arc;
+
 use types_db::layout::heap::{G1, G1Marking};
 
 use super::g1_bitmap::MarkBitmap;
@@ -25,7 +27,8 @@ struct Region {
 }
 
 pub fn survey(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> {
-    let (layout, regions) = probe.with_checked(|layout: &G1| Ok((layout.clone(), regions(probe, layout, heap)?)))?;
+    let (layout, regions) =
+        probe.with_checked(|layout: &Arc<G1>| Ok((layout.clone(), regions(probe, layout, heap)?)))?;
     let capacity = probe.global(layout.region_bytes)?;
     let archive_mask = layout.archive_mask.map_or(0, |mask| mask.0 as u64);
     for region in &regions {

@@ -33,7 +33,7 @@ impl Scanner<'_> {
         const STRONG: Hold = Hold::Certain(Strength::Strong);
         let (offsets, base_size) = (&self.classes.offsets, class.base_size as usize);
         let damaged = || Error::corrupt("an object", address);
-        if matches!(class.kind, Kind::Array { holds_references: false, .. }) {
+        if matches!(class.kind, Kind::Array { holds_references: false, references_within: 0, .. }) {
             return Ok(());
         }
         let bytes = window.exactly(address, base_size, until)?;
@@ -44,6 +44,18 @@ impl Scanner<'_> {
         let (rest, stride) = (address.plus(base_size as u64), self.classes.format.reference_size());
         let count = match class.kind {
             Kind::Instance => 0,
+            Kind::Array { holds_references: false, log2_element, .. } => {
+                let length = self.classes.length_of(bytes).ok_or_else(damaged)?;
+                in_slices(window, rest, length << log2_element, until, |slice| {
+                    for element in slice.chunks(1 << log2_element) {
+                        class
+                            .element_references
+                            .iter()
+                            .for_each(|at| each(self.resolver.at(element, *at as usize), STRONG));
+                    }
+                })?;
+                0
+            }
             Kind::Array { .. } => self.classes.length_of(bytes).ok_or_else(damaged)?,
             Kind::Mirror => count_at(bytes, offsets.mirror_statics).ok_or_else(damaged)?,
             Kind::StackChunk => {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use types_db::layout::heap::FullCollections;
-use types_db::layout::vm::CollectedHeap;
+use types_db::layout::vm::{AbsentFlags, CollectedHeap};
 
 use super::g1_bitmap::MarkBitmap;
 use super::{contiguous, g1, shenandoah, tlab, z_pages};
@@ -48,8 +48,8 @@ impl Collector {
                     return Ok(if is_generational { Self::GenerationalZ } else { collector });
                 }
             }
-            // On a small machine JDK 8 runs Serial without setting its flag.
-            Ok(Self::Serial)
+            let unknown = || Error::Unsupported("this JVM runs a collector that rsa does not know".into());
+            probe.layout::<AbsentFlags>()?.is_serial_implied.then_some(Self::Serial).ok_or_else(unknown)
         };
         probe.vm.constant(identify).map(|collector| *collector)
     }
@@ -116,7 +116,7 @@ impl Survey {
         let mut survey = Self::default();
         match Collector::of(probe)? {
             Collector::Serial => contiguous::serial(probe, heap, &mut survey),
-            Collector::Parallel => contiguous::parallel(probe, &mut survey),
+            Collector::Parallel => contiguous::parallel(probe, heap, &mut survey),
             Collector::Cms => contiguous::cms(probe, heap, &mut survey),
             Collector::Epsilon => contiguous::epsilon(probe, heap, &mut survey),
             Collector::G1 => g1::survey(probe, heap, &mut survey),

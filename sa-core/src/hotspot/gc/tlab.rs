@@ -24,8 +24,8 @@ pub fn buffers(probe: &Probe<'_>) -> Result<Vec<Buffer>> {
         TlabFiller::SmallestObject => 16,
         TlabFiller::Words(words) => u64::from(probe.global(words)? as u16) * 8,
     };
-    let reserve =
-        filler.max(u64::from(probe.global(layout.prefetch_words)? as u16) * 8).next_multiple_of(format.alignment);
+    let prefetched = layout.prefetch_words.map_or(Ok(0), |words| probe.global(words))?;
+    let reserve = filler.max(u64::from(prefetched as u16) * 8).next_multiple_of(format.alignment);
     let addresses: Vec<_> = java_threads(probe)?.iter().map(|thread| thread.plus(layout.in_thread.offset)).collect();
     let decode = |bytes: &Vec<u8>| {
         let (start, top, end) = (layout.start.read(bytes)?, layout.top.read(bytes)?, layout.end.read(bytes)?);

@@ -19,7 +19,7 @@ pub fn is_generational(probe: &Probe<'_>) -> Result<bool> {
     // JDK 21 to 23 have both designs, and a flag.
     Ok(match probe.flag("ZGenerational")? {
         Some(FlagValue::Bool(is_on)) if probe.vm.db.type_info("XHeap").is_some() => is_on,
-        _ => <ZGenerational as types_db::Layout>::resolve(&probe.vm.db).is_ok(),
+        _ => probe.vm.db.has_field("ZGlobalsForVMStructs::_ZPointerLoadGoodMask"),
     })
 }
 

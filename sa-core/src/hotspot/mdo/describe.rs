@@ -17,10 +17,8 @@ pub fn profiles(probe: &Probe<'_>, pattern: Option<&str>) -> Result<MethodProfil
             methods.extend(probe.row("method", method.0, || profile_of(probe, method, true))?);
         }
     } else {
-        let field = probe.meta()?.method.profile;
-        methods = each_method(probe, |method| {
-            probe.get_ptr(method.0, field)?.non_null().map(|_| profile_of(probe, method, false)).transpose()
-        })?;
+        methods =
+            each_method(probe, |method| method.profile(probe)?.map(|_| profile_of(probe, method, false)).transpose())?;
     }
     methods.sort_by_key(|profile| Reverse((profile.address.is_some(), profile.invocations)));
     Ok(MethodProfiles { methods })

@@ -8,6 +8,7 @@ mod traps;
 use std::sync::Arc;
 
 use types_db::layout::jit::{self, CounterEncoding, Counters};
+use types_db::layout::meta::MethodProfile;
 
 pub use self::describe::{profile_of, profiles};
 pub use self::record::{Body, Receivers, Record};
@@ -33,21 +34,33 @@ pub struct Counts {
 }
 
 impl Method {
+    /// The address of its profile, if it has one.
+    pub fn profile(self, probe: &Probe<'_>) -> Result<Option<Addr>> {
+        Ok(probe.get_ptr(self.0, probe.layout::<MethodProfile>()?.data)?.non_null())
+    }
+
+    /// The address of the interpreter's counters, once it has run.
+    pub fn counters(self, probe: &Probe<'_>) -> Result<Option<Addr>> {
+        Ok(probe.get_ptr(self.0, probe.layout::<MethodProfile>()?.counters)?.non_null())
+    }
+
     pub fn data(self, probe: &Probe<'_>) -> Result<Option<MethodData>> {
-        let Some(addr) = probe.get_ptr(self.0, probe.meta()?.method.profile)?.non_null() else { return Ok(None) };
-        let layout = probe.layout::<jit::MethodData>()?;
-        let size = probe.get(addr, layout.size)?;
-        if probe.get_ptr(addr, layout.method)? != self.0 || size < layout.data.offset {
-            return Err(Error::corrupt("a method's profile", addr));
-        }
-        Ok(Some(MethodData { addr, method: self, bytes: probe.bytes(addr, size)?, layout }))
+        let Some(addr) = self.profile(probe)? else { return Ok(None) };
+        probe.with_checked(|layout: &Arc<jit::MethodData>| {
+            // From JDK 27 on the header is inferred. What checks it is that the records fill the size exactly.
+            let (size, records) = (probe.get(addr, layout.size)?, probe.get(addr, layout.data_size)?);
+            let is_sound = size >= layout.data.offset.saturating_add(records) && (size | records).is_multiple_of(8);
+            if probe.get_ptr(addr, layout.method)? != self.0 || !is_sound {
+                return Err(Error::corrupt("a method's profile", addr));
+            }
+            Ok(Some(MethodData { addr, method: self, bytes: probe.bytes(addr, size)?, layout: layout.clone() }))
+        })
     }
 
     /// The interpreter counts in one place until there is a profile, and then in that.
     pub fn counts(self, probe: &Probe<'_>) -> Result<Counts> {
-        let method = &probe.meta()?.method;
-        let (counters, data) = (probe.get_ptr(self.0, method.counters)?, probe.get_ptr(self.0, method.profile)?);
-        probe.with_checked(|layout: &Counters| {
+        let (counters, data) = (self.counters(probe)?.unwrap_or_default(), self.profile(probe)?.unwrap_or_default());
+        probe.with_checked(|layout: &Arc<Counters>| {
             let word = |base: Addr, field| base.non_null().map_or(Ok(0), |base| probe.get(base, field));
             let shift = layout.encoding.shift();
             let profiled = [word(data, layout.profiled_invocations)?, word(data, layout.profiled_backedges)?];

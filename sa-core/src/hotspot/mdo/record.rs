@@ -10,7 +10,7 @@ use crate::report::Morphism;
 use crate::{Addr, Result};
 
 /// By tag.
-const KINDS: [&str; 14] = [
+const KINDS: [&str; 17] = [
     "",
     "BitData",
     "CounterData",
@@ -25,6 +25,9 @@ const KINDS: [&str; 14] = [
     "VirtualCallTypeData",
     "ParametersTypeData",
     "SpeculativeTrapData",
+    "ArrayStoreData",
+    "ArrayLoadData",
+    "ACmpData",
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -227,6 +230,10 @@ impl Widths {
             9 => Body::Modified((0..count(cells)?).map(|_| count(cells)).collect::<Result<_>>()?),
             12 => Body::Parameters(call_types(cells)?),
             13 => Body::Speculation(Method(Addr(cells.u64()?))),
+            // For value objects, each adds cells of types to one of the above.
+            14 => (self.body(4, cells)?, cells.take(8)?).0,
+            15 => (Body::Bit, cells.take(16)?).0,
+            16 => (self.body(7, cells)?, cells.take(16)?).0,
             _ => return Err(cells.corrupt()),
         })
     }
@@ -292,9 +299,9 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn any_cells_give_a_record_or_an_error(tag in 0..16u32, cells in prop::collection::vec(-2..9i64, 0..12)) {
+        fn any_cells_give_a_record_or_an_error(tag in 0..19u32, cells in prop::collection::vec(-2..9i64, 0..12)) {
             if let Ok((_, left)) = body(tag, &cells) {
-                prop_assert!((1..=13).contains(&tag) && left % 8 == 0);
+                prop_assert!((1..=16).contains(&tag) && left % 8 == 0);
             }
         }
     }

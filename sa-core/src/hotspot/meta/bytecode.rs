@@ -9,6 +9,9 @@ use crate::hotspot::Probe;
 use crate::{Addr, Error, Result};
 
 const BREAKPOINT: u8 = 202;
+// These, and the numbers in `original_opcode`, hold where no flat fields have opcodes of their own.
+const FAST_APUTFIELD: u8 = 211;
+const FAST_ALOAD_0: u8 = 220;
 const FAST_ALDC: u8 = 230;
 const FAST_ALDC_W: u8 = 231;
 
@@ -47,6 +50,7 @@ impl<'a, 'vm> Restorer<'a, 'vm> {
         let mut bci = 0;
         while let Some([first, operands @ ..]) = code.get_mut(bci as usize..) {
             let stored = if *first == BREAKPOINT { self.under_breakpoint(method, bci)? } else { *first };
+            let stored = self.renumbered(stored);
             *first = original_opcode(stored);
             if !self.cache.is_null() {
                 self.restore_operand(stored, operands)?;
@@ -54,6 +58,17 @@ impl<'a, 'vm> Restorer<'a, 'vm> {
             bci += Instruction::decode(&code, bci).ok_or(Error::corrupt("bytecode", start.plus(bci.into())))?.length;
         }
         Ok(code)
+    }
+
+    /// The opcode that does the same in the releases up to JDK 27.
+    fn renumbered(&self, stored: u8) -> u8 {
+        let (putfields, others) = (self.layout.first_quick_putfield.0 as u8, self.layout.quick_aload_0.0 as u8);
+        match stored {
+            ..=BREAKPOINT => stored,
+            _ if stored >= others => FAST_ALOAD_0.saturating_add(stored - others),
+            _ if stored >= putfields => FAST_APUTFIELD,
+            _ => BREAKPOINT + 1,
+        }
     }
 
     /// A rewritten operand is little-endian.

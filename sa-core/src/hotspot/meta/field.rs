@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use types_db::Varint;
-use types_db::layout::meta::FieldEncoding;
+use types_db::layout::meta::{FieldEncoding, FieldFlags};
+use types_db::{Const, Varint};
 
 use super::{Klass, Symbol};
 use crate::cursor::Cursor;
@@ -31,6 +31,10 @@ pub struct FieldInfo {
     pub offset: u32,
     /// An injected field's indexes are into the VM's symbols, not the pool.
     pub is_injected: bool,
+    /// It holds a value object in place, and not a reference to one.
+    pub is_flat: bool,
+    /// Where a flat field that can be null has the byte that is 0 then.
+    pub null_marker_offset: Option<u32>,
     pub name_index: u16,
     pub descriptor_index: u16,
     pub constant_value_index: u16,
@@ -88,15 +92,15 @@ impl Klass {
             return Ok(Vec::new());
         }
         let meta = probe.meta()?;
-        match meta.fields {
-            FieldEncoding::Array { array, java_count } => {
+        match &meta.fields {
+            &FieldEncoding::Array { array, java_count } => {
                 let words = probe.meta_u16s(probe.get_ptr(self.0, array)?)?;
                 from_array(&words, probe.get(self.0, java_count)? as usize)
                     .ok_or(Error::corrupt("a list of fields", self.0))
             }
-            FieldEncoding::Stream(stream) => {
-                let bytes = probe.meta_bytes(probe.get_ptr(self.0, stream)?)?;
-                from_stream(Cursor::new(&bytes, "a list of fields", self.0), meta.varint)
+            FieldEncoding::Stream(stream, flags) => {
+                let bytes = probe.meta_bytes(probe.get_ptr(self.0, *stream)?)?;
+                from_stream(Cursor::new(&bytes, "a list of fields", self.0), meta.varint, flags)
             }
         }
     }
@@ -125,26 +129,25 @@ fn from_array(words: &[u16], java_count: usize) -> Option<Vec<FieldInfo>> {
     Some(fields)
 }
 
-fn from_stream(mut stream: Cursor<'_>, encoding: Varint) -> Result<Vec<FieldInfo>> {
-    const HAS_CONSTANT_VALUE: u32 = 1;
-    const IS_INJECTED: u32 = 2;
-    const HAS_GENERIC_SIGNATURE: u32 = 4;
-    const HAS_CONTENTION_GROUP: u32 = 16;
+fn from_stream(mut stream: Cursor<'_>, encoding: Varint, bits: &FieldFlags) -> Result<Vec<FieldInfo>> {
     let mut next = || stream.varint(encoding);
     let count = next()?.saturating_add(next()?);
     let mut fields = Vec::new();
     for _ in 0..count {
         let (name_index, descriptor_index, offset) = (next()? as u16, next()? as u16, next()?);
         let (access, flags) = (next()? as u16 & ACC_WRITTEN, next()?);
-        let mut optional = |flag: u32| if flags & flag == 0 { Ok(0) } else { next().map(|value| value as u16) };
-        let (constant_value_index, generic_signature_index) =
-            (optional(HAS_CONSTANT_VALUE)?, optional(HAS_GENERIC_SIGNATURE)?);
-        optional(HAS_CONTENTION_GROUP)?;
-        let is_injected = flags & IS_INJECTED != 0;
+        let is_set = |bit: Const| flags.checked_shr(bit.0 as u32).is_some_and(|rest| rest & 1 != 0);
+        let mut optional = |bit: Option<Const>| bit.is_some_and(is_set).then(&mut next).transpose();
+        let constant_value_index = optional(Some(bits.has_constant_value))?.unwrap_or(0) as u16;
+        let generic_signature_index = optional(Some(bits.has_generic_signature))?.unwrap_or(0) as u16;
+        optional(Some(bits.has_contention_group))?;
+        let is_flat = optional(bits.is_flat)?.is_some();
         fields.push(FieldInfo {
             access,
             offset,
-            is_injected,
+            is_injected: is_set(bits.is_injected),
+            is_flat,
+            null_marker_offset: optional(bits.has_null_marker)?,
             name_index,
             descriptor_index,
             constant_value_index,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use types_db::layout::meta::SourceFileIndex;
+use types_db::layout::meta::{ClassAccess, SourceFileIndex};
 
 use super::{Method, Pool, Symbol};
 use crate::hotspot::Probe;
@@ -32,14 +32,19 @@ pub enum Shape {
     },
 }
 
+/// The `BasicType` of the elements of an array that holds value objects in place.
+pub const FLAT_ELEMENT: u8 = 15;
+
 impl Shape {
     pub fn from_layout_helper(helper: i32) -> Option<Self> {
         let [log2_element, element_type, header, tag] = helper.to_le_bytes();
-        match tag {
+        let array = Self::Array { header, log2_element, element_type, holds_references: tag >> 4 == 0x8 };
+        let has_header = (12..=32).contains(&header);
+        // The tag's lower half says whether elements can be null.
+        match tag >> 4 {
             _ if helper >= 8 => Some(Self::Instance { bytes: helper as u32 & !7 }),
-            0x80 | 0xc0 if log2_element <= 3 && (12..=32).contains(&header) => {
-                Some(Self::Array { header, log2_element, element_type, holds_references: tag == 0x80 })
-            }
+            0x8 | 0xc if has_header && log2_element <= 3 => Some(array),
+            0xa if has_header && log2_element <= 16 && element_type == FLAT_ELEMENT => Some(array),
             _ => None,
         }
     }
@@ -117,9 +122,9 @@ impl Klass {
         })
     }
 
-    /// With the VM's own bits above the low 16, up to JDK 21.
+    /// With the VM's own bits above the low 16, up to JDK 21. An array has none.
     pub fn access_flags(self, probe: &Probe<'_>) -> Result<u32> {
-        Ok(probe.get(self.0, probe.meta()?.klass.access_flags)? as u32)
+        Ok(if self.is_array(probe)? { 0 } else { probe.get(self.0, probe.layout::<ClassAccess>()?.flags)? as u32 })
     }
 
     pub fn mirror(self, probe: &Probe<'_>) -> Result<Option<Oop>> {
@@ -159,7 +164,7 @@ impl Klass {
 
     /// In the pool; 0 if the class names none.
     pub fn source_file_index(self, probe: &Probe<'_>) -> Result<u16> {
-        Ok(match probe.meta()?.klass.source_file {
+        Ok(match *probe.layout::<SourceFileIndex>()? {
             SourceFileIndex::InKlass(field) => probe.get(self.0, field)?,
             SourceFileIndex::InPool(field) => probe.get(self.pool(probe)?.0, field)?,
         } as u16)

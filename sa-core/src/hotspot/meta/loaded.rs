@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use types_db::Field;
+use types_db::layout::meta::{ClassTree, LoaderList};
 
 use super::{Klass, Method};
 use crate::hotspot::Probe;
@@ -15,7 +16,7 @@ const MAX_CLASSES: usize = 8 << 20;
 
 /// Every class that the VM has, array and hidden ones too. Some may be still being parsed: see `Klass::is_loaded`.
 pub fn all_classes(probe: &Probe<'_>) -> Result<Vec<Klass>> {
-    let layout = &probe.meta()?.loader_data;
+    let layout = probe.layout::<LoaderList>()?;
     match layout.first_class.zip(layout.next_class) {
         Some((first, next)) => by_loader(probe, first, next),
         None => by_hierarchy(probe),
@@ -39,7 +40,7 @@ fn listed(probe: &Probe<'_>, what: &'static str, first: impl Fn() -> Result<Addr
 
 /// Every `ClassLoaderData`, newest first.
 pub fn loader_data_list(probe: &Probe<'_>) -> Result<Vec<Addr>> {
-    let layout = &probe.meta()?.loader_data;
+    let layout = probe.layout::<LoaderList>()?;
     listed(probe, "the list of class loaders", || probe.global_ptr(layout.first), layout.next)
 }
 
@@ -59,8 +60,8 @@ fn by_loader(probe: &Probe<'_>, first_class: Field, next_class: Field) -> Result
 
 /// The tree of subclasses misses most array classes, which hang off their element classes.
 fn by_hierarchy(probe: &Probe<'_>) -> Result<Vec<Klass>> {
-    let layout = &probe.meta()?.klass;
-    let mut pending = vec![probe.global_ptr(layout.object_class)?];
+    let layout = probe.layout::<ClassTree>()?;
+    let mut pending = vec![probe.global_ptr(probe.meta()?.klass.object_class)?];
     let (mut seen, mut classes) = (FxHashSet::default(), Vec::new());
     while let Some(klass) = pending.pop() {
         if klass.is_null() || !seen.insert(klass) {

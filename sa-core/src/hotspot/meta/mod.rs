@@ -16,7 +16,7 @@ pub use {
     bytecode::Restorer,
     field::{FieldInfo, JavaField},
     instruction::{Instruction, Instructions, Operand},
-    klass::{Klass, Shape, external_name},
+    klass::{FLAT_ELEMENT, Klass, Shape, external_name},
     loaded::{ClassesByName, all_classes, find_classes, find_methods, loader_data_list},
     method::{LineStart, Method},
     method_tables::{Handler, LocalVariable, MethodTables},

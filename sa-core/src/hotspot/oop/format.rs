@@ -49,8 +49,7 @@ impl ObjectFormat {
         let packing = |base, shift| -> Result<_> {
             Ok(Packing { base: probe.global_ptr(base)?, shift: probe.global(shift)? as u32 & 31 })
         };
-        // From JDK 27 on there is no flag, and class pointers are always compressed.
-        let is_wide = probe.flag("UseCompressedClassPointers")? == Some(crate::report::FlagValue::Bool(false));
+        let is_wide = !probe.is_flag_on("UseCompressedClassPointers")?;
         let class_word = if probe.is_flag_on("UseCompactObjectHeaders")? {
             ClassWord::InMark {
                 shift: layout.compact_klass_shift.ok_or(Error::Missing("markWord::klass_shift"))?.0 as u32 & 63,

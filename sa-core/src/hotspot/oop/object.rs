@@ -1,8 +1,9 @@
 //! One object: its class, its fields by name, its elements and, for a string, its text.
 
-use super::ObjectFormat;
+use super::flat::Flat;
+use super::{ObjectFormat, type_code};
 use crate::hotspot::Probe;
-use crate::hotspot::meta::{JavaField, Klass, Shape};
+use crate::hotspot::meta::{FLAT_ELEMENT, JavaField, Klass, Shape};
 use crate::{Addr, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +18,7 @@ pub enum Value {
     Float(f32),
     Double(f64),
     Reference(Option<Oop>),
+    Flat(Flat),
 }
 
 impl Value {
@@ -56,6 +58,24 @@ pub struct Elements {
     pub start: Addr,
     pub length: u64,
     pub log2_size: u8,
+    /// A `BasicType`.
+    element_type: u8,
+    array_class: Klass,
+}
+
+impl Elements {
+    /// The first letter of the elements' descriptor.
+    pub fn type_code(self) -> u8 {
+        type_code(self.element_type)
+    }
+
+    pub fn get(self, probe: &Probe<'_>, index: u64) -> Result<Value> {
+        let at = self.start.plus(index << self.log2_size);
+        match self.element_type {
+            FLAT_ELEMENT => Flat::in_array(probe, self.array_class, at),
+            _ => Value::read(probe, at, self.type_code()),
+        }
+    }
 }
 
 impl Klass {
@@ -71,6 +91,9 @@ impl Oop {
     }
 
     pub fn read(self, probe: &Probe<'_>, field: &JavaField) -> Result<Value> {
+        if field.info.is_flat {
+            return Flat::in_field(probe, self, field);
+        }
         Value::read(probe, self.0.plus(field.info.offset.into()), field.type_code())
     }
 
@@ -94,16 +117,24 @@ impl Oop {
 
     pub fn elements(self, probe: &Probe<'_>) -> Result<Elements> {
         let damaged = Error::corrupt("an array", self.0);
-        let Shape::Array { header, log2_element, .. } = self.klass(probe)?.shape(probe)? else { return Err(damaged) };
+        let array_class = self.klass(probe)?;
+        let Shape::Array { header, log2_element, element_type, .. } = array_class.shape(probe)? else {
+            return Err(damaged);
+        };
         let length = probe.i32(self.0.plus(ObjectFormat::of(probe)?.array_length_offset()))?;
         let length = u64::try_from(length).map_err(|_| damaged)?;
-        Ok(Elements { start: self.0.plus(header.into()), length, log2_size: log2_element })
+        Ok(Elements { start: self.0.plus(header.into()), length, log2_size: log2_element, element_type, array_class })
     }
 
     /// The elements of an array of references, read as they are asked for.
     pub fn references(self, probe: &Probe<'_>) -> Result<impl Iterator<Item = Result<Option<Oop>>>> {
-        let Elements { start, length, log2_size } = self.elements(probe)?;
-        Ok((0..length).map(move |index| probe.heap_reference(start.plus(index << log2_size))))
+        let elements = self.elements(probe)?;
+        let in_place = move || Error::Unsupported(format!("the array at {} holds value objects in place", self.0));
+        Ok((0..elements.length).map(move |index| match elements.get(probe, index)? {
+            Value::Reference(element) => Ok(element),
+            Value::Flat(_) => Err(in_place()),
+            _ => Err(Error::corrupt("an array of references", self.0)),
+        }))
     }
 
     /// The text of a `String`.

@@ -33,6 +33,10 @@ const PRIMITIVES: [(u8, &str, u64); 8] = [
 ];
 const FIRST_BASIC_TYPE: u8 = 4;
 
+pub(super) fn is_box(class: &str) -> bool {
+    BOXES.contains(&class)
+}
+
 /// The descriptor letter of a `BasicType`.
 pub fn type_code(basic_type: u8) -> u8 {
     PRIMITIVES.get(usize::from(basic_type.wrapping_sub(FIRST_BASIC_TYPE))).map_or(b'L', |(code, ..)| *code)
@@ -62,6 +66,7 @@ impl Value {
             Self::Integer(value) => value.to_string(),
             Self::Float(value) => format!("{value:?}"),
             Self::Double(value) => format!("{value:?}"),
+            Self::Flat(flat) => flat.summary(probe)?,
             Self::Reference(None) => "null".to_owned(),
             Self::Reference(Some(object)) => match object.preview(probe)? {
                 Some(preview) => preview,
@@ -117,9 +122,7 @@ impl Oop {
     pub fn unboxed(self, probe: &Probe<'_>) -> Result<Option<Value>> {
         Ok(match &*self.klass(probe)?.name(probe)? {
             "java.util.concurrent.atomic.AtomicBoolean" => Some(Value::Boolean(self.integer(probe, "value")? != 0)),
-            name if BOXES.contains(&name) => {
-                Some(self.value(probe, "value")?).filter(|it| !matches!(it, Value::Reference(_)))
-            }
+            name if is_box(name) => Some(self.value(probe, "value")?).filter(|it| !matches!(it, Value::Reference(_))),
             _ => None,
         })
     }
@@ -144,8 +147,7 @@ impl Oop {
         if code == b'L' || elements.length == 0 {
             return Ok(head);
         }
-        let value =
-            |index: u64| Value::read(probe, elements.start.plus(index << elements.log2_size), code)?.summary(probe);
+        let value = |index: u64| elements.get(probe, index)?.summary(probe);
         let first = (0..elements.length.min(SHORT_ARRAY)).map(value).collect::<Result<Vec<_>>>()?.join(", ");
         Ok(format!("{head} {{{first}{}}}", if elements.length > SHORT_ARRAY { ", …" } else { "" }))
     }

@@ -1,13 +1,14 @@
 //! Virtual threads: their continuations, the chunks that hold their frames, and their states.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use types_db::layout::threads as layouts;
 
 use super::{Chunk, JavaThread};
 use crate::hotspot::Probe;
-use crate::hotspot::meta::Shape;
+use crate::hotspot::meta::{Klass, Method, Shape};
 use crate::hotspot::oop::{ObjectFormat, Oop};
 use crate::report::ThreadState;
 use crate::{Addr, Error, Result};
@@ -75,6 +76,29 @@ pub fn chunks(probe: &Probe<'_>, continuation: Oop) -> Result<Vec<Chunk>> {
         next = chunk.reference(probe, "parent")?;
     }
     Err(Error::corrupt("a list of stack chunks", continuation.0))
+}
+
+/// Stack traces of virtual threads leave out the JDK's plumbing, and so do we.
+pub fn is_hidden(probe: &Probe<'_>, method: Method) -> Result<bool> {
+    struct HiddenFlag(Option<i64>);
+    let has = |method: Method, flag: i64| -> Result<bool> {
+        Ok(probe.get_int(method.const_method(probe)?, probe.meta()?.method.const_flags)? & flag != 0)
+    };
+    // The flag may be inferred, so it must tell two methods apart of which one is known to be hidden.
+    let checked = |layout: &Arc<layouts::HiddenMethods>| {
+        let class = Klass::well_known(probe, CONTINUATION)?;
+        for method in class.methods(probe)? {
+            if let name @ ("enter" | "run") = method.simple_name(probe)?.as_str()
+                && has(method, layout.flag.0)? != (name == "enter")
+            {
+                return Err(Error::corrupt("the mark of hidden methods", method.0));
+            }
+        }
+        Ok(layout.flag.0)
+    };
+    let flag =
+        probe.shared(|| Ok(HiddenFlag(probe.row("the VM's", "hidden frames", || probe.with_checked(checked))?)))?;
+    flag.0.map_or(Ok(false), |flag| has(method, flag))
 }
 
 /// The names of the class's state constants, which are renumbered from release to release.

@@ -178,7 +178,7 @@ impl Describer {
             thread.frames.extend(self.with_native.then(|| native_frames::unnamed(frame)).flatten());
             for (depth, java) in frame.java_frames().enumerate() {
                 let monitors = self.or_none(probe, &thread, values.monitors(&tables, depth))?;
-                if thread.is_virtual && monitors.is_empty() && is_hidden(probe, &tables, java.method)? {
+                if thread.is_virtual && monitors.is_empty() && continuation::is_hidden(probe, java.method)? {
                     continue;
                 }
                 let mut named = self.names.name(probe, frame, java)?;
@@ -204,12 +204,6 @@ impl Describer {
         }
         Ok(Described { thread, owner: waiting.owner, header: walked.header.copied().map(Box::new), mounted: None })
     }
-}
-
-/// Stack traces of virtual threads leave out the JDK's plumbing, and so do we.
-fn is_hidden(probe: &Probe<'_>, tables: &Tables, method: crate::hotspot::meta::Method) -> Result<bool> {
-    let flags = probe.get_int(method.const_method(probe)?, probe.meta()?.method.const_flags)?;
-    Ok(tables.layout.hidden_method.is_some_and(|hidden| flags & hidden.0 != 0))
 }
 
 fn why_pinned(thread: &report::JavaThread) -> &'static str {

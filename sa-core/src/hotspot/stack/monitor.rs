@@ -55,10 +55,14 @@ impl Monitor {
 }
 
 /// The objects that a `JavaThread` holds by lightweight locking.
-pub fn lock_stack(probe: &Probe<'_>, layout: &LockStack, thread: Addr) -> Result<Vec<Oop>> {
-    let first = layout.in_thread.then(layout.first).offset;
+pub fn lock_stack(probe: &Probe<'_>, thread: Addr) -> Result<Vec<Oop>> {
+    let layout = probe.layout::<LockStack>()?;
+    let (Some(in_thread), Some(first), Some(top)) = (layout.in_thread, layout.first, layout.top) else {
+        return Ok(Vec::new());
+    };
+    let first = in_thread.then(first).offset;
     // The top counts bytes from the thread.
-    let count = probe.get(thread, layout.in_thread.then(layout.top))?.saturating_sub(first) / 8;
+    let count = probe.get(thread, in_thread.then(top))?.saturating_sub(first) / 8;
     if count > LARGEST_LOCK_STACK {
         return Err(Error::corrupt("a lock stack", thread));
     }

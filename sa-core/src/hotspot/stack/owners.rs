@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use types_db::layout::threads::{self as layouts, ClassInitialization, LockStack};
+use types_db::layout::threads::{self as layouts, ClassInitialization};
 
 use super::JavaThread;
 use super::describe::{Described, locked_object};
@@ -69,11 +69,11 @@ fn find_owners(probe: &Probe<'_>, threads: &[Described]) -> Vec<(usize, usize)> 
         all().flat_map(|(at, it)| held(&it.thread).map(move |object| (object, at))).collect::<FxHashMap<_, _>>()
     });
     let by_lock_stack = LazyCell::new(|| {
-        let Ok(layout) = <LockStack as types_db::Layout>::resolve(&probe.vm.db) else { return FxHashMap::default() };
         let of = |(at, thread): (usize, &JavaThread)| {
-            monitor::lock_stack(probe, &layout, thread.addr).into_iter().flatten().map(move |object| (object.0, at))
+            let objects = probe.row("the lock stack of", thread.addr, || monitor::lock_stack(probe, thread.addr));
+            objects.into_iter().flatten().flatten().map(move |object| (object.0, at))
         };
-        platform().flat_map(of).collect()
+        platform().flat_map(of).collect::<FxHashMap<_, _>>()
     });
     // What the VM records for a carrier belongs to its virtual thread, unless the carrier's own frames have it.
     let on_top = |at: usize, object: Option<Addr>| {

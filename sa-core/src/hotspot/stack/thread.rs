@@ -112,13 +112,13 @@ impl JavaThread {
         let (fields, entry) = (&layout.anchor_fields, layout.continuation_entry.and_then(get).map(Addr));
         Some(Self {
             addr,
-            state: match get(layout.state)? {
-                0..=3 => VmState::New,
-                4 | 5 => VmState::Native,
-                6 | 7 => VmState::Vm,
-                8 | 9 => VmState::Java,
-                10 | 11 => VmState::Blocked,
-                _ => return None,
+            state: match (get(layout.state)? as i64, &layout.states) {
+                (state, known) if !(0..=known.blocked.0.saturating_add(1)).contains(&state) => return None,
+                (state, known) if state >= known.blocked.0 => VmState::Blocked,
+                (state, known) if state >= known.java.0 => VmState::Java,
+                (state, known) if state >= known.vm.0 => VmState::Vm,
+                (state, known) if state >= known.native.0 => VmState::Native,
+                _ => VmState::New,
             },
             anchor: Anchor { sp: anchor(fields.sp)?, fp: anchor(fields.fp)?, pc: anchor(fields.pc)? },
             stack_end,

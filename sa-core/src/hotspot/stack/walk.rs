@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use types_db::layout::threads::Frames;
+use types_db::layout::threads::{ContinuationEntry, Frames};
 
 use super::{Anchor, Chunk, JavaThread, Stack};
 use crate::arch::frames::{SignalFrame, Slots};
@@ -17,12 +17,10 @@ use crate::hotspot::Probe;
 use crate::hotspot::code::{Blob, BlobKind, CodeCache, DebugInfo, NMethod, NMethodState, PcDesc, Scope};
 use crate::hotspot::meta::Method;
 use crate::report::FrameKind;
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 /// A frame has at least two words, so only a stack of over 16 MB can hold more.
 const MAX_FRAMES: usize = 1 << 20;
-/// The frame of `Continuation.enterSpecial`: the entry, the saved frame pointer and the return address.
-const ENTER_FRAME_WORDS: i64 = 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Position {
@@ -256,7 +254,9 @@ impl<'a, 'vm> Walker<'a, 'vm> {
 
     fn leave_continuation(&self, entry: Addr, trace: &mut Trace) -> Option<Option<Position>> {
         trace.virtual_frames = trace.frames.len();
-        self.above(entry.words(ENTER_FRAME_WORDS)).map(Some)
+        // The frame of `Continuation.enterSpecial` is the entry, the saved frame pointer and the return address.
+        let size = self.probe.layout::<ContinuationEntry>().ok()?.size.0;
+        self.above(entry.plus(size.next_multiple_of(16)).words(2)).map(Some)
     }
 
     /// Crosses the C frames that called Java code, to the Java frames that the anchor at `saved` leads to.
@@ -277,7 +277,9 @@ impl<'a, 'vm> Walker<'a, 'vm> {
             Site::Interpreter => self.interpreted(at, None)?,
             Site::Sized(activation, _) => activation,
             Site::Deoptimized(nmethod) => {
-                at.pc = self.stack.pointer(at.unextended_sp.offset(nmethod.original_pc_offset))?;
+                at.pc = self
+                    .stack
+                    .pointer(at.unextended_sp.offset(nmethod.handlers(self.probe).ok()?.original_pc_offset))?;
                 let Site::Sized(activation, _) = self.site(at.pc)? else { return None };
                 Some(activation).filter(|_| nmethod.blob.code.contains(at.pc))?
             }
@@ -351,7 +353,18 @@ impl<'a, 'vm> Walker<'a, 'vm> {
         if self.tables.code.interpreter.contains(pc) {
             return Some(Site::Interpreter);
         }
-        self.tables.sites.borrow_mut().entry(pc).or_insert_with(|| self.read_site(pc).ok().flatten()).clone()
+        self.tables
+            .sites
+            .borrow_mut()
+            .entry(pc)
+            .or_insert_with(|| {
+                let site = self.read_site(pc);
+                if let Err(missing @ Error::Missing(_)) = &site {
+                    self.probe.account.doubt(format!("{missing}, so stacks end early"));
+                }
+                site.ok().flatten()
+            })
+            .clone()
     }
 
     fn read_site(&self, pc: Addr) -> Result<Option<Site>> {
@@ -375,11 +388,10 @@ impl<'a, 'vm> Walker<'a, 'vm> {
             let wrapper = Site::Sized(Activation::NativeWrapper(nmethod), words);
             return Ok(Some(if is_entry { Site::EnterContinuation } else { wrapper }));
         }
-        if nmethod.is_deopt_pc(pc) {
-            return Ok(Some(Site::Deoptimized(nmethod)));
-        }
         let debug = nmethod.debug_info(self.probe)?;
-        let Some(desc) = debug.exact(pc) else { return Ok(None) };
+        let Some(desc) = debug.exact(pc) else {
+            return Ok(nmethod.handlers(self.probe)?.is_deopt_pc(pc).then_some(Site::Deoptimized(nmethod)));
+        };
         let site = CompiledSite { scopes: debug.scopes(self.probe, desc)?, desc: Some(desc), debug };
         site.scopes.iter().try_for_each(|scope| scope.method.name(self.probe).map(drop))?;
         Ok(Some(Site::Sized(Activation::Compiled(Rc::new(site)), words)))

@@ -22,7 +22,8 @@ pub fn title(canvas: &mut Canvas, mut rest: Rect, app: &App) {
     };
     let info = app.identity.as_deref();
     let build = info.map(|info| safe(Tone::Dim, &format!("  JDK {} · {}  ", info.vm.version, info.vm.gc)));
-    canvas.put_right(&mut rest, build.into_iter().chain([state]).collect());
+    let untested = info.and_then(|info| info.vm.untested.as_ref()).map(|_| Span::new(Tone::Warn, "untested release  "));
+    canvas.put_right(&mut rest, build.into_iter().chain(untested).chain([state]).collect());
     let file = info.and_then(|info| info.file.as_deref()?.rsplit('/').next()).map(str::to_owned);
     let name = file.or(target.pid().map(|pid| format!("pid {pid}"))).unwrap_or_default();
     let command = info.and_then(|info| info.command.as_deref()).unwrap_or_default();

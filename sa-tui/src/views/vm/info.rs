@@ -20,6 +20,7 @@ impl View for Info {
     fn present(info: &Arc<Self::Report>, _: &(), _: &mut Page) -> Doc {
         let yes_or_no = |is_on| if is_on { "yes" } else { "no" };
         let signal = info.signal.as_ref().map(|signal| format!("{} in thread {}", signal.name, signal.tid));
+        let untested = info.vm.untested.as_ref().map(|untested| Cell::text(untested).tone(Tone::Warn));
         let fields = Fields::new()
             .field("pid", info.pid.map(Cell::id))
             .field("file", info.file.as_ref())
@@ -29,6 +30,7 @@ impl View for Info {
             .field("VM arguments", Some(info.jvm_args.join(" ")).filter(|arguments| !arguments.is_empty()))
             .field("VM", &info.vm.name)
             .field("version", &info.vm.version)
+            .linked("untested", untested, Command::new("types").arg("--check"))
             .field("architecture", &info.vm.arch)
             .field("uptime", info.uptime_seconds.map(Cell::seconds))
             .linked("Java threads", info.threads.map(Cell::count), Command::new("threads"))

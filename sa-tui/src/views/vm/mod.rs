@@ -5,6 +5,7 @@ mod info;
 mod overview;
 mod props;
 mod ps;
+mod type_check;
 mod types;
 
 use crate::view::AnyView;

@@ -11,20 +11,30 @@ pub struct Args {
     /// Show the fields of the types with this name, in which * matches anything
     #[arg(value_name = "TYPE")]
     name: Option<String>,
+    /// Try each subsystem on this JVM, and say which views are lost with those that fail
+    #[arg(long, conflicts_with = "name")]
+    check: bool,
 }
 
 impl View for Types {
     const NAME: &str = "types";
     const ABOUT: &str = "The VM's type database, with the source of each fact";
-    const TABS: &[Tab] = &[Tab { group: "VM", title: "Types", order: 790, command: "types" }];
+    const TABS: &[Tab] = &[
+        Tab { group: "VM", title: "Types", order: 790, command: "types" },
+        Tab { group: "VM", title: "Check", order: 795, command: "types --check" },
+    ];
     type Args = Args;
     type Report = report::Types;
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
-        Ok(cx.jvm()?.types(args.name.as_deref(), cx.budget)?)
+        let jvm = cx.jvm()?;
+        Ok(if args.check { jvm.check_types(cx.budget) } else { jvm.types(args.name.as_deref(), cx.budget) }?)
     }
 
     fn present(report: &Arc<Self::Report>, args: &Args, _: &mut Page) -> Doc {
+        if let Some(check) = &report.check {
+            return super::type_check::present(check, report.has_debug_info);
+        }
         let mut doc = Doc::new();
         if args.name.is_none() {
             doc.push(
@@ -43,6 +53,9 @@ impl View for Types {
     }
 
     fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
+        if report.check.is_some() {
+            return None;
+        }
         let rows = report.types.iter().flat_map(|owner| {
             let row = |field: Option<&TypeField>| {
                 let name = field.map(|field| &field.name);

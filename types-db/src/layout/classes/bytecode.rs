@@ -1,11 +1,14 @@
 //! What it takes to undo the VM's rewriting of bytecode.
 
-use crate::{Field, Layout, Missing, Resolve, Size, TypeDb, layout};
+use crate::{Const, Field, Layout, Missing, Resolve, Size, TypeDb, layout};
 
 layout! {
     Rewriting {
         indexes: OperandIndexes,
         reference_map: ReferenceMap,
+        first_quick_putfield: Const = "Bytecodes::_fast_aputfield",
+        /// The first of the quickened opcodes that follow those for fields.
+        quick_aload_0: Const = "Bytecodes::_fast_aload_0",
     }
 
     Breakpoints {

@@ -3,16 +3,17 @@
 use crate::{Field, Layout, Missing, Size, Static, TypeDb, layout};
 
 layout! {
+    /// Where the archives are mapped.
     SharedRange {
-        base: Option<Static> = "MetaspaceObj::_shared_metaspace_base",
-        top: Option<Static> = "MetaspaceObj::_shared_metaspace_top",
+        base: Option<Static> = "MetaspaceObj::_aot_metaspace_base" | "MetaspaceObj::_shared_metaspace_base" in (17..),
+        top: Option<Static> = "MetaspaceObj::_aot_metaspace_top" | "MetaspaceObj::_shared_metaspace_top" in (17..),
     }
 
     Archives {
         /// JDK 8 does not export it.
-        current: Option<Static> = "FileMapInfo::_current_info",
+        current: Option<Static> = "FileMapInfo::_current_info" in (11..),
         header: Field = "FileMapInfo::_header",
-        magic: Field = "FileMapHeader::_magic",
+        magic: Field = "FileMapHeader::_generic_header._magic" | "FileMapHeader::_magic",
         regions: Field = "FileMapHeader::_regions[0]" | "FileMapHeader::_space[0]",
         region_size: Size = "CDSFileMapRegion",
         used: Field = "CDSFileMapRegion::_used",
@@ -45,6 +46,6 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_archives() {
-        resolves_everywhere!(Archives);
+        resolves_everywhere!(SharedRange, Archives);
     }
 }

@@ -8,17 +8,16 @@ layout! {
         interfaces: Field = "InstanceKlass::_local_interfaces",
         inner_classes: Field = "InstanceKlass::_inner_classes",
         debug_extension: Field = "InstanceKlass::_source_debug_extension",
-        nest_members: Option<Field> = "InstanceKlass::_nest_members",
-        nest_host: Option<Field> = "InstanceKlass::_nest_host_index",
-        permitted_subclasses: Option<Field> = "InstanceKlass::_permitted_subclasses",
-        record_components: Option<Field> = "InstanceKlass::_record_components",
+        nest_members: Option<Field> = "InstanceKlass::_nest_members" in (11..),
+        nest_host: Option<Field> = "InstanceKlass::_nest_host_index" in (11..),
+        permitted_subclasses: Option<Field> = "InstanceKlass::_permitted_subclasses" in (17..),
+        record_components: Option<Field> = "InstanceKlass::_record_components" in (17..),
         bootstrap_methods: BootstrapTable,
         annotations: Field = "InstanceKlass::_annotations",
         class_annotations: Field = "Annotations::_class_annotations",
         class_type_annotations: Field = "Annotations::_class_type_annotations",
         field_annotations: Field = "Annotations::_fields_annotations",
         field_type_annotations: Field = "Annotations::_fields_type_annotations",
-        component: RecordComponent,
     }
 
     RecordComponent {
@@ -90,6 +89,7 @@ mod tests {
     fn every_release_describes_its_definitions() {
         resolves_everywhere!(Definition);
         resolves_everywhere!(ClassStates);
+        assert!([17, 27].into_iter().all(|release| RecordComponent::resolve(&stored::db(release)).is_ok()));
     }
 
     #[test]

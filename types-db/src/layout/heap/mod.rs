@@ -23,9 +23,9 @@ mod tests {
             stored::RELEASES.into_iter().filter(|release| L::resolve(&stored::db(*release)).is_ok()).collect()
         }
         assert_eq!(releases::<Cms>(), [8, 11]);
-        assert_eq!(releases::<Epsilon>(), [11, 17, 21, 25]);
-        assert_eq!(releases::<Shenandoah>(), [17, 21, 25]);
+        assert_eq!(releases::<Epsilon>(), [11, 17, 21, 25, 26, 27, 28]);
+        assert_eq!(releases::<Shenandoah>(), [17, 21, 25, 26, 27, 28]);
         assert_eq!(releases::<ZSingle>(), [11, 17, 21]);
-        assert_eq!(releases::<ZGenerational>(), [21, 25]);
+        assert_eq!(releases::<ZGenerational>(), [21, 25, 26, 27, 28]);
     }
 }

@@ -28,15 +28,45 @@ layout! {
         block_next: Field = "JNIHandleBlock::_next",
         pending_exception: Field = "ThreadShadow::_pending_exception",
         exception_in_flight: Field = "JavaThread::_exception_oop",
-        call_result: Option<Field> = "JavaThread::_vm_result",
-        mounted_thread: Option<Field> = "JavaThread::_vthread",
+        call_result: Option<Field> = "JavaThread::_vm_result_oop" | "JavaThread::_vm_result" in (..),
+        mounted_thread: Option<Field> = "JavaThread::_vthread" in (21..),
         handle_area: Field = "Thread::_handle_area",
-        loader_handles: Option<Field> = "ClassLoaderData::_handles",
+        loader_handles: Option<Field> = "ClassLoaderData::_handles" in (11..),
         is_held_by_mirror: Option<Field> =
-            "ClassLoaderData::_has_class_mirror_holder" | "ClassLoaderData::_is_anonymous",
-        constants_in_pool: Option<Field> = "ConstantPool::_resolved_references",
-        constants_in_cache: Option<Field> = "ConstantPoolCache::_resolved_references",
+            "ClassLoaderData::_has_class_mirror_holder" | "ClassLoaderData::_is_anonymous" in (11..),
+        constants_in_pool: Option<Field> = "ConstantPool::_resolved_references" in (..=8),
+        constants_in_cache: Option<Field> = "ConstantPoolCache::_resolved_references" in (11..),
         monitor_object: Field = "ObjectMonitor::_object",
+    }
+}
+
+layout! {
+    /// A set of handles: an array of blocks, each of which starts with its slots.
+    OopStorage {
+        blocks: Field = "OopStorage::_active_array",
+        array_header: Size = "OopStorage::ActiveArray",
+        block_count: Field = "OopStorage::ActiveArray::_block_count",
+        used_slots: Field = "OopStorage::Block::_allocated_bitmask",
+        owner: Field = "OopStorage::Block::_owner_address" | "OopStorage::Block::_owner",
+    }
+
+    /// A link in a loader's chain of handles, which starts with its slots.
+    HandleChunk {
+        used: Field = "ClassLoaderData::ChunkedHandleList::Chunk::_size",
+        next: Field = "ClassLoaderData::ChunkedHandleList::Chunk::_next",
+    }
+
+    /// Where a value object lies in place in a field or an array, its fields are as far apart as in an object.
+    ValueClasses {
+        element_class: Field = "ObjArrayKlass::_element_klass",
+        members: Field = "InstanceKlass::_adr_value_klass_members",
+        /// That of the first field of an object.
+        payload_offset: Field = "ValueKlass::Members::_payload_offset",
+        null_marker_offset: Field = "ValueKlass::Members::_null_marker_offset",
+        /// An array with an entry for each field.
+        field_classes: Field = "InstanceKlass::_value_field_layout_info_array",
+        field_stride: Size = "ValueFieldLayoutInfo",
+        field_class: Field = "ValueFieldLayoutInfo::_klass",
     }
 }
 

@@ -14,8 +14,8 @@ layout! {
         top: Field = "ThreadLocalAllocBuffer::_top",
         /// Heap sampling lowers `_end`.
         end: Field = "ThreadLocalAllocBuffer::_allocation_end" | "ThreadLocalAllocBuffer::_end",
-        prefetch_words: Static = "ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch"
-            | "Abstract_VM_Version::_reserve_for_allocation_prefetch",
+        prefetch_words: Option<Static> = "ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch"
+            | "Abstract_VM_Version::_reserve_for_allocation_prefetch" in (..=26),
         filler: TlabFiller,
     }
 
@@ -29,7 +29,7 @@ layout! {
     Generations {
         young: Field = "SerialHeap::_young_gen" | "GenCollectedHeap::_young_gen" | "GenCollectedHeap::_gens",
         /// Where this is absent, the pointer follows `young`.
-        old: Option<Field> = "SerialHeap::_old_gen" | "GenCollectedHeap::_old_gen",
+        old: Option<Field> = "SerialHeap::_old_gen" | "GenCollectedHeap::_old_gen" in (11..),
         eden: Field = "DefNewGeneration::_eden_space",
         from: Field = "DefNewGeneration::_from_space",
         to: Field = "DefNewGeneration::_to_space",
@@ -51,8 +51,8 @@ layout! {
     }
 
     Parallel {
-        young: Static = "ParallelScavengeHeap::_young_gen",
-        old: Static = "ParallelScavengeHeap::_old_gen",
+        young: HeapMember = "ParallelScavengeHeap::_young_gen",
+        old: HeapMember = "ParallelScavengeHeap::_old_gen",
         eden: Field = "PSYoungGen::_eden_space",
         from: Field = "PSYoungGen::_from_space",
         to: Field = "PSYoungGen::_to_space",
@@ -78,7 +78,7 @@ layout! {
         bottom: Field = "G1HeapRegion::_bottom" | "HeapRegion::_bottom",
         top: Field = "G1HeapRegion::_top" | "HeapRegion::_top",
         tag: Field = "G1HeapRegion::_type" | "HeapRegion::_type",
-        archive_mask: Option<Const> = "HeapRegionType::ArchiveMask",
+        archive_mask: Option<Const> = "HeapRegionType::ArchiveMask" in (11..=17),
         /// Below this, only marked objects are sound.
         marked_limit: Field =
             "G1HeapRegion::_parsable_bottom" | "HeapRegion::_parsable_bottom" | "HeapRegion::_prev_top_at_mark_start",
@@ -107,6 +107,28 @@ layout! {
         continued: Const = "ShenandoahHeapRegion::_humongous_cont",
         collected: Const = "ShenandoahHeapRegion::_cset",
         pinned_collected: Const = "ShenandoahHeapRegion::_pinned_cset",
+    }
+}
+
+/// A member of the one heap, which older releases make static.
+#[derive(Clone, Copy, Debug)]
+pub enum HeapMember {
+    Static(Static),
+    Field(Field),
+}
+
+impl HeapMember {
+    pub fn address(self, heap: u64) -> u64 {
+        match self {
+            Self::Static(member) => member.address,
+            Self::Field(member) => heap.wrapping_add(member.offset),
+        }
+    }
+}
+
+impl Resolve for HeapMember {
+    fn lookup(db: &TypeDb, name: &str) -> Option<Self> {
+        Static::lookup(db, name).map(Self::Static).or_else(|| Field::lookup(db, name).map(Self::Field))
     }
 }
 

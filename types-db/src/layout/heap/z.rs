@@ -8,7 +8,7 @@ layout! {
         globals: Static = "XGlobalsForVMStructs::_instance_p" | "ZGlobalsForVMStructs::_instance_p",
         stale_mask: Field = "XGlobalsForVMStructs::_XAddressWeakBadMask" | "ZGlobalsForVMStructs::_ZAddressWeakBadMask",
         offset_mask: Option<Field> =
-            "XGlobalsForVMStructs::_XAddressOffsetMask" | "ZGlobalsForVMStructs::_ZAddressOffsetMask",
+            "XGlobalsForVMStructs::_XAddressOffsetMask" | "ZGlobalsForVMStructs::_ZAddressOffsetMask" in (17..),
         fixed_offset_mask: Const = "ZAddressOffsetMask",
         forwarding: ZSingleForwarding,
     }
@@ -30,7 +30,7 @@ layout! {
         kind: Field = "ZPage::_type",
         range: Field = "ZPage::_virtual",
         /// Where this is absent, a range has its end in the same place.
-        range_size: Option<Field> = "ZVirtualMemory::_size",
+        range_size: Option<Field> = "ZVirtualMemory::_size" in (25..),
         top: Field = "ZPage::_top",
     }
 

@@ -3,19 +3,16 @@
 use crate::{Const, Field, Layout, Missing, Resolve, Size, Static, TypeDb, Varint, layout};
 
 layout! {
+    /// What it takes to find the blob at an address.
     Code {
         heap: CodeHeap,
         blob: CodeBlob,
-        nmethod: NMethod,
-        debug: DebugInfo,
-        oop_maps: OopMaps,
         interpreter: Interpreter,
-        varint: Varint,
     }
 
     CodeHeap {
-        list: Option<Static> = "CodeCache::_heaps",
-        only: Option<Static> = "CodeCache::_heap",
+        list: Option<Static> = "CodeCache::_heaps" in (9..),
+        only: Option<Static> = "CodeCache::_heap" in (..=8),
         memory: Field = "CodeHeap::_memory",
         segment_map: Field = "CodeHeap::_segmap",
         log2_segment: Field = "CodeHeap::_log2_segment_size",
@@ -32,8 +29,8 @@ layout! {
         first_unused_segment: Field = "CodeHeap::_next_segment",
         free_list: Field = "CodeHeap::_freelist",
         next_free: Field = "FreeBlock::_link",
-        name: Option<Field> = "CodeHeap::_name",
-        times_full: Option<Field> = "CodeHeap::_full_count",
+        name: Option<Field> = "CodeHeap::_name" in (9..),
+        times_full: Option<Field> = "CodeHeap::_full_count" in (9..),
     }
 
     /// An entry in the list of the routines inside the `StubRoutines` blobs.
@@ -69,12 +66,21 @@ layout! {
         verified_entry: EntryPoint = "nmethod::_verified_entry_point" | "nmethod::_verified_entry_offset",
         osr_entry: Field = "nmethod::_osr_entry_point",
         stubs: Position = "nmethod::_stub_offset",
+    }
+
+    NMethodHandlers {
         exception_handler: Position = "nmethod::_exception_offset",
-        deopt_handler: Position =
-            "nmethod::_deopt_handler_offset" | "nmethod::_deopt_handler_begin" | "nmethod::_deoptimize_offset",
-        method_handle_deopt_handler: Option<Position> =
-            "nmethod::_deopt_mh_handler_offset" | "nmethod::_deopt_mh_handler_begin" | "nmethod::_deoptimize_mh_offset",
+        deopt_handler: Position = "nmethod::_deopt_handler_entry_offset"
+            | "nmethod::_deopt_handler_offset"
+            | "nmethod::_deopt_handler_begin"
+            | "nmethod::_deoptimize_offset",
+        method_handle_deopt_handler: Option<Position> = "nmethod::_deopt_mh_handler_offset"
+            | "nmethod::_deopt_mh_handler_begin"
+            | "nmethod::_deoptimize_mh_offset" in (..=25),
         original_pc: Field = "nmethod::_orig_pc_offset",
+    }
+
+    NMethodTables {
         scopes: Position = "nmethod::_scopes_data_begin" | "nmethod::_scopes_data_offset",
         pcs: Field = "nmethod::_scopes_pcs_offset",
         handlers: Field = "nmethod::_handler_table_offset",
@@ -111,11 +117,29 @@ layout! {
         flags: Field = "PcDesc::_flags",
         narrow_oop_location: Const = "Location::narrowoop",
         objects_encoding: ScopeObjectEncoding,
-        register_names: Static = "VMRegImpl::regName[0]",
-        first_stack_slot: Static = "VMRegImpl::stack0",
+        varint: Varint,
+    }
+
+    /// The bits of a `PcDesc`'s flags.
+    PcFlags {
+        reexecutes: Const = "PcDesc::PCDESC_reexecute",
+        is_method_handle_call: Option<Const> = "PcDesc::PCDESC_is_method_handle_invoke" in (..=25),
+        returns_oop: Const = "PcDesc::PCDESC_return_oop",
+        rethrows: Const = "PcDesc::PCDESC_rethrow_exception",
+    }
+
+    /// The numbers of the other types are the same in every release.
+    RelocationTypes {
+        barrier: Option<Const> = "relocInfo::barrier_type" in (21..),
+    }
+
+    RegisterNames {
+        table: Static = "VMRegImpl::regName[0]",
     }
 
     OopMaps {
+        first_stack_slot: Static = "VMRegImpl::stack0",
+        varint: Varint,
         set: OopMapSet,
         register_shift: Const = "OopMapValue::register_shift",
         oop: Const = "OopMapValue::oop_value",
@@ -148,6 +172,9 @@ layout! {
         queue: Static = "AbstractInterpreter::_code",
         buffer: Field = "StubQueue::_stub_buffer",
         limit: Field = "StubQueue::_buffer_limit",
+    }
+
+    Codelets {
         used: Field = "StubQueue::_queue_end",
         codelet: Size = "InterpreterCodelet",
         codelet_size: Field = "InterpreterCodelet::_size",
@@ -240,11 +267,17 @@ pub enum ScopeObjectEncoding {
     Plain,
     /// A byte after the id says whether it is only a candidate of a merge (JDK-8287061, JDK 22).
     WithRootFlag,
+    /// After the class comes a value that says whether a value object is null (JEP 401, JDK 28).
+    WithProperties,
 }
 
 impl Layout for ScopeObjectEncoding {
     fn resolve(db: &TypeDb) -> Result<Self, Missing> {
-        Ok(if db.release.is_at_least(22) { Self::WithRootFlag } else { Self::Plain })
+        Ok(match (db.type_info("ValueKlass"), db.release.is_at_least(22)) {
+            (Some(_), _) => Self::WithProperties,
+            (_, true) => Self::WithRootFlag,
+            _ => Self::Plain,
+        })
     }
 }
 
@@ -281,6 +314,7 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_code() {
-        resolves_everywhere!(Code, CodeHeapAccounts, StubCodeDesc);
+        resolves_everywhere!(Code, CodeHeapAccounts, StubCodeDesc, Codelets, RegisterNames);
+        resolves_everywhere!(NMethod, NMethodHandlers, NMethodTables, DebugInfo, PcFlags, OopMaps);
     }
 }

@@ -21,8 +21,8 @@ layout! {
         next: Field = "CompileTask::_next",
         previous: Field = "CompileTask::_prev",
         /// In nanoseconds since the VM started, as is the next.
-        queued_at: Option<Field> = "CompileTask::_time_queued",
-        started_at: Option<Field> = "CompileTask::_time_started",
+        queued_at: Option<Field> = "CompileTask::_time_queued" in (11..),
+        started_at: Option<Field> = "CompileTask::_time_started" in (11..),
     }
 }
 
@@ -49,8 +49,15 @@ impl Layout for MethodMarks {
         }
         // They left the access flags in JDK-8306851, JDK 21.
         let status = Field::any_of(db, &["Method::_flags._status"])?;
-        let dont_inline = Some((status, 0x1000));
-        Ok(Self { status, queued: 0x80, not_for_c2: 0x100, not_for_c1: 0x200, not_for_c2_osr: 0x400, dont_inline })
+        let bit = |name| Const::any_of(db, &[name]).map(|bit| bit.0 as u64);
+        Ok(Self {
+            status,
+            queued: bit("MethodFlags::_misc_queued_for_compilation")?,
+            not_for_c1: bit("MethodFlags::_misc_is_not_c1_compilable")?,
+            not_for_c2: bit("MethodFlags::_misc_is_not_c2_compilable")?,
+            not_for_c2_osr: bit("MethodFlags::_misc_is_not_c2_osr_compilable")?,
+            dont_inline: Some((status, bit("MethodFlags::_misc_dont_inline")?)),
+        })
     }
 }
 

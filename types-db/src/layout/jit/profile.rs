@@ -21,7 +21,7 @@ layout! {
         flags: Field = "DataLayout::_header._struct._flags",
         bci: Field = "DataLayout::_header._struct._bci",
         /// Without it, the trap state is the upper half of the flags.
-        traps: Option<Field> = "DataLayout::_header._struct._traps",
+        traps: Option<Field> = "DataLayout::_header._struct._traps" in (11..),
         cells: Field = "DataLayout::_cells[0]",
         receivers: ReceiverEncoding,
     }
@@ -33,7 +33,7 @@ layout! {
         profiled_invocations: Field = "MethodData::_invocation_counter",
         profiled_backedges: Field = "MethodData::_backedge_counter",
         /// A run of ones over the bits of a count, which shows where those start.
-        notify_mask: Option<Field> = "MethodData::_invoke_mask",
+        notify_mask: Option<Field> = "MethodData::_invoke_mask" in (11..),
         encoding: CounterEncoding,
     }
 }

@@ -10,6 +10,7 @@ layout! {
         stack_base: Field = "JavaThread::_stack_base",
         stack_size: Field = "JavaThread::_stack_size",
         state: Field = "JavaThread::_thread_state",
+        states: ThreadStates,
         anchor: Field = "JavaThread::_anchor",
         anchor_fields: Anchor,
         deoptimizing: Field = "JavaThread::_vframe_array_head",
@@ -17,11 +18,28 @@ layout! {
         waiting_monitor: Field = "JavaThread::_current_waiting_monitor",
         /// The class that a thread waits to see initialised is stored somewhere after this.
         exception_pc: Field = "JavaThread::_exception_pc",
-        virtual_thread: Option<Field> = "JavaThread::_vthread",
-        continuation_entry: Option<Field> = "JavaThread::_cont_entry",
+        virtual_thread: Option<Field> = "JavaThread::_vthread" in (21..),
+        continuation_entry: Option<Field> = "JavaThread::_cont_entry" in (21..),
         tid: Field = "OSThread::_thread_id",
-        os_state: Option<Field> = "OSThread::_state",
+        os_state: Option<Field> = "OSThread::_state" in (11..),
         name_of_vm_thread: Field = "NamedThread::_name",
+    }
+
+    /// The values of `JavaThread::_thread_state`, in rising order. Up to JDK 27 each is followed by a transition.
+    ThreadStates {
+        native: Const = "_thread_in_native",
+        vm: Const = "_thread_in_vm",
+        java: Const = "_thread_in_Java",
+        blocked: Const = "_thread_blocked",
+    }
+
+    ContinuationEntry {
+        size: Size = "ContinuationEntry",
+    }
+
+    /// The mark of the methods that stack traces leave out.
+    HiddenMethods {
+        flag: Const = "ConstMethodFlags::_misc_is_hidden",
     }
 
     /// Where a thread left Java code.
@@ -35,24 +53,23 @@ layout! {
         call_stub_return: Static = "StubRoutines::_call_stub_return_address",
         wrapper_anchor: Field = "JavaCallWrapper::_anchor",
         anchor: Anchor,
-        upcall_data: Option<Field> = "UpcallStub::_frame_data_offset",
+        upcall_data: Option<Field> = "UpcallStub::_frame_data_offset" in (25..),
         lock_record: Size = "BasicObjectLock",
         locked_object: Field = "BasicObjectLock::_obj",
         interpreter: InterpreterFrame,
-        hidden_method: Option<Const> = "ConstMethodFlags::_misc_is_hidden",
     }
 
     Monitor {
         object: Field = "ObjectMonitor::_object",
         owner: Field = "ObjectMonitor::_owner",
-        stack_locker: Option<Field> = "ObjectMonitor::_stack_locker",
+        stack_locker: Option<Field> = "ObjectMonitor::_stack_locker" in (24..=25),
         encoding: MonitorEncoding,
     }
 
     LockStack {
-        in_thread: Field = "JavaThread::_lock_stack",
-        top: Field = "LockStack::_top",
-        first: Field = "LockStack::_base[0]",
+        in_thread: Option<Field> = "JavaThread::_lock_stack" in (21..),
+        top: Option<Field> = "LockStack::_top" in (21..),
+        first: Option<Field> = "LockStack::_base[0]" in (21..),
     }
 
     ClassInitialization {
@@ -98,7 +115,7 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_threads() {
-        resolves_everywhere!(JavaThread, Frames, Monitor, ClassInitialization);
+        resolves_everywhere!(JavaThread, Frames, Monitor, LockStack, ClassInitialization);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Reads the graph under one pause, in two passes: the first numbers the objects, and the second lists their edges.
 //! No copy of the heap is made, since that would be larger than the graph.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -187,20 +188,21 @@ fn describe(probe: &Probe<'_>, roots: &Roots, root: &Root) -> GcRoot {
 }
 
 /// Names by offset. A class that has been unloaded meanwhile has none.
-fn instance_fields(probe: &Probe<'_>, classes: &[Klass]) -> FxHashMap<u32, String> {
+fn instance_fields(probe: &Probe<'_>, classes: &[Klass]) -> BTreeMap<u32, String> {
     let fields: Vec<_> = classes.iter().filter_map(|klass| klass.fields(probe).ok()).collect();
     let chosen = fields.iter().flat_map(|fields| fields.iter()).filter(|field| !field.is_static());
     chosen.map(|field| (field.info.offset, field.name.clone())).collect()
 }
 
 fn class_node(probe: &Probe<'_>, roots: &Roots, objects: &ObjectSet, class: &Arc<Class>) -> Result<ClassNode> {
-    let mut names = instance_fields(probe, &class.klass.lineage(probe).unwrap_or_default());
+    let names = instance_fields(probe, &class.klass.lineage(probe).unwrap_or_default());
     let mirror = roots.links.mirror_held_by_instances(class.klass).and_then(|mirror| objects.id_of(mirror));
     Ok(ClassNode {
         name: class_name(probe, class)?,
         loader: roots.links.classes.get(&class.klass).map_or(Addr::NULL, |loaded| loaded.loader),
         kind: class.kind,
-        fields: class.references.iter().map(|offset| names.remove(offset)).collect(),
+        // A reference inside a value object that lies in place goes by the field that it lies in.
+        fields: class.references.iter().map(|offset| Some(names.range(..=offset).next_back()?.1.clone())).collect(),
         referent: class.referent,
         mirror: mirror.unwrap_or(NONE),
     })

@@ -203,7 +203,9 @@ impl Graph {
             (Some(name), Kind::Mirror) => format!("<{}>", known(name)),
             (Some(name), _) => known(name),
             (None, _) if class.referent.is_some() => "referent".to_owned(),
-            (None, Kind::Array { .. }) => format!("[{slot}]"),
+            (None, Kind::Array { references_within, .. }) => {
+                format!("[{}]", slot / usize::from(references_within.max(1)))
+            }
             (None, Kind::StackChunk) => "<stack>".to_owned(),
             (None, Kind::Instance) => "<defined>".to_owned(),
             (None, Kind::Mirror) => self

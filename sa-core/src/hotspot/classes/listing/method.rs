@@ -1,5 +1,7 @@
 //! Lists a method.
 
+use types_db::layout::meta::MethodFrame;
+
 use super::{Names, annotations, java, stack_map};
 use crate::Result;
 use crate::hotspot::Probe;
@@ -24,7 +26,7 @@ pub fn matching(probe: &Probe<'_>, typed: &str) -> Result<Methods> {
 
 pub(super) fn list(names: Names<'_, '_>, parts: &MethodParts) -> Result<MethodDefinition> {
     let (probe, method) = (names.probe, parts.method);
-    let (layout, name) = (&probe.meta()?.method, method.name(probe)?);
+    let name = method.name(probe)?;
     let (class, throws) = (name.holder.name(probe)?, names.all(&parts.tables.checked_exceptions)?);
     let parameter = |&[name, access]: &[u16; 2]| {
         Ok(MethodParameter { name: names.optional(name)?, flags: java::FIELD.names(access) })
@@ -36,8 +38,8 @@ pub(super) fn list(names: Names<'_, '_>, parts: &MethodParts) -> Result<MethodDe
         class,
         flags: java::METHOD.names(parts.access),
         address: method.0,
-        profiled: !probe.get_ptr(method.0, layout.profile)?.is_null(),
-        compiled: !probe.get_ptr(method.0, layout.code)?.is_null(),
+        profiled: method.profile(probe)?.is_some(),
+        compiled: method.code_blob(probe)?.is_some(),
         throws,
         parameters: parts.tables.parameters.iter().flatten().map(parameter).collect::<Result<_>>()?,
         attributes: names.attributes(&parts.common)?,
@@ -65,7 +67,8 @@ fn code(names: Names<'_, '_>, parts: &MethodParts) -> Result<MethodCode> {
     Ok(MethodCode {
         max_stack: parts.max_stack,
         max_locals: parts.max_locals,
-        argument_slots: probe.get(parts.method.const_method(probe)?, probe.meta()?.method.parameter_slots)? as u16,
+        argument_slots: probe.get(parts.method.const_method(probe)?, probe.layout::<MethodFrame>()?.parameter_slots)?
+            as u16,
         instructions: Instructions::new(&parts.code).map(|it| instruction(names, &it)).collect::<Result<_>>()?,
         exception_table: handlers.collect::<Result<_>>()?,
         lines: parts.lines.iter().map(|start| LineNumber { bci: start.bci, line: start.line }).collect(),

@@ -1,6 +1,6 @@
 //! JNI's global handles, and the VM's own.
 
-use types_db::layout::heap::RootStyle;
+use types_db::layout::heap::{OopStorage, RootStyle};
 
 use super::Finder;
 use crate::hotspot::Probe;
@@ -8,11 +8,6 @@ use crate::hotspot::gc::walk::set_bits;
 use crate::report::RootKind;
 use crate::{Addr, Error, Result};
 
-// No table describes an `OopStorage`. A block names its owner, which checks these offsets.
-const STORAGE_BLOCKS: u64 = 8;
-const ARRAY_COUNT: u64 = 8;
-const ARRAY_BLOCKS: u64 = 24;
-const BLOCK_SLOTS: u64 = 64;
 const MAX_STORAGES: i64 = 32;
 const SLOTS_IN_JNI_BLOCK: u64 = 32;
 /// libjvm.so has about 2 MB of variables.
@@ -59,16 +54,17 @@ impl Finder<'_, '_> {
         Ok(())
     }
 
+    /// No table describes an `OopStorage`. A block names its owner, which checks the inferred offsets.
     fn storage(&mut self, kind: RootKind, storage: Addr) -> Result<()> {
-        let probe = self.probe;
-        let array = probe.pointer(storage.plus(STORAGE_BLOCKS))?;
-        for block in probe.pointers(array.plus(ARRAY_BLOCKS), probe.u64(array.plus(ARRAY_COUNT))?)? {
-            let words = probe.pointers(block, BLOCK_SLOTS + 2)?;
-            let (slots, in_use) = match words.split_last_chunk() {
-                Some((slots, [in_use, owner])) if *owner == storage => (slots, in_use.0),
-                _ => return Err(Error::corrupt("a block of handles", block)),
-            };
-            set_bits([in_use]).filter_map(|index| slots.get(index as usize)).for_each(|slot| self.add(kind, slot.0));
+        let (probe, layout) = (self.probe, self.probe.layout::<OopStorage>()?);
+        let array = probe.get_ptr(storage, layout.blocks)?;
+        for block in probe.pointers(array.plus(layout.array_header.0), probe.get(array, layout.block_count)?)? {
+            if probe.get_ptr(block, layout.owner)? != storage {
+                return Err(Error::corrupt("a block of handles", block));
+            }
+            for slot in set_bits([probe.get(block, layout.used_slots)?]) {
+                self.add(kind, probe.u64(block.index(slot, 8))?);
+            }
         }
         Ok(())
     }
@@ -90,11 +86,11 @@ fn variables(probe: &Probe<'_>, known: Addr) -> Result<Vec<Addr>> {
 
 /// The array of all storages is no exported variable. It is where JNI's storage has others beside it.
 fn strong_storages(probe: &Probe<'_>, known: Addr, jni: Addr) -> Result<StorageSet> {
-    let words = variables(probe, known)?;
+    let (words, layout) = (variables(probe, known)?, probe.layout::<OopStorage>()?);
     let name = |storage: Addr| {
         let name = probe.c_string(probe.pointer(storage).ok()?).ok()?;
-        let array = probe.pointer(storage.plus(STORAGE_BLOCKS)).ok()?;
-        let is_sound = probe.u64(array.plus(ARRAY_COUNT)).ok()? <= probe.u64(array).ok()?;
+        let array = probe.get_ptr(storage, layout.blocks).ok()?;
+        let is_sound = probe.get(array, layout.block_count).ok()? <= probe.u64(array).ok()?;
         (is_sound && name.len() > 4 && name.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')).then_some(name)
     };
     for at in (0..).zip(&words).filter(|(_, word)| **word == jni).map(|(at, _)| at) {

@@ -2,6 +2,7 @@
 //! classes, for as long as something refers to it, to one of its classes, or to an instance of one.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use types_db::layout::heap::HandleChunk;
 
 use super::Finder;
 use crate::hotspot::gc::classes::slot_of;
@@ -11,8 +12,6 @@ use crate::report::RootKind;
 use crate::{Addr, Error, Result};
 
 const PERMANENT_LOADERS: [&str; 2] = ["jdk.internal.loader.ClassLoaders$", "sun.misc.Launcher$"];
-// A chunk of a loader's handles has this many, then their count, then the next chunk.
-const SLOTS_IN_CHUNK: u64 = 32;
 const FILTER_BITS: u32 = 20;
 
 #[derive(Clone, Copy)]
@@ -77,11 +76,10 @@ impl Finder<'_, '_> {
         let Some(handles) = self.layout.loader_handles else { return Ok(()) };
         for (data, owner) in owners {
             self.source(format_args!("the class loader at {data}"), |finder| {
-                let (probe, next) = (finder.probe, types_db::Field { offset: 8 * SLOTS_IN_CHUNK + 8, ..handles });
-                for chunk in probe.list("a loader's handles", probe.get_ptr(data, handles)?, next) {
+                let (probe, layout) = (finder.probe, finder.probe.layout::<HandleChunk>()?);
+                for chunk in probe.list("a loader's handles", probe.get_ptr(data, handles)?, layout.next) {
                     let chunk = chunk?;
-                    let used =
-                        Some(u64::from(probe.u32(chunk.index(SLOTS_IN_CHUNK, 8))?)).filter(|it| *it <= SLOTS_IN_CHUNK);
+                    let used = Some(probe.get(chunk, layout.used)?).filter(|used| *used <= layout.used.offset / 8);
                     for slot in probe.pointers(chunk, used.ok_or(Error::corrupt("a loader's handles", chunk))?)? {
                         let object = finder.resolver.wide(slot.0);
                         if !object.is_null() && !placed.contains(&object) {

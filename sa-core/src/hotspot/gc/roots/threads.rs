@@ -137,7 +137,7 @@ impl Finder<'_, '_> {
             if let Activation::Compiled(site) = &frame.activation
                 && seen_code.insert(site.debug.nmethod.blob.addr)
             {
-                for slot in site.debug.nmethod.oop_slots() {
+                for slot in site.debug.nmethod.sections(probe)?.oop_slots() {
                     self.guess_wide(RootKind::Code, probe.u64(slot)?);
                 }
             }
