@@ -8,7 +8,7 @@ const HOSTILE: &str = "=1+1,\"\u{1b}]0\u{7}\u{9b}31m\r\n\u{202e}\0\u{7f}&é😀"
 
 fn hostile_jvm(jdk: &Jdk) -> Jvm {
     let encoded: String = HOSTILE.bytes().map(|byte| format!("%{byte:02x}")).collect();
-    showcase(jdk).flags("-XX:ErrorFile==1+1\u{1b}[2J").arg(encoded).start()
+    showcase(jdk).flags("-XX:ErrorFile==1+1\u{1b}[2J").arg(encoded).start_and_settle()
 }
 
 fn every_view_answers_in_every_format(jdk: &Jdk) {
@@ -17,7 +17,8 @@ fn every_view_answers_in_every_format(jdk: &Jdk) {
         for command in commands(target) {
             for format in ["json", "text", "csv"] {
                 let dir = scratch_dir();
-                let outcome = target.rsa(&command).args(["--format", format]).current_dir(&dir).run();
+                let outcome =
+                    target.rsa(&command).args(["--max-pause", "1h", "--format", format]).current_dir(&dir).run();
                 if let Err(fault) = check(&outcome, &command, format, target.is_live()) {
                     faults.push(format!("{fault}: {outcome}"));
                     break;

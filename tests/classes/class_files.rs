@@ -6,6 +6,9 @@ use std::path::Path;
 use super::javap::{self, paths, write_command};
 use crate::support::*;
 
+/// C2 would take most of the time of an application's short run, and changes no class.
+const WITHOUT_C2: &str = "-XX:TieredStopAtLevel=1";
+
 /// The original's attributes come in another order, so each member's lines are compared as a set.
 fn assert_equal_in_full(jdk: &Jdk, target: &dyn Target, fixture: &str, loader: &str) {
     let directory = scratch_dir();
@@ -38,7 +41,7 @@ on_each_jdk_if_asked!(since 17: records_and_sealed_classes_equal_the_original);
 fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
     let (Some(application), Some(jar)) = (jdk.application(), jdk.application_jar()) else { return };
     let (directory, pattern) = (scratch_dir(), format!("{}*", jdk.application_package()));
-    let jvm = application.start();
+    let jvm = application.flags(WITHOUT_C2).start();
     jvm.ask("pause");
     let report = jvm.json(&write_command(&pattern, directory.path()));
     let loaded = jvm.json(&format!("classes '{pattern}'"));
@@ -54,7 +57,8 @@ fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
 
     // The jar stays on the path, behind the files, for its resources.
     let main = if jdk.release == 8 { "BuildServer" } else { "Bank" };
-    let again = jdk.fixture(main).class_path(directory.path()).class_path(jar).flags("-Xverify:all").start();
+    let again =
+        jdk.fixture(main).class_path(directory.path()).class_path(jar).flags("-Xverify:all").flags(WITHOUT_C2).start();
     assert_eq!(again.ask("audit"), "true");
     let reloaded = again.json_maybe_partial(&format!("classes '{pattern}'"));
     let sources = reloaded["classes"].items().iter().filter(|class| names.contains(class["name"].string()));
@@ -66,7 +70,10 @@ on_each_jdk_if_asked!(an_application_runs_from_its_written_classes);
 /// Without verification the VM drops every stack map, and loads fewer of the classes that computing them needs.
 fn unverified_classes_get_stack_maps(jdk: &Jdk) {
     let (Some(application), Some(jar)) = (jdk.application(), jdk.application_jar()) else { return };
-    let jvm = application.flags("-Xshare:off -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote").start();
+    let jvm = application
+        .flags("-Xshare:off -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
+        .flags(WITHOUT_C2)
+        .start();
     jvm.ask("pause");
     let equals = jvm.json("method java.lang.String::equals");
     assert!(equals["methods"][0]["code"]["stack_map"].items().is_empty());
@@ -78,7 +85,7 @@ fn unverified_classes_get_stack_maps(jdk: &Jdk) {
     let main = if jdk.release == 8 { "BuildServer" } else { "Bank" };
     let again =
         jdk.fixture(main).class_path(own).class_path(jar).flags(&format!("-Xverify:all '{patch}{}'", boot.display()));
-    assert_eq!(again.start().ask("audit"), "true");
+    assert_eq!(again.flags(WITHOUT_C2).start().ask("audit"), "true");
 }
 // Later releases keep their stack maps.
 on_each_jdk_if_asked!(only [8, 11, 17]: unverified_classes_get_stack_maps);

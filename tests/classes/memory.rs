@@ -87,6 +87,7 @@ fn native_memory_equals_jcmds(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").small().flags("-Xint -XX:+UseSerialGC -XX:NativeMemoryTracking=summary").start();
     jvm.jcmd("VM.native_memory summary");
     let summary = jvm.jcmd("VM.native_memory summary scale=KB");
+    jvm.settle();
     jvm.live_then_core(|target| {
         let report = target.json("nmt");
         for name in ["Java Heap", "Class", "Code", "GC", "Symbol"] {

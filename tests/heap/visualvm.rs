@@ -17,5 +17,6 @@ pub fn read_with(program: &str, dump: &Path) -> Option<Run> {
         skip("reading dumps, for want of JDK 11 or later and VisualVM (install it, or set RSA_VISUALVM_HEAP_JAR)");
         return None;
     };
-    Some(jdk.tool("java").arg("-cp").arg(jar).arg(fixtures_dir().join("outside").join(program)).arg(dump))
+    let java = jdk.tool("java").line("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    Some(java.arg("-cp").arg(jar).arg(fixtures_dir().join("outside").join(program)).arg(dump))
 }

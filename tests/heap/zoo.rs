@@ -16,7 +16,7 @@ pub fn concurrent_collectors(jdk: &Jdk) -> Vec<&'static str> {
     all.extend((jdk.release <= 11).then_some("-XX:+UseConcMarkSweepGC"));
     all.extend((jdk.release >= 11).then_some("-XX:+UseZGC"));
     all.extend((jdk.release == 21).then_some("-XX:+UseZGC -XX:+ZGenerational"));
-    if jdk.release >= 17 && jdk.accepts("-XX:+UseShenandoahGC") {
+    if jdk.release >= 17 && jdk.shenandoah().is_some() {
         all.push("-XX:+UseShenandoahGC");
         all.extend((jdk.release >= 25).then_some("-XX:+UseShenandoahGC -XX:ShenandoahGCMode=generational"));
     }
@@ -27,7 +27,7 @@ pub fn start(jdk: &Jdk, flags: &str) -> Jvm {
     println!("with {flags}");
     // Soft references are kept for as long as there is room.
     let always = "-XX:+UnlockExperimentalVMOptions -XX:SoftRefLRUPolicyMSPerMB=100000000";
-    jdk.fixture("Zoo").flags(always).flags(flags).start()
+    jdk.fixture("Zoo").flags(always).flags(flags).start_and_settle()
 }
 
 fn is_kept(class: &str) -> bool {

@@ -9,6 +9,7 @@ fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
     let flags = "-XX:CompileCommand=exclude,Profiled::trap -XX:CompileCommand=exclude,Profiled::bulky -XX:+CITime";
     let jvm = heated(jdk, flags);
     jvm.ask("trap 6");
+    jvm.settle();
     jvm.live_then_core(|target| {
         let jit = target.json("jit");
         let first = &jit["deoptimizations"][0];
@@ -70,6 +71,7 @@ fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
     let jvm = heated(jdk, "-XX:+UseSerialGC");
     jvm.ask("trap 2");
     jvm.ask("gc");
+    jvm.settle();
     let report = jvm.json("events");
     jvm.signal(Signal::SIGILL);
     let crash_log = jvm.dir().join(format!("hs_err_pid{}.log", jvm.pid));

@@ -81,7 +81,7 @@ fn every_blob_of_an_application_decodes(jdk: &Jdk) {
     let Some(application) = jdk.application() else { return };
     let jvm = application.start();
     jvm.ask("pause");
-    wait_until("the compilers to rest", || jvm.json_maybe_partial("queue")["active"].items().is_empty());
+    jvm.settle();
     jvm.stop();
     let cache = jvm.json("codecache");
     let blobs: Vec<_> = cache["blobs"].items().iter().filter(|blob| blob["compile_id"].is_number()).collect();
@@ -150,10 +150,10 @@ on_one_jdk!(a_bytecode_is_followed_by_its_profile_and_its_code);
 
 fn a_comparison_keeps_the_shares_of_samples(jdk: &Jdk) {
     let jvm = heated(jdk, "");
+    jvm.ask("spin");
     let sampled =
         |code: &Value| code["instructions"].items().iter().filter_map(|it| it["samples"].as_u64()).sum::<u64>();
     let report = wait_for_some("a sample in the method", || {
-        (0..1000).for_each(|_| jvm.send("heat"));
         let command = rsa("diff disasm").arg(jvm.argument()).arg(jvm.argument());
         let report = command.line("Profiled::total --profile 1s --format json").run().exits_with_one_of(&[0, 3]).json();
         (sampled(&report["right"]) > 0).then_some(report)

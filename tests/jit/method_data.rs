@@ -1,5 +1,7 @@
 //! `mdo` and `sites` against what the fixture did, and against the JDK's `printmdo`.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 use serde_json::json;
 
@@ -144,10 +146,12 @@ fn profiles_equal_printmdo(jdk: &Jdk) {
     }
     let jvm = heated(jdk, "");
     jvm.ask("profile");
+    jvm.ask("crowd 8");
     jvm.ask("trap 2");
+    jvm.settle();
     let printed = jvm.clhsdb("printmdo -a");
     let report = jvm.json("mdo *::*");
-    let mut compared = 0;
+    let (mut own_records, mut own_kinds) = (0, BTreeSet::new());
     for profile in report["methods"].items().iter().filter(|it| !it["address"].is_null()) {
         let start = format!("MethodData {:#018x} ", super::hex(profile["address"].string()));
         let (_, rest) = printed.split_once(&start).unwrap_or_else(|| panic!("{start} is not in:\n{printed}"));
@@ -157,8 +161,14 @@ fn profiles_equal_printmdo(jdk: &Jdk) {
         let mut theirs = printed_numbers(own);
         theirs.retain(|(_, _, kind, _)| !["BitData", "ArgInfoData", "ParametersTypeData"].contains(&kind.as_str()));
         assert_eq!(ours, theirs, "{}\n{own}", profile["method"]);
-        compared += ours.len();
+        if profile["method"].string().starts_with("Profiled") {
+            own_records += ours.len();
+            own_kinds.extend(ours.into_iter().map(|(_, _, kind, _)| kind));
+        }
     }
-    assert!(compared > 100, "only {compared} records");
+    // Which of the JDK's own methods get a profile changes with each update, so only the fixture's are counted on.
+    assert!(own_records > 100, "only {own_records} records");
+    let kinds = ["BranchData", "CounterData", "JumpData", "MultiBranchData", "ReceiverTypeData", "VirtualCallData"];
+    assert_eq!(Vec::from_iter(own_kinds), kinds);
 }
 on_each_jdk!(only [17]: profiles_equal_printmdo);

@@ -16,6 +16,7 @@ fn heated(jdk: &Jdk, flags: &str) -> Jvm {
     let jvm = jdk.fixture("Profiled").flags("-Xbatch -XX:CompileCommand=quiet").flags(flags);
     let jvm = jvm.flags("-XX:CompileCommand=dontinline,Profiled::total").start();
     jvm.ask("heat");
+    jvm.settle();
     jvm
 }
 

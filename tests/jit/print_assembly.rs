@@ -105,6 +105,7 @@ fn annotations_equal_print_assembly(jdk: &Jdk) {
         for listing in &listings {
             let header = headers.captures(listing).unwrap();
             let code = target.json(&format!("disasm {}", &header[1]));
+            assert!(sections.captures_iter(listing).any(|it| &it[1] == "main code"), "{listing:.1000}");
             for section in sections
                 .captures_iter(listing)
                 .filter(|it| ["main code", "scopes pcs", "nul chk table"].contains(&&it[1]))

@@ -1,7 +1,8 @@
-//! `queue` against a backlog that stands still, because the C2 thread is held in mid-compilation.
+//! `queue` against a backlog that stands still, because the compilers are held in mid-compilation.
 
-use std::time::{Duration, Instant};
+use std::fs;
 
+use nix::libc;
 use nix::sys::ptrace;
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
@@ -9,7 +10,10 @@ use regex::Regex;
 
 use crate::support::*;
 
-const PATIENCE_WITH_A_LOCK: Duration = Duration::from_secs(20);
+const C2_AT_WORK: &str = "total";
+const FOR_C2: [&str; 4] = ["fickle", "branch", "loop", "anyShape"];
+const C1_AT_WORK: &str = "bulky";
+const FOR_C1: [&str; 2] = ["choose", "cast"];
 
 /// One thread of a fixture, stopped while the others run.
 struct Held(Pid);
@@ -22,6 +26,18 @@ impl Held {
         waitpid(tid, Some(WaitPidFlag::__WALL)).unwrap();
         Self(tid)
     }
+
+    fn is_asleep(&self) -> bool {
+        let call = fs::read_to_string(format!("/proc/{}/syscall", self.0)).unwrap();
+        [libc::SYS_futex, libc::SYS_restart_syscall].iter().any(|number| call.starts_with(&format!("{number} ")))
+    }
+
+    fn step(&self, instructions: usize) {
+        for _ in 0..instructions {
+            ptrace::step(self.0, None).unwrap();
+            waitpid(self.0, Some(WaitPidFlag::__WALL)).unwrap();
+        }
+    }
 }
 
 impl Drop for Held {
@@ -30,67 +46,77 @@ impl Drop for Held {
     }
 }
 
-/// False if the held thread has a lock that the JVM needs, which then takes another try.
-fn gets_through(jvm: &Jvm, commands: &[&str]) -> bool {
-    commands.iter().chain(&["gc", "echo through"]).for_each(|command| jvm.send(command));
-    let start = Instant::now();
-    let is_through = || jvm.output().contains("echo through: through");
-    wait_until("an answer", || is_through() || start.elapsed() > PATIENCE_WITH_A_LOCK);
-    is_through()
+fn enqueue(jvm: &Jvm, compiler: &str, methods: &[&str]) {
+    methods.iter().for_each(|method| drop(jvm.ask(&format!("{compiler} {method}"))));
 }
 
-/// The report once only C2 has work, unless the held thread has a lock that C1 needs.
-fn after_c1(jvm: &Jvm) -> Option<Value> {
-    let start = Instant::now();
-    wait_for_some("C1 to finish", || {
-        let report = jvm.json_maybe_partial("queue");
-        let is_done = report["queues"][0]["tasks"].items().is_empty() && report["active"].items().len() == 1;
-        (is_done || start.elapsed() > PATIENCE_WITH_A_LOCK).then(|| is_done.then_some(report))
-    })
+fn hold_both_compilers(jvm: &Jvm) {
+    jvm.ask("hold");
+    enqueue(jvm, "c1", &[C1_AT_WORK]);
+    enqueue(jvm, "c2", &[C2_AT_WORK]);
+    jvm.settle();
+    enqueue(jvm, "c1", &FOR_C1);
+    enqueue(jvm, "c2", &FOR_C2);
+    jvm.settle();
 }
 
+/// JDK 8 cannot hold its own compilers. So C2 is caught asleep, when it has no lock, and led into its task by steps.
+///
 /// The thread must be let go before the JVM is ended, which would otherwise wait for us as we wait for it.
-fn with_backlog(jdk: &Jdk) -> Option<(Jvm, Held)> {
-    // By default a long queue raises the thresholds.
-    let flags = "-XX:CICompilerCount=2 -XX:Tier3DelayOn=9999 -XX:Tier4LoadFeedback=9999";
-    let jvm = jdk.fixture("Profiled").flags(flags).small().start();
-    jvm.jcmd("VM.version");
+fn hold_c2_from_outside(jvm: &Jvm) -> Held {
     let c2 = || jvm.json_maybe_partial("queue")["threads"].row("compiler", "C2").clone();
     let tid = c2()["tid"].number();
-    jvm.send("flood");
-    let mut tries = (0..200).map(|_| Held::new(tid));
-    let held = tries.find(|_| c2()["compile_id"].is_number())?;
-    if gets_through(&jvm, &["heat", "heat", "heat", "trap 1"]) && after_c1(&jvm).is_some() {
-        Some((jvm, held))
-    } else {
-        None
-    }
+    let held = wait_for_some("C2 to be caught asleep", || Some(Held::new(tid)).filter(Held::is_asleep));
+    enqueue(jvm, "c2", &[C2_AT_WORK]);
+    // Of methods that have never run, it takes the first.
+    enqueue(jvm, "c2", &FOR_C2);
+    wait_until("C2 to take a task", || {
+        held.step(5000);
+        c2()["compile_id"].is_number()
+    });
+    held
 }
 
 fn ids(tasks: &Value) -> Vec<u64> {
     tasks.items().iter().map(|task| task["compile_id"].number()).collect()
 }
 
+/// Asserts one compiler's thread and queue, and gives the id, level and method of each task.
+#[track_caller]
+fn assert_backlog(report: &Value, compiler: &str, at_work: &str, waiting: &[&str]) -> Vec<(u64, u64, String)> {
+    let active = report["active"].row("thread", format!("{compiler} CompilerThread0"));
+    let tasks = [active].into_iter().chain(report["queues"].row("compiler", compiler)["tasks"].items());
+    let tasks: Vec<_> =
+        tasks.map(|it| (it["compile_id"].number(), it["level"].number(), it["method"].string().to_owned())).collect();
+    let level = if compiler == "C1" { 3 } else { 4 };
+    let expected = [&at_work].into_iter().chain(waiting).map(|name| (level, format!("Profiled::{name}")));
+    assert!(tasks.is_sorted() && tasks.iter().map(|it| (it.1, it.2.clone())).eq(expected), "{report}");
+    tasks
+}
+
 fn a_backlog_equals_the_jvms_own_list(jdk: &Jdk) {
-    let (jvm, held) = (0..20).find_map(|_| with_backlog(jdk)).expect("a backlog");
-    let printed = (jdk.release > 8).then(|| jvm.jcmd("Compiler.queue")).map(|_| jvm.jcmd("Compiler.queue"));
-    let live = after_c1(&jvm).expect("C1 to finish");
+    let jvm = jdk.backlog();
+    let held = (jdk.release == 8).then(|| hold_c2_from_outside(&jvm));
+    if held.is_none() {
+        hold_both_compilers(&jvm);
+    }
+    let live = jvm.json("queue");
     let waiting = &live["queues"].row("compiler", "C2")["tasks"];
-    assert_eq!(waiting.row("method", "Profiled::fickle")["level"], 4);
-    assert!(ids(waiting).is_sorted() && live["warnings"].items().is_empty(), "{live}");
-    assert_eq!(live["active"][0]["thread"], "C2 CompilerThread0");
+    let mut ours = assert_backlog(&live, "C2", C2_AT_WORK, &FOR_C2);
     assert_eq!(waiting[0]["seconds"].is_number(), jdk.release > 8);
-    if let Some(printed) = printed {
-        let task = Regex::new(r"(\d+) [ %s!bn]+ 4 +(\S+)").unwrap();
-        let theirs: Vec<_> =
-            task.captures_iter(&printed).map(|it| (it[1].parse().unwrap(), it[2].to_owned())).collect();
-        let tasks = live["active"].items().iter().chain(waiting.items());
-        let ours: Vec<_> = tasks.map(|it| (it["compile_id"].number(), it["method"].string().to_owned())).collect();
+    if jdk.release > 8 {
+        ours.extend(assert_backlog(&live, "C1", C1_AT_WORK, &FOR_C1));
+        let (printed, task) = (jvm.jcmd("Compiler.queue"), Regex::new(r"(\d+) [ %s!bn]+ ([1-4]) +(\S+)").unwrap());
+        let theirs = task.captures_iter(&printed);
+        let mut theirs: Vec<_> =
+            theirs.map(|it| (it[1].parse().unwrap(), it[2].parse().unwrap(), it[3].to_owned())).collect();
+        ours.sort();
+        theirs.sort();
         assert_eq!(ours, theirs, "{printed}");
     }
     assert!(jvm.text("queue").contains("Profiled::fickle"));
 
-    // The held thread takes the pending stop as soon as it is let go.
+    // A held thread takes the pending stop as soon as it is let go.
     jvm.signal(Signal::SIGSTOP);
     let is_stopped = |state: &String| state.starts_with(['T', 't']);
     wait_until("the JVM to stop", || jvm.thread_status("State").iter().all(is_stopped));

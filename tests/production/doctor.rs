@@ -8,7 +8,12 @@ on_one_jdk!(a_full_code_cache, a_healthy_application, a_crash, no_compiler, a_co
 
 fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
     let jvm = jdk.fixture("Ailments").flags(flags).start();
-    jvm.send(ailment);
+    // A JVM that hangs or dies of its ailment may never answer.
+    if ailment == "safepoint" || flags.contains("Crash") {
+        jvm.send(ailment);
+    } else {
+        jvm.ask(ailment);
+    }
     jvm
 }
 
@@ -28,28 +33,36 @@ fn assert_finds(target: &dyn Target, kind: &str, subject: &str) -> Value {
     finding
 }
 
+/// An examination that fails finds nothing too, so the report must be whole.
 #[track_caller]
-fn assert_healthy(target: &dyn Target) {
-    assert_eq!(target.json_maybe_partial("doctor")["findings"], Value::Array(Vec::new()));
+fn assert_healthy(jvm: &Jvm) {
+    jvm.settle();
+    assert_eq!(jvm.json("doctor")["findings"], Value::Array(Vec::new()));
 }
 
 fn a_healthy_jvm(jdk: &Jdk) {
     for collector in ["Serial", "G1"] {
-        let jvm = jdk.fixture("Ailments").flags(&format!("-Xmx64m -XX:+Use{collector}GC")).start();
-        jvm.ask("litter");
-        assert_healthy(&jvm);
+        // On a busy machine G1 would shrink eden, and collect often enough to be thrashing.
+        assert_healthy(&ailing(jdk, &format!("-Xmx64m -Xmn24m -XX:+Use{collector}GC"), "litter"));
     }
 }
 
 fn a_healthy_application(jdk: &Jdk) {
-    if let Some(application) = jdk.application() {
-        assert_healthy(&application.start());
-    }
+    let Some(jvm) = jdk.application().map(Launch::start) else { return };
+    // The compilers catch up first: on a busy machine they really are far behind.
+    jvm.ask("pause");
+    assert_healthy(&jvm);
+    jvm.ask("resume");
+    // A row may be torn while it works, but no examination may fail.
+    let report = jvm.json_maybe_partial("doctor");
+    assert!(report["findings"].items().is_empty(), "{report}");
+    assert!(!report["warnings"].to_string().contains("could not be examined"), "{report}");
 }
 
 fn a_deadlock_and_a_convoy(jdk: &Jdk) {
     let jvm = ailing(jdk, "", "convoy");
     jvm.ask("deadlock");
+    jvm.settle();
     jvm.live_then_core(|target| {
         assert_finds(target, "deadlock", "left");
         assert_finds(target, "lock-convoy", "19 threads queue for one java.util.ArrayList");
@@ -89,11 +102,13 @@ fn no_compiler(jdk: &Jdk) {
 }
 
 fn a_compiler_far_behind(jdk: &Jdk) {
-    let Some(application) = jdk.application() else { return };
-    // One compiler thread, every method hot at once, and no stale task dropped.
-    let flags =
-        "-XX:-TieredCompilation -XX:CICompilerCount=1 -XX:CompileThreshold=2 -XX:TieredCompileTaskTimeout=1000000";
-    assert_finds(&application.flags(flags).start(), "compiler-behind", "methods wait for C2");
+    if jdk.release == 8 {
+        return skip("the test of a compiler that is far behind, since JDK 8 cannot hold its compilers");
+    }
+    let jvm = jdk.backlog();
+    jvm.ask("hold");
+    jvm.ask("crowd 2001");
+    assert_finds(&jvm, "compiler-behind", "methods wait for C2");
 }
 
 fn a_deoptimization_loop(jdk: &Jdk) {

@@ -81,7 +81,7 @@ fn first_difference(path: String, a: &Value, b: &Value) -> Option<String> {
 
 fn a_stopped_jvm_its_core_and_its_snapshots_agree(jdk: &Jdk) {
     let (copy, folder) = (JdkCopy::of(jdk), scratch_dir());
-    let jvm = copy.launch(showcase(jdk)).start();
+    let jvm = copy.launch(showcase(jdk)).start_and_settle();
     jvm.stop();
     let is_of_one_instant = |command: &String| !measures_over_time(command) && !command.starts_with("snapshot");
     // The whole database would read all of the debug information four times.
@@ -126,9 +126,10 @@ fn a_running_application(jdk: &Jdk) {
 }
 
 fn under_concurrent_collectors(jdk: &Jdk) {
-    for collector in ["-XX:+UseZGC", "-XX:+UseShenandoahGC"].into_iter().filter(|flag| jdk.accepts(flag)) {
+    for collector in ["-XX:+UseZGC"].into_iter().chain(jdk.shenandoah()) {
         let (jvm, folder) = (showcase(jdk).flags(collector).start(), scratch_dir());
         jvm.ask("gc");
+        jvm.settle();
         let names = |target: &dyn Target| {
             target.json("threads")["threads"].row("name", "main")["frames"].column("method").join(" ")
         };
@@ -139,7 +140,7 @@ fn under_concurrent_collectors(jdk: &Jdk) {
 }
 
 fn the_heap_is_left_out(jdk: &Jdk) {
-    let (jvm, folder) = (showcase(jdk).start(), scratch_dir());
+    let (jvm, folder) = (showcase(jdk).start_and_settle(), scratch_dir());
     let snapshot = folder.path().join("piped");
     jvm.rsa("snapshot -o -").stdout(fs::File::create(&snapshot).unwrap()).run().exits(0);
     let book = jvm.json("objects Showcase$Book")["objects"][0]["address"].string().to_owned();

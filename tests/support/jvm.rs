@@ -137,6 +137,18 @@ impl Jvm {
         wait_until("the JVM to resume", || self.is_free());
     }
 
+    /// Waits until every thread sleeps, the compilers' too. For a fixture that does nothing between commands.
+    ///
+    /// An answer, or a thread's Java state, comes a little before the thread that gives it has come to rest.
+    pub fn settle(&self) {
+        wait_until("every thread of the JVM to sleep", || {
+            // Threads are looked at one by one, so a second look must show that none has woken since the first.
+            let look = || self.thread_fields(["State", "voluntary_ctxt_switches"]);
+            let first = look();
+            first.iter().all(|[state, _]| state.starts_with('S')) && first == look()
+        });
+    }
+
     /// Every thread is stopped by a signal.
     pub fn is_stopped(&self) -> bool {
         self.thread_status("State").iter().all(|state| state.starts_with('T'))
@@ -153,10 +165,18 @@ impl Jvm {
 
     /// One field of each thread's status file.
     pub fn thread_status(&self, field: &str) -> Vec<String> {
+        self.thread_fields([field]).into_iter().flatten().collect()
+    }
+
+    fn thread_fields<const N: usize>(&self, fields: [&str; N]) -> Vec<[String; N]> {
         let tasks = fs::read_dir(format!("/proc/{}/task", self.pid)).unwrap().flatten();
         let files = tasks.filter_map(|task| fs::read(task.path().join("status")).ok());
-        let value = |line: &str| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().to_owned());
-        files.filter_map(|status| String::from_utf8_lossy(&status).lines().find_map(value)).collect()
+        let values = |status: &str| {
+            let value = |field| status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+            let values = fields.iter().filter_map(|field| Some(value(*field)?.trim().to_owned()));
+            values.collect::<Vec<_>>().try_into().ok()
+        };
+        files.filter_map(|status| values(&String::from_utf8_lossy(&status))).collect()
     }
 
     /// Asserts that no thread is held, and that the program still answers.

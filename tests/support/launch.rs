@@ -7,6 +7,8 @@ use std::process::Command;
 use super::process::clean_command;
 use super::{Jdk, Jvm, skip, words};
 
+const ONLY_PROFILED: &str = "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Profiled*::*";
+
 /// A Java program that is about to be started.
 #[must_use]
 pub struct Launch {
@@ -25,17 +27,35 @@ impl Jdk {
         self.main_class(name).class_path(self.compile(name))
     }
 
-    /// A running JVM whose code cache has filled up. One that is left no room for an adapter dies, so this tries again.
+    /// A running JVM whose code cache has filled up.
     pub fn with_full_code_cache(&self) -> Jvm {
-        let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
-        let fill = || {
-            let jvm = self.fixture("Profiled").flags(flags).start();
-            jvm.ask("flood");
-            jvm
-        };
-        (0..10)
-            .find_map(|_| std::panic::catch_unwind(std::panic::AssertUnwindSafe(fill)).ok())
-            .expect("a JVM that survives")
+        // A JVM dies if it is left no room for an adapter. The first round makes all of those, and the rest are alike.
+        let flags = "-Xbatch -XX:TieredStopAtLevel=3 -XX:ReservedCodeCacheSize=2500k -XX:-UseCodeCacheFlushing";
+        let jvm = self.fixture("Profiled").flags(flags).flags(ONLY_PROFILED).start();
+        let is_full = |_| jvm.ask("crowd 20") == "done" && jvm.output().contains("CodeCache is full");
+        assert!((0..100).any(is_full), "{}", jvm.output());
+        jvm.settle();
+        jvm
+    }
+
+    /// `fixtures/java/Backlog.java`, with one thread for each compiler, and no task but those that it is told to queue.
+    pub fn backlog(&self) -> Jvm {
+        let hooks = self.compile("WhiteBox");
+        let launch = self.main_class("Backlog").class_path(self.compile_with("Backlog", std::slice::from_ref(&hooks)));
+        let launch = launch.flag(&format!("-Xbootclasspath/a:{}", hooks.display()));
+        let flags = "-XX:+UnlockDiagnosticVMOptions -XX:+WhiteBoxAPI -XX:CICompilerCount=2";
+        // To JDK 8, a method that has never run has been idle since 1970.
+        let never_stale = "-XX:TieredCompileTaskTimeout=1000000000000000";
+        launch.flags(flags).flags(never_stale).flags(ONLY_PROFILED).small().start_and_settle()
+    }
+
+    /// The flag that chooses Shenandoah, on JDK 17 or later. `None`, after a `skip`, if this build leaves it out.
+    pub fn shenandoah(&self) -> Option<&'static str> {
+        let flag = Some("-XX:+UseShenandoahGC").filter(|flag| self.accepts(flag));
+        if flag.is_none() {
+            skip(&format!("the tests of Shenandoah on {self}, which was built without it"));
+        }
+        flag
     }
 
     /// A program that is already compiled, and found through [`Launch::class_path`].
@@ -123,6 +143,14 @@ impl Launch {
     pub fn start(self) -> Jvm {
         let jvm = self.start_without_waiting();
         jvm.wait_for("fixture ready");
+        jvm
+    }
+
+    /// Starts the program and lets it [`settle`](Jvm::settle).
+    #[track_caller]
+    pub fn start_and_settle(self) -> Jvm {
+        let jvm = self.start();
+        jvm.settle();
         jvm
     }
 

@@ -21,7 +21,7 @@
 //!   Each JDK compiles it for itself, so it keeps to the Java of the oldest release that runs it.
 //! - [`Jdk::application`] is a real program under load. [`Shared`] lets several tests use one JVM or core.
 //! - A test that lacks an optional tool calls [`skip`] and returns, which fails under `CI=true`.
-//! - Wait with [`wait_until`] or [`Jvm::wait_for`], never for a fixed time.
+//! - Wait with [`wait_until`], [`Jvm::wait_for`] or [`Jvm::settle`], never for a fixed time.
 //! - Every process started here ends with its handle, and with the test process however that ends.
 
 // The tests and the benchmark each use a part.

@@ -38,20 +38,26 @@ pub trait Target {
     /// The report of a command that must exit with 0.
     #[track_caller]
     fn json(&self, command: &str) -> Value {
-        self.rsa(command).line("--format json").run().exits(0).json()
+        patiently(self, command).line("--format json").run().exits(0).json()
     }
 
     /// The report of a command that may be complete (exit code 0) or partial (3).
     #[track_caller]
     fn json_maybe_partial(&self, command: &str) -> Value {
-        self.rsa(command).line("--format json").run().exits_with_one_of(&[0, 3]).json()
+        patiently(self, command).line("--format json").run().exits_with_one_of(&[0, 3]).json()
     }
 
     /// The text of a command that must exit with 0.
     #[track_caller]
     fn text(&self, command: &str) -> String {
-        self.rsa(command).text()
+        patiently(self, command).text()
     }
+}
+
+/// Lifts the default limit of a pause, which a busy machine can reach.
+fn patiently(target: &(impl Target + ?Sized), command: &str) -> Run {
+    let has_default_limit = target.is_live() && !command.contains("--max-pause");
+    target.rsa(command).line(if has_default_limit { "--max-pause 1h" } else { "" })
 }
 
 impl Target for PathBuf {

@@ -14,7 +14,7 @@ fn locals_have_their_names_and_values(jdk: &Jdk) {
         [("0", "", "interpreted"), ("30000", "", "compiled"), ("30000", "-XX:TieredStopAtLevel=1", "compiled")]
     {
         let is_c2 = kind == "compiled" && flags.is_empty();
-        jdk.fixture("Variables").flags(compiled).flags(flags).arg(rounds).start().live_then_core(|target| {
+        jdk.fixture("Variables").flags(compiled).flags(flags).arg(rounds).start_and_settle().live_then_core(|target| {
             let frame = frame(target);
             let (locals, point) = (&frame["locals"], &frame["locals"][6]);
             assert_eq!(frame["kind"], kind);
@@ -35,7 +35,7 @@ fn without_names_the_bytecode_gives_the_types(jdk: &Jdk) {
     let (classes, sources) = (scratch_dir(), fixtures_dir().join("java"));
     let javac = jdk.quick_tool("javac").line("-g:none -d").arg(classes.path());
     javac.args(["Variables.java", "Fixture.java"].map(|name| sources.join(name))).run().exits(0);
-    let locals = &frame(&jdk.main_class("Variables").class_path(classes.path()).arg("0").start())["locals"];
+    let locals = &frame(&jdk.main_class("Variables").class_path(classes.path()).arg("0").start_and_settle())["locals"];
     assert_eq!(locals.column("name"), ["arg0", "arg1", "arg2", "arg3", "arg4", "slot6", "slot8"]);
     assert_eq!((&locals.column("value")[..6], locals[6]["class"].string()), (&VALUES[..], "Variables$Point"));
 }

@@ -12,10 +12,12 @@ fn assert_in_order(stack: &[&str], expected: &[&str]) {
 }
 
 /// The pcs of each thread's frames, as far as gdb can follow them, by the kernel's id.
-fn gdbs_pcs(jvm: &Jvm) -> Option<Vec<(u64, Vec<u64>)>> {
+fn gdbs_pcs(jdk: &Jdk, target: &dyn Target) -> Option<Vec<(u64, Vec<u64>)>> {
     let gdb = Run::new(program("gdb")?).line("-nx -batch -iex 'set debug-file-directory /nonexistent'");
     let gdb = gdb.line("-ex 'set print frame-info location-and-address' -ex 'set backtrace past-main on'");
-    let text = gdb.line("-ex 'thread apply all bt' -p").arg(jvm.argument()).env("DEBUGINFOD_URLS", "").run().stdout;
+    let gdb = gdb.line("-ex 'thread apply all bt'").env("DEBUGINFOD_URLS", "");
+    let gdb = if target.is_live() { gdb.arg("-p") } else { gdb.arg(jdk.home.join("bin/java")).arg("-c") };
+    let text = gdb.arg(target.argument()).run().stdout;
     let (lwp, pc) = (regex::Regex::new(r"LWP (\d+)").unwrap(), regex::Regex::new(r"(?m)^#\d+ +0x(\w+) in").unwrap());
     let pcs = |thread: &str| pc.captures_iter(thread).map(|it| u64::from_str_radix(&it[1], 16).unwrap()).collect();
     Some(text.split("\nThread ").skip(1).map(|it| (lwp.captures(it).unwrap()[1].parse().unwrap(), pcs(it))).collect())
@@ -29,33 +31,27 @@ fn top_pcs(thread: &Value) -> Vec<u64> {
 }
 
 fn native_frames_equal_gdbs(jdk: &Jdk) {
-    let Some(jvm) = natives(jdk).map(Launch::start) else { return };
-    // Both must see the same instant.
+    let Some(jvm) = natives(jdk).map(Launch::start_and_settle) else { return };
+    // Both must see the same instant. The JVM runs for a moment before it dumps core, so gdb reads that too.
     jvm.stop();
-    let Some(expected) = gdbs_pcs(&jvm) else { return };
-    wait_until("the JVM to be stopped again", || jvm.is_stopped());
     let launcher = u64::from(jvm.pid);
+    let Some(while_stopped) = gdbs_pcs(jdk, &jvm) else { return };
+    wait_until("the JVM to be stopped again", || jvm.is_stopped());
     jvm.live_then_core(|target| {
+        let expected = if target.is_live() { while_stopped.clone() } else { gdbs_pcs(jdk, target).unwrap() };
         let report = target.json("threads --native");
         let threads: Vec<_> = report["threads"].items().iter().chain(report["other_threads"].items()).collect();
         assert_eq!(threads.len(), expected.len());
-        let mut woken = 0;
-        for (tid, mut expected) in expected.clone() {
+        for (tid, mut expected) in expected {
             // An inlined function has the pc of its caller.
             expected.dedup();
             let thread = threads.iter().find(|thread| thread["tid"] == tid).unwrap();
             let (ours, is_java) = (top_pcs(thread), thread["frames"].items().iter().any(|it| it["code"].is_null()));
-            // The JVM runs for a moment before it dumps core, so a thread with a timeout may have woken.
-            if !target.is_live() && !is_java && ours[0].abs_diff(expected[0]) > 4 {
-                woken += 1;
-                assert!(woken <= 2, "{expected:x?}\n{thread:#}");
-                continue;
-            }
             // From the launcher's debug information, gdb makes up a frame for a tail call.
             if tid == launcher {
                 expected.retain(|pc| ours.iter().any(|own| own.abs_diff(*pc) <= 4));
             }
-            // gdb goes astray in Java frames. Ending the JVM may set a sleeping thread back to its system call.
+            // gdb goes astray in Java frames. Letting go may set a sleeping thread back to its system call.
             let expected = if is_java { &expected[..ours.len()] } else { &expected[..] };
             assert!(
                 ours.len() >= 2 && ours[0].abs_diff(expected[0]) <= 4 && ours[1..] == expected[1..],
@@ -86,7 +82,7 @@ fn native_frames_equal_gdbs(jdk: &Jdk) {
 on_each_jdk_if_asked!(native_frames_equal_gdbs);
 
 fn upcalls_are_crossed(jdk: &Jdk) {
-    let jvm = jdk.fixture("Upcall").start();
+    let jvm = jdk.fixture("Upcall").start_and_settle();
     let expected = super::dump_text::java_threads(&jvm.jstack()).remove("sorter");
     jvm.live_then_core(|target| {
         assert_eq!(super::dump_text::java_threads(&target.text("threads")).remove("sorter"), expected);

@@ -7,7 +7,7 @@ use crate::support::*;
 const COMPILED: &str = "-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Stacks::rest";
 
 fn start(jdk: &Jdk, flags: &str) -> Jvm {
-    jdk.fixture("Stacks").flags(COMPILED).flags(flags).start()
+    jdk.fixture("Stacks").flags(COMPILED).flags(flags).start_and_settle()
 }
 
 /// Takes out what one release of jstack gets wrong or leaves out.
