@@ -62,7 +62,8 @@ on_each_jdk!(a_jvm_that_is_not_yet_created, a_jvm_that_is_still_starting);
 fn a_jvm_that_ends_in_mid_read(jdk: &Jdk) {
     let dir = scratch_dir();
     let mut random = Seeded::from_env();
-    for _ in 0..12 {
+    let (mut rounds, mut cut_short) = (0, 0);
+    wait_until("the JVM to end under a reading", || {
         let jvm = jdk.fixture("Idle").start();
         let (command, freeze) = (random.pick(commands_for_any_program()), random.pick(&["", "--freeze"]));
         let rsa = || jvm.rsa(command).line(freeze).current_dir(&dir);
@@ -78,7 +79,9 @@ fn a_jvm_that_ends_in_mid_read(jdk: &Jdk) {
         let has_failed_for_it = outcome.code == Some(1) && whole_run.code != Some(1);
         assert!(!has_failed_for_it || outcome.stderr.contains("exited"), "the exit is not named by {outcome}");
         jvm.wait_for_exit();
-    }
+        (rounds, cut_short) = (rounds + 1, cut_short + usize::from(has_failed_for_it));
+        rounds >= 12 && cut_short > 0
+    });
 }
 
 fn a_jvm_that_is_a_zombie(jdk: &Jdk) {

@@ -26,7 +26,7 @@ fn no_signal_is_lost_when_rsa_is_killed_in_a_pause(jdk: &Jdk) {
 on_one_jdk!(no_signal_is_lost_when_rsa_is_killed_in_a_pause);
 
 fn a_stopped_jvm_is_read_by_every_view_and_left_stopped(jdk: &Jdk) {
-    let jvm = showcase(jdk).start();
+    let jvm = showcase(jdk).start_and_settle();
     jvm.stop();
     let dir = scratch_dir();
     for command in commands(&jvm).iter().filter(|command| !measures_over_time(command)) {
@@ -53,13 +53,18 @@ fn assert_stays_stopped(jvm: &Jvm, after: &str) {
 fn a_stop_or_a_resumption_in_a_pause_takes_effect(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let mut random = Seeded::from_env();
-    for signal in [Signal::SIGSTOP, Signal::SIGCONT].repeat(15) {
-        let rsa = jvm.rsa("props --freeze --max-pause 1m").start();
-        Moment::seeded(&mut random).arrive(&jvm, &rsa);
-        jvm.signal(signal);
-        rsa.finish().exits(0);
-        if signal == Signal::SIGSTOP { assert_stays_stopped(&jvm, "SIGSTOP") } else { jvm.assert_runs_on() }
-    }
+    let (mut rounds, mut in_a_pause) = (0, [0, 0]);
+    wait_until("each signal to come in a pause", || {
+        for (signal, count) in [Signal::SIGSTOP, Signal::SIGCONT].into_iter().zip(&mut in_a_pause) {
+            let rsa = jvm.rsa("props --freeze --max-pause 1m").start();
+            *count += usize::from(Moment::seeded(&mut random).arrive(&jvm, &rsa) == Found::Holding);
+            jvm.signal(signal);
+            rsa.finish().exits(0);
+            if signal == Signal::SIGSTOP { assert_stays_stopped(&jvm, "SIGSTOP") } else { jvm.assert_runs_on() }
+        }
+        rounds += 1;
+        rounds >= 15 && !in_a_pause.contains(&0)
+    });
 }
 on_one_jdk!(a_stop_or_a_resumption_in_a_pause_takes_effect);
 

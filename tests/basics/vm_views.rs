@@ -24,10 +24,9 @@ struct Flag {
 
 impl Expected {
     fn from(jvm: &Jvm) -> Self {
-        Self {
-            flags: parse_flags(&jvm.jcmd("VM.flags -all")),
-            properties: parse_properties(&jvm.jcmd("VM.system_properties")),
-        }
+        let flags = parse_flags(&jvm.jcmd("VM.flags -all"));
+        assert_eq!(flags["MaxInlineLevel"].origin.as_deref(), (jvm.jdk.release > 8).then_some("command line"));
+        Self { flags, properties: parse_properties(&jvm.jcmd("VM.system_properties")) }
     }
 
     fn check(&self, target: &dyn Target) {
@@ -136,7 +135,9 @@ fn info_names_each_collector(jdk: &Jdk) {
         ("Epsilon", "Epsilon"),
     ] {
         let flags = format!("-XX:+UnlockExperimentalVMOptions -XX:+Use{flag}GC");
-        if jdk.accepts(&flags) {
+        let is_in_every_build =
+            ["Parallel", "G1"].contains(&flag) || (jdk.release >= 17 && ["Z", "Epsilon"].contains(&flag));
+        if is_in_every_build || jdk.accepts(&flags) {
             let report = jdk.fixture("Idle").flags(&flags).start().json("info");
             assert_eq!(report["vm"]["gc"], name);
         }
@@ -144,27 +145,43 @@ fn info_names_each_collector(jdk: &Jdk) {
 }
 on_each_jdk!(info_names_each_collector);
 
+/// Each type's size, and each field's offset, from a listing that a pattern for each takes apart.
+#[track_caller]
+fn parse_layouts(listing: &str, type_line: &str, field_line: &str) -> Vec<(String, Option<String>, u64)> {
+    let (type_line, field_line) = (Regex::new(type_line).unwrap(), Regex::new(field_line).unwrap());
+    let types = type_line.captures_iter(listing).map(|it| (it[1].to_owned(), None, it[2].parse().unwrap()));
+    let fields =
+        field_line.captures_iter(listing).map(|it| (it[1].to_owned(), Some(it[2].to_owned()), it[3].parse().unwrap()));
+    let (types, fields) = (Vec::from_iter(types), Vec::from_iter(fields));
+    assert!(types.len() > 150 && fields.len() > 300, "{listing:.1000}");
+    [types, fields].concat()
+}
+
+/// jhsdb works on few builds, so a C program that loads libjvm.so reads its tables on all of them.
 fn types_equal_jhsdb(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
-    let dump = if jdk.has_working_jhsdb() { jvm.clhsdb("vmstructsdump") } else { String::new() };
-    let type_line = Regex::new(r"(?m)^type (\w+) \S+ \w+ \w+ \w+ (\d+)$").unwrap();
-    let field_line = Regex::new(r"(?m)^field (\w+) (\S+) .* false (\d+) \S+$").unwrap();
-    assert!(!jdk.has_working_jhsdb() || field_line.captures_iter(&dump).count() > 300, "{dump:.1000}");
+    let mut expected = Vec::new();
+    if let Some(reader) = c_program(jdk, "vmstructs") {
+        let tables = Run::new(reader).arg(&jdk.libjvm).text();
+        expected.extend(parse_layouts(&tables, r"(?m)^type (\w+) (\d+)$", r"(?m)^field (\w+) (\S+) (\d+)$"));
+    }
+    if jdk.has_working_jhsdb() {
+        let (types, fields) =
+            (r"(?m)^type (\w+) \S+ \w+ \w+ \w+ (\d+)$", r"(?m)^field (\w+) (\S+) .* false (\d+) \S+$");
+        expected.extend(parse_layouts(&jvm.clhsdb("vmstructsdump"), types, fields));
+    }
     jvm.live_then_core(|target| {
         let report = target.json("types");
         let named = |name: &str| report["types"].row("name", name);
         assert_eq!(named("oopDesc")["fields"].row("name", "_mark")["offset"], 0);
         assert_eq!(named("oopDesc")["fields"].row("name", "_metadata._klass")["offset"], 8);
-        for parts in type_line.captures_iter(&dump) {
-            assert_eq!(named(&parts[1])["size"].to_string(), parts[2], "{}", &parts[0]);
-        }
-        for parts in field_line.captures_iter(&dump) {
-            assert_eq!(
-                named(&parts[1])["fields"].row("name", &parts[2])["offset"].to_string(),
-                parts[3],
-                "{}",
-                &parts[0]
-            );
+        for (name, field, bytes) in &expected {
+            match field {
+                None => assert_eq!(named(name)["size"], *bytes, "{name}"),
+                Some(field) => {
+                    assert_eq!(named(name)["fields"].row("name", &**field)["offset"], *bytes, "{name}::{field}")
+                }
+            }
         }
     });
 }

@@ -30,6 +30,7 @@ fn check(jdk: &Jdk, flags: &str) {
         jvm.ask("rest");
         // Waits for a concurrent cycle, and leaves ZGC's references stale.
         jvm.ask("gc");
+        jvm.settle();
     }
     jvm.live_then_core(|target| {
         agrees(target);
@@ -85,6 +86,7 @@ fn every_class_equals_jcmd(jdk: &Jdk) {
         let mut attempts = 0;
         wait_until("a heap that has settled", || {
             let (theirs, ours) = (comparable(zoo::counts_by_jcmd(&jvm)), comparable(zoo::counts(&jvm.json("histo"))));
+            assert!(theirs.len() > 100, "{theirs:?}");
             attempts += 1;
             if attempts == 5 {
                 assert_eq!(ours, theirs);
@@ -125,22 +127,28 @@ fn regions_add_up_and_nothing_stops(jdk: &Jdk) {
     assert!(jvm.text("heap").contains("256 regions"));
 }
 
-/// A core can be taken at any instant, so its counts are right or come with a warning.
+/// A core can be taken at any instant, so its counts are right or come with a warning. Not all may warn.
 fn a_busy_core_is_right_or_warns(jdk: &Jdk) {
     for flags in ["-XX:+UseG1GC", "-XX:+UseSerialGC"] {
         let jvm = zoo::start(jdk, &format!("{flags} -Xmn4m"));
         let expected = zoo::kept_by_jcmd(&jvm);
         jvm.ask("churn");
-        let is_right_or_warns = |target: &dyn Target| {
+        let is_whole = |target: &dyn Target| {
             let report = target.json_maybe_partial("histo");
-            assert!(zoo::kept(&report) == expected || !report["warnings"].items().is_empty(), "{report}");
+            let is_whole = report["warnings"].items().is_empty();
+            assert!(!is_whole || zoo::kept(&report) == expected, "{report}");
+            is_whole
         };
-        for _ in 0..10 {
+        let (mut stops, mut whole) = (0, 0);
+        wait_until("histograms without a warning, between collections", || {
             jvm.stop();
-            is_right_or_warns(&jvm);
+            (stops, whole) = (stops + 1, whole + usize::from(is_whole(&jvm)));
             jvm.resume();
+            stops >= 10 && whole >= 2
+        });
+        if let Some(core) = jvm.into_core() {
+            is_whole(&core);
         }
-        jvm.into_core().iter().for_each(|core| is_right_or_warns(core));
     }
 }
 

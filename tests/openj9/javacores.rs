@@ -180,8 +180,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn real_javacores_give_the_counts_that_their_text_shows() {
-    for (file, text) in real_samples("javacore").into_iter().filter(|(_, text)| text.contains("1TISIGINFO")) {
-        let count = |pattern: &str| Regex::new(&format!("(?m)^{pattern}")).unwrap().find_iter(&text).count();
+    let samples = real_samples("javacore");
+    let whole: Vec<_> = samples.iter().filter(|(_, text)| text.contains("1TISIGINFO")).collect();
+    assert_eq!(whole.is_empty(), samples.is_empty(), "every javacore is an excerpt");
+    for (file, text) in whole {
+        let count = |pattern: &str| Regex::new(&format!("(?m)^{pattern}")).unwrap().find_iter(text).count();
         let dump = file.json("threads --native");
         let all = || dump["threads"].items().iter().chain(dump["other_threads"].items());
         let frames: Vec<_> = all().flat_map(|thread| thread["frames"].items()).collect();

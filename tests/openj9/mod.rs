@@ -14,10 +14,13 @@ fn fixture(name: &str) -> PathBuf {
     fixtures_dir().join("openj9").join(name)
 }
 
-/// The files of real OpenJ9 output whose names start so, which are not ours to ship: those in `RSA_OPENJ9_SAMPLES`.
+/// The files of real OpenJ9 output whose names start so, which are not ours to ship: those in `RSA_OPENJ9_SAMPLES`,
+/// else in `shared` beside the repository. Empty, after a `note`, where there is neither.
 fn real_samples(prefix: &str) -> Vec<(PathBuf, String)> {
-    let Some(folder) = env::var_os("RSA_OPENJ9_SAMPLES") else {
-        note("the tests on real OpenJ9 output (set RSA_OPENJ9_SAMPLES to a folder of it)");
+    let shared = fixtures_dir().join("../../shared");
+    let beside = shared.exists().then(|| shared.join("data/openj9"));
+    let Some(folder) = env::var_os("RSA_OPENJ9_SAMPLES").map(PathBuf::from).or(beside) else {
+        note("the tests on real OpenJ9 output, for want of ../shared (or set RSA_OPENJ9_SAMPLES to a folder of it)");
         return Vec::new();
     };
     let named =

@@ -16,8 +16,11 @@ on_one_jdk!(
 
 /// Three points are then four times as much.
 const STANDARD_ERROR: f64 = 0.0075;
+/// What a busy machine may leave of it after `USUAL_RUNS`: six points.
+const LARGEST_ERROR: f64 = 0.015;
 const FEWEST_RUNS: usize = 8;
-const MOST_RUNS: usize = 60;
+const USUAL_RUNS: usize = 40;
+const MOST_RUNS: usize = 600;
 
 fn samples_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
     let rows = report[list].as_array().unwrap().iter();
@@ -25,7 +28,8 @@ fn samples_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
 }
 
 fn warm_split(jdk: &Jdk, flags: &str) -> Jvm {
-    let jvm = jdk.fixture("Split").flags("-XX:-TieredCompilation -XX:CompileThreshold=200").flags(flags).start();
+    let jvm =
+        jdk.fixture("Split").flags("-Xbatch -XX:-TieredCompilation -XX:CompileThreshold=200").flags(flags).start();
     wait_until("the loops are hot", || jvm.ask("rounds").parse::<u64>().unwrap() > 500);
     jvm
 }
@@ -48,9 +52,10 @@ fn assert_split(jvm: &Jvm, sampler: &str) {
         let share = runs.iter().map(|(heavy, _)| heavy).sum::<f64>() / total;
         let spread = runs.iter().map(|(heavy, all)| (heavy - share * all).powi(2)).sum::<f64>().sqrt() / total;
         let error = spread.max((0.7 * 0.3 / total).sqrt());
-        if runs.len() == MOST_RUNS || (runs.len() >= FEWEST_RUNS && error <= STANDARD_ERROR) {
+        if runs.len() >= FEWEST_RUNS && error <= if runs.len() < USUAL_RUNS { STANDARD_ERROR } else { LARGEST_ERROR } {
             break (share, error);
         }
+        assert!(runs.len() < MOST_RUNS, "the runs do not agree: {share} ± {error} from {runs:?}");
     };
     println!("{share:.3} ± {error:.3} in {} runs", runs.len());
     if error > STANDARD_ERROR {
@@ -59,6 +64,13 @@ fn assert_split(jvm: &Jvm, sampler: &str) {
     }
     assert!((share - 0.7).abs() <= 4.0 * error.max(STANDARD_ERROR), "{share} from {runs:?}");
     jvm.assert_runs_on();
+}
+
+/// Profiles for ever longer, since a busy machine gives the JVM less time, until `pick` has what it needs.
+#[track_caller]
+fn profile_until<T>(jvm: &Jvm, what: &str, mut pick: impl FnMut(Value) -> Option<T>) -> T {
+    let profile = |seconds| jvm.json_maybe_partial(&format!("profile --duration {seconds}s --frequency 1000"));
+    [1, 2, 4, 8, 16, 32, 64].into_iter().find_map(|seconds| pick(profile(seconds))).expect(what)
 }
 
 fn has_perf(jvm: &Jvm) -> bool {
@@ -82,21 +94,20 @@ fn ptrace_measures_a_known_split(jdk: &Jdk) {
 
 fn replaced_code_keeps_its_samples(jdk: &Jdk) {
     let jvm = jdk.fixture("Replaced").flags("-Xbatch -XX:-TieredCompilation -XX:ReservedCodeCacheSize=8m").start();
-    wait_until("one run sees several copies of the class", || {
-        let report = jvm.json_maybe_partial("profile --duration 2s --frequency 500");
+    profile_until(&jvm, "one run sees several copies of the class", |report| {
         let instructions = report["instructions"].as_array().unwrap().iter();
         let compiled = instructions.filter(|it| it["code"] == "Replaced$Spinner::spin");
         let ids: std::collections::BTreeSet<_> = compiled.map(|it| it["compile_id"].as_u64().unwrap()).collect();
         assert_eq!(samples_of(&report, "modules", "name", "code cache"), 0, "some samples have no name");
-        ids.len() >= 3
+        (ids.len() >= 3).then_some(())
     });
 }
 
 fn the_hottest_region_is_the_loop(jdk: &Jdk) {
     let jvm = warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*");
-    let region = wait_for_some("enough samples", || {
-        let report = jvm.json_maybe_partial("profile --duration 1s --frequency 1000");
-        (report["regions"][0]["samples"].as_u64() > Some(30)).then(|| report["regions"][0].clone())
+    // With a few dozen samples the lighter loop can lead by chance.
+    let region = profile_until(&jvm, "enough samples", |report| {
+        (report["regions"][0]["samples"].as_u64() > Some(300)).then(|| report["regions"][0].clone())
     });
     assert_eq!(region["code"], "Split::heavy");
     let instructions = region["listing"]["instructions"].as_array().unwrap();
@@ -134,7 +145,9 @@ fn files_hold_the_stacks(jdk: &Jdk) {
 
 fn a_real_application(jdk: &Jdk) {
     let Some(application) = jdk.application() else { return };
-    let jvm = application.start();
+    // Flat out and hardly warm, so that the compilers have most of their work before them.
+    let jvm = application.arg("2").start();
+    jvm.ask("pace 0");
     let (mut samples, mut incomplete, mut names) = (0, 0, String::new());
     wait_until("the application and a compiler have been sampled", || {
         let report = jvm.json_maybe_partial("profile --duration 1s --frequency 500");
