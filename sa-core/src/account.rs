@@ -41,6 +41,10 @@ impl Account {
         self.doubts.borrow_mut().insert(message);
     }
 
+    pub fn has_warnings(&self) -> bool {
+        !self.warnings.borrow().is_empty()
+    }
+
     pub fn take_warnings(&self) -> Vec<String> {
         let spell = |Warnings { kind, first, more }| {
             first.into_iter().chain((more > 0).then(|| format!("{more} more warnings of the kind \"{kind}\"")))

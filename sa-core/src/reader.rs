@@ -26,6 +26,11 @@ struct Cache {
     slots: FxHashMap<u64, usize>,
     /// Kept when the cache is emptied, since fresh memory costs more than the read.
     blocks: Vec<Box<Block>>,
+    /// For each slot, how many blocks had been read when it was filled.
+    ages: Vec<u64>,
+    reads: u64,
+    /// The age of the newest block that was used since [`Reader::follow`] began.
+    newest_used: u64,
 }
 
 impl Cache {
@@ -43,7 +48,14 @@ pub struct Reader<'m> {
 
 impl<'m> Reader<'m> {
     pub fn new(memory: &'m dyn Memory) -> Self {
-        let cache = Cache { recent: NO_RECENT_BLOCKS, slots: FxHashMap::default(), blocks: Vec::new() };
+        let cache = Cache {
+            recent: NO_RECENT_BLOCKS,
+            slots: FxHashMap::default(),
+            blocks: Vec::new(),
+            ages: Vec::new(),
+            reads: 0,
+            newest_used: 0,
+        };
         Self { memory, cache: RefCell::new(cache) }
     }
 
@@ -65,6 +77,7 @@ impl<'m> Reader<'m> {
             (recent, slot) if recent == start => slot,
             _ => self.find(cache, start, place)?,
         };
+        cache.newest_used = cache.newest_used.max(*cache.ages.get(slot)?);
         Some(visit(cache.blocks.get(slot)?.get((addr.0 % BLOCK) as usize..)?))
     }
 
@@ -83,14 +96,39 @@ impl<'m> Reader<'m> {
         if cache.slots.len() >= MAX_BLOCKS {
             cache.clear();
         }
-        let Cache { slots, blocks, .. } = cache;
-        let slot = slots.len();
-        if slot == blocks.len() {
-            blocks.push(Box::new([0; BLOCK as usize]));
+        let slot = cache.slots.len();
+        if slot == cache.blocks.len() {
+            cache.blocks.push(Box::new([0; BLOCK as usize]));
+            cache.ages.push(0);
         }
-        self.memory.read(Addr(start), blocks.get_mut(slot)?.as_mut_slice()).ok()?;
-        slots.insert(start, slot);
+        self.fill(cache, slot, start)?;
+        cache.slots.insert(start, slot);
         Some(slot)
+    }
+
+    fn fill(&self, cache: &mut Cache, slot: usize, start: u64) -> Option<()> {
+        cache.reads += 1;
+        *cache.ages.get_mut(slot)? = cache.reads;
+        self.memory.read(Addr(start), cache.blocks.get_mut(slot)?.as_mut_slice()).ok()
+    }
+
+    /// Runs `find`, and reads what is cached at the address that it gives anew if that is older than what `find` used.
+    ///
+    /// Else a new pointer could lead into an old copy of its block, where something else still lies.
+    pub fn follow(&self, find: impl FnOnce() -> Result<Addr>) -> Result<Addr> {
+        self.cache.borrow_mut().newest_used = 0;
+        let target = find()?;
+        let cache = &mut *self.cache.borrow_mut();
+        // What starts in one block may end in the next.
+        for start in [target, target.plus(BLOCK)].map(|addr| addr.0 & !(BLOCK - 1)) {
+            let outdated = |slot: &usize| cache.ages.get(*slot).is_some_and(|age| *age < cache.newest_used);
+            if let Some(slot) = cache.slots.get(&start).copied().filter(outdated)
+                && self.fill(cache, slot, start).is_none()
+            {
+                cache.clear();
+            }
+        }
+        Ok(target)
     }
 
     pub fn read(&self, mut addr: Addr, mut buffer: &mut [u8]) -> Result<()> {
@@ -304,6 +342,27 @@ pub(crate) mod tests {
         [2, 1].into_iter().for_each(read);
         (1..=MAX_BLOCKS as u64).for_each(|index| read(index * NO_RECENT_BLOCKS.len() as u64));
         read(1);
+    }
+
+    #[test]
+    fn a_new_pointer_never_leads_into_an_older_block() {
+        struct Changing(std::sync::Mutex<Flat>);
+
+        impl Memory for Changing {
+            fn read(&self, addr: Addr, buffer: &mut [u8]) -> Result<()> {
+                self.0.lock().unwrap().read(addr, buffer)
+            }
+        }
+
+        let (slot, object) = (Addr(3 * BLOCK), Addr(BLOCK - 4));
+        let memory = Changing(Flat::new(vec![0; 4 * BLOCK as usize]).into());
+        let store =
+            |at: Addr, word: u64| memory.0.lock().unwrap().0[at.0 as usize..][..8].copy_from_slice(&word.to_le_bytes());
+        let reader = Reader::new(&memory);
+        assert_eq!(reader.u64(object).unwrap(), 0);
+        store(object, u64::MAX);
+        store(slot, object.0);
+        assert_eq!(reader.u64(reader.follow(|| reader.pointer(slot)).unwrap()).unwrap(), u64::MAX);
     }
 
     #[test]

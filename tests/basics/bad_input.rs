@@ -173,7 +173,7 @@ fn a_core_that_is_cut_off(jdk: &Jdk) {
         }
     }
 }
-on_each_jdk!(only [8, 25]: a_core_that_is_cut_off);
+on_each_jdk!(only [8, 25, 27, 28]: a_core_that_is_cut_off);
 
 fn a_core_whose_libjvm_is_missing_or_different(jdk: &Jdk) {
     // With these flags, and always on JDK 8, the kernel's core holds only the first page of each library.

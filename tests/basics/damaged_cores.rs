@@ -36,7 +36,7 @@ fn every_view_survives_a_damaged_core(jdk: &Jdk) {
         run_capped(&core, &commands, "a cut end", &mut random);
     }
 }
-on_each_jdk!(only [11, 25]: every_view_survives_a_damaged_core);
+on_each_jdk!(only [11, 27]: every_view_survives_a_damaged_core);
 
 #[test]
 #[ignore = "takes minutes where a JDK has debug information, which is read whenever damage fails an inference's check"]

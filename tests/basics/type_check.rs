@@ -48,10 +48,10 @@ impl<'a> Future<'a> {
         Self { jvm, memory, library: fs::read(&jdk.libjvm).unwrap(), base }
     }
 
-    /// Changes the last letter of a name in the tables while `run` runs. Constants lie in memory as in the file.
+    /// Changes a letter of a name in the tables while `run` runs. Constants lie in memory as in the file.
     fn without<T>(&self, name: &str, run: impl FnOnce() -> T) -> T {
         let ends = regex::bytes::Regex::new(&format!("{}\0", regex::escape(name))).unwrap();
-        let places: Vec<_> = ends.find_iter(&self.library).map(|found| found.end() - 2).collect();
+        let places: Vec<_> = ends.find_iter(&self.library).map(|found| found.start() + 1).collect();
         let write = |letter: Option<u8>| {
             for at in places.iter().filter(|at| self.is_mapped_as_stored(**at)) {
                 self.memory.write_all_at(&[letter.unwrap_or(self.library[*at])], self.base + *at as u64).unwrap();
@@ -90,7 +90,7 @@ fn a_renamed_field_costs_only_the_views_that_the_check_names(jdk: &Jdk) {
     // Each with a view that needs it, and one close by that does not.
     for (field, needed_by, spared) in [
         ("_deopt_handler_entry_offset", "disasm", "codecache"),
-        ("_aot_metaspace_top", "cds", "threads"),
+        ("_aot_metaspace_top", "cds", "nmethods"),
         ("_stackmap_data", "class", "histo"),
         ("_method_counters", "mdo", "nmethods"),
         ("_global_handles", "retained", "objects"),

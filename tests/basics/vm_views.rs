@@ -6,7 +6,8 @@ use regex::Regex;
 
 use crate::support::*;
 
-const FLAGS: &str = "-XX:+UseSerialGC -XX:MaxInlineLevel=7 -XX:TieredCompileTaskTimeout=5000000000 \
+/// Without C2, which adjusts some flags as it compiles.
+const FLAGS: &str = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:MaxInlineLevel=7 -XX:TieredCompileTaskTimeout=5000000000 \
     -XX:CompileCommand=quiet -XX:OnError=first -XX:OnError=second -XX:G1ConcMarkStepDurationMillis=2.5 \
     -XX:CompilerThreadPriority=-1 -Duser.timezone=UTC -Dempty= '-Dspaced key=a=b: c'";
 
@@ -174,7 +175,8 @@ fn types_equal_jhsdb(jdk: &Jdk) {
         let report = target.json("types");
         let named = |name: &str| report["types"].row("name", name);
         assert_eq!(named("oopDesc")["fields"].row("name", "_mark")["offset"], 0);
-        assert_eq!(named("oopDesc")["fields"].row("name", "_metadata._klass")["offset"], 8);
+        let class_word = if jdk.release < 27 { "_metadata._klass" } else { "_compressed_klass" };
+        assert_eq!(named("oopDesc")["fields"].row("name", class_word)["offset"], 8);
         for (name, field, bytes) in &expected {
             match field {
                 None => assert_eq!(named(name)["size"], *bytes, "{name}"),

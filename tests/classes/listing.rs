@@ -54,7 +54,8 @@ fn check_fields(class: &Value) {
         assert_eq!(part["offset"], end, "{}", class["layout"]);
         end + part["size"].number()
     });
-    assert_eq!((end, &class["instance_size"]), (32, &json!(32)));
+    let size = if class["layout"][0]["size"] == 8 { 24 } else { 32 };
+    assert_eq!((end, &class["instance_size"]), (size, &json!(size)), "{}", class["layout"]);
     let large = class["layout"].row("field", "long Features.large");
     assert_eq!([&large["offset"], &large["size"]], [&field("large")["offset"], &json!(8)]);
 }

@@ -54,15 +54,14 @@ fn epsilon(jdk: &Jdk) {
 }
 
 fn layouts(jdk: &Jdk) {
-    let mut layouts =
-        vec!["-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=32", "-XX:-UseCompressedClassPointers"];
-    layouts.extend((jdk.release >= 25).then_some("-XX:+UseCompactObjectHeaders"));
+    let mut layouts = vec!["-XX:-UseCompressedOops", "-XX:ObjectAlignmentInBytes=32"];
+    layouts.extend(zoo::other_headers(jdk));
     let collectors = [&PARSABLE[..], &zoo::concurrent_collectors(jdk)].concat();
     // Each layout on each collector takes minutes, so that is left to `RSA_EXHAUSTIVE`.
     let is_exhaustive = std::env::var_os("RSA_EXHAUSTIVE").is_some();
     for (row, layout) in layouts.iter().enumerate() {
         for (column, collector) in collectors.iter().enumerate() {
-            let is_chosen = (column + row + jdk.release as usize).is_multiple_of(3) || layout.contains("Compact");
+            let is_chosen = (column + row + jdk.release as usize).is_multiple_of(3) || layout.contains("+UseCompact");
             if is_exhaustive || is_chosen {
                 check(jdk, &format!("{collector} {layout}"));
             }
@@ -155,4 +154,4 @@ fn a_busy_core_is_right_or_warns(jdk: &Jdk) {
 on_each_jdk!(serial_parallel_and_g1, every_class_equals_jcmd, regions_add_up_and_nothing_stops);
 on_each_jdk_if_asked!(concurrent_collectors, layouts, dead_objects_of_unloaded_classes_are_passed_over);
 on_each_jdk_if_asked!(since 11: epsilon);
-on_each_jdk!(only [8, 25]: a_busy_core_is_right_or_warns);
+on_each_jdk!(only [8, 25, 27, 28]: a_busy_core_is_right_or_warns);

@@ -112,6 +112,6 @@ fn a_graph_that_would_not_fit_is_refused(jdk: &Jdk) {
 }
 
 on_each_jdk_if_asked!(planted_graphs_are_found);
-on_each_jdk!(only [8, 25]: a_compiled_frame_is_read_by_its_oop_map);
-on_each_jdk_if_asked!(only [8, 17, 21]: weak_references_hold_nothing);
+on_each_jdk!(only [8, 25, 27, 28]: a_compiled_frame_is_read_by_its_oop_map);
+on_each_jdk_if_asked!(only [8, 17, 21, 27, 28]: weak_references_hold_nothing);
 on_one_jdk!(retained_sizes_equal_a_naive_count, a_graph_that_would_not_fit_is_refused);

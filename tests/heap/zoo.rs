@@ -23,6 +23,15 @@ pub fn concurrent_collectors(jdk: &Jdk) -> Vec<&'static str> {
     all
 }
 
+/// The flags of the object headers that this release has beside its default.
+pub fn other_headers(jdk: &Jdk) -> &'static [&'static str] {
+    match jdk.release {
+        ..25 => &["-XX:-UseCompressedClassPointers"],
+        25..27 => &["-XX:-UseCompressedClassPointers", "-XX:+UseCompactObjectHeaders"],
+        _ => &["-XX:-UseCompactObjectHeaders"],
+    }
+}
+
 pub fn start(jdk: &Jdk, flags: &str) -> Jvm {
     println!("with {flags}");
     // Soft references are kept for as long as there is room.

@@ -65,7 +65,7 @@ fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
     let jit = jvm.json_maybe_partial("jit");
     assert!(jit["enabled"] == false && jit["restriction"].string().contains("code cache"), "{jit}");
 }
-on_each_jdk_if_asked!(only [17, 25]: a_full_code_cache_is_named_as_the_cause);
+on_each_jdk_if_asked!(only [17, 25, 27, 28]: a_full_code_cache_is_named_as_the_cause);
 
 fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
     let jvm = heated(jdk, "-XX:+UseSerialGC");

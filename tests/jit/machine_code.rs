@@ -47,7 +47,7 @@ fn two_jump_tables_make_no_loop(jdk: &Jdk) {
     assert!(code["constants"].items().len() >= 24, "{code}");
     assert!(code["instructions"].items().iter().all(|it| it["loop_depth"] == 0), "{code}");
 }
-on_each_jdk!(only [11, 25]: two_jump_tables_make_no_loop);
+on_each_jdk!(only [11, 25, 27, 28]: two_jump_tables_make_no_loop);
 
 fn stubs_and_codelets_are_found_by_name_and_address(jdk: &Jdk) {
     jdk.fixture("Idle").start().live_then_core(|target| {
@@ -135,7 +135,7 @@ fn two_jvms_differ_only_in_what_they_compiled_differently(jdk: &Jdk) {
     let tiers = compare(&first, "Profiled::total");
     assert_eq!([&tiers["left"]["nmethod"]["level"], &tiers["right"]["nmethod"]["level"]], [3, 4]);
 }
-on_each_jdk!(only [8, 25]: two_jvms_differ_only_in_what_they_compiled_differently);
+on_each_jdk!(only [8, 25, 27, 28]: two_jvms_differ_only_in_what_they_compiled_differently);
 
 fn a_bytecode_is_followed_by_its_profile_and_its_code(jdk: &Jdk) {
     heated(jdk, "").live_then_core(|target| {
@@ -167,4 +167,4 @@ fn a_call_of_an_interpreted_method_names_that_method(jdk: &Jdk) {
     let code = heated(jdk, "-XX:CompileCommand=exclude,Profiled::bulky").json("disasm Profiled::total");
     assert!(notes(&code).contains(&"static_call Profiled::bulky"), "{:?}", notes(&code));
 }
-on_each_jdk!(only [8, 25]: a_call_of_an_interpreted_method_names_that_method);
+on_each_jdk!(only [8, 25, 27, 28]: a_call_of_an_interpreted_method_names_that_method);

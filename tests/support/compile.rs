@@ -49,6 +49,16 @@ fn compile_c(jdk: &Jdk, name: &str, product: &str, options: &str) -> Option<Path
     let folder = cached(product, (jdk.identity(), fs::read(&source).unwrap()), |folder| {
         let cc = Run::new(compiler).line("-g -O1 -Wall -Wextra -Werror -pthread").line(options);
         let cc = cc.arg("-I").arg(jdk.home.join("include")).arg("-I").arg(jdk.home.join("include/linux"));
+        // A JDK that is newer than the system has its own C library, which a program that loads it must use too.
+        let system = fs::read_dir(jdk.home.join("lib/system")).into_iter().flatten().map(|file| file.unwrap().path());
+        let loader = system.filter(|file| file.file_name().unwrap().to_string_lossy().starts_with("ld-linux"));
+        let cc = cc.args(loader.map(|loader| {
+            format!(
+                "-Wl,--disable-new-dtags,--dynamic-linker={},-rpath={}",
+                loader.display(),
+                loader.parent().unwrap().display()
+            )
+        }));
         cc.arg("-o").arg(folder.join(product)).arg(&source).arg("-ldl").run().exits(0);
     });
     Some(folder.join(product))

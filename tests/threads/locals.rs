@@ -22,7 +22,10 @@ fn locals_have_their_names_and_values(jdk: &Jdk) {
             assert_eq!(locals.column("value")[..6], VALUES, "{locals:#}");
             assert_eq!((point["class"].string(), &point["scalar_replaced"]), ("Variables$Point", &is_c2.into()));
             if is_c2 {
-                assert_eq!(point["value"], "Variables$Point {x=7, y=1099511627777}");
+                let fields = point["value"].string().strip_prefix("Variables$Point {").unwrap().trim_end_matches('}');
+                let mut fields: Vec<_> = fields.split(", ").collect();
+                fields.sort();
+                assert_eq!(fields, ["x=7", "y=1099511627777", "z=3"]);
             } else {
                 assert!(point["object"].is_string());
             }

@@ -23,7 +23,12 @@ fn jcmds_stacks(jvm: &Jvm) -> Vec<(i64, Vec<String>)> {
     };
     let threads = dump["threadDump"]["threadContainers"].items().iter().flat_map(|it| it["threads"].items());
     let threads = threads.filter(|it| it["name"] == "" || it["name"].string().starts_with("v-"));
-    threads.map(|it| (it["tid"].string().parse().unwrap(), it["stack"].items().iter().map(frame).collect())).collect()
+    // The id is a string up to JDK 26.
+    threads
+        .map(|it| {
+            (it["tid"].to_string().trim_matches('"').parse().unwrap(), it["stack"].items().iter().map(frame).collect())
+        })
+        .collect()
 }
 
 fn assert_equal_to_jcmds(target: &dyn Target, expected: &[(i64, Vec<String>)]) -> Value {
@@ -89,16 +94,13 @@ on_each_jdk!(since 21: virtual_threads_equal_jcmds);
 fn chunks_are_read_under_zgc(jdk: &Jdk) {
     let jvm = start(jdk, "-XX:+UseZGC");
     let expected = jcmds_stacks(&jvm);
-    // A reading can be partial under ZGC, as the manual says. One of a few must be whole.
-    let whole = (0..4).find_map(|attempt| {
-        if attempt > 0 {
-            jvm.ask("gc");
-        }
-        Some(jvm.json_maybe_partial("threads --virtual")).filter(|report| report["warnings"].items().is_empty())
-    });
-    assert_eq!(assert_same_stacks(whole.expect("a whole reading"), &expected)["deadlocks"].items().len(), 2);
+    // Each cycle leaves more old copies behind.
+    for _ in 0..3 {
+        assert_eq!(assert_equal_to_jcmds(&jvm, &expected)["deadlocks"].items().len(), 2);
+        jvm.ask("gc");
+    }
 }
-on_each_jdk!(only [21, 25]: chunks_are_read_under_zgc);
+on_each_jdk!(only [21, 25, 27, 28]: chunks_are_read_under_zgc);
 
 /// ZGC leaves a stack that was put away during a cycle with the addresses of before it.
 fn locks_that_have_moved_are_followed(jdk: &Jdk) {
@@ -133,7 +135,7 @@ fn locks_that_have_moved_are_followed(jdk: &Jdk) {
         assert_eq!(held, moved);
     }
 }
-on_each_jdk!(only [25]: locks_that_have_moved_are_followed);
+on_each_jdk!(only [25, 27, 28]: locks_that_have_moved_are_followed);
 
 fn an_older_jvm_has_none(jdk: &Jdk) {
     let report = jdk.fixture("Idle").start().json("threads --virtual");

@@ -20,7 +20,7 @@ const NAMESPACE: &[u8] = b"metaspace";
 pub struct Merger<'a> {
     db: TypeDb,
     defined: FxHashSet<String>,
-    /// A unit leaves out the enums that it does not use, so the owners of inferred constants are read in every one.
+    /// A unit leaves out the enums and nested classes that it does not use, so the owners of inferred ones are read in every one.
     always_read: FxHashSet<&'a str>,
     abbreviations: &'a [u8],
     strings: &'a [u8],
@@ -35,8 +35,9 @@ impl<'a> Merger<'a> {
         strings: &'a [u8],
         address_of: &'a dyn Fn(&str) -> Option<u64>,
     ) -> Self {
-        let inferred = db.constants().filter(|(_, constant)| constant.source == Source::Inferred);
-        let always_read = inferred.filter_map(|(name, _)| Some(name.rsplit_once("::")?.0)).collect();
+        let constants = db.constants().filter(|(_, it)| it.source == Source::Inferred).map(|(name, _)| name);
+        let types = db.types().filter(|(_, it)| it.source == Source::Inferred).map(|(name, _)| name);
+        let always_read = constants.chain(types).filter_map(|name| Some(name.split_once("::")?.0)).collect();
         Self { db: db.clone(), defined: FxHashSet::default(), always_read, abbreviations, strings, address_of }
     }
 

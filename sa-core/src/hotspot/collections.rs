@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use types_db::layout::vm::CollectedHeap;
 
 use super::Probe;
+use super::gc::shenandoah::recycling_stamp;
+use super::gc::survey::Collector;
 use super::gc::z_barrier::colour_in_force;
 use crate::Result;
 use crate::target::{Pause, Selection};
@@ -21,7 +23,7 @@ const ATTEMPTS: u32 = 8;
 pub struct GcEpoch {
     pub collections: u64,
     pub is_collecting: bool,
-    /// ZGC's colour, which changes when objects begin to move.
+    /// Changes when a concurrent collector makes addresses stale: ZGC's colour, or Shenandoah's recycling of regions.
     pub phase: u64,
 }
 
@@ -34,7 +36,16 @@ impl<'vm> Probe<'vm> {
         let was_collecting = self.get_fresh(heap, layout.is_collecting)? != 0;
         let collections = self.get_fresh(heap, layout.collections)?;
         let is_collecting = was_collecting || self.get_fresh(heap, layout.is_collecting)? != 0;
-        Ok(GcEpoch { collections, is_collecting, phase: colour_in_force(self)? })
+        let phase = match Collector::of(self)? {
+            Collector::Shenandoah if self.target().live().is_some() => recycling_stamp(self, heap)?,
+            _ => colour_in_force(self)?,
+        };
+        Ok(GcEpoch { collections, is_collecting, phase })
+    }
+
+    /// Whether the objects that were read since `before`, and since this was last asked, were where they were read.
+    pub fn is_undisturbed_since(&self, before: GcEpoch) -> Result<bool> {
+        Ok(self.stale_loads.still_hold(self)? & (self.gc_epoch()? == before))
     }
 
     /// Waits a while for a running collection to end. The result says whether it did.
@@ -69,7 +80,7 @@ impl<'vm> Probe<'vm> {
         }
         self.tentatively(|| {
             let result = read();
-            if self.gc_epoch()? == before { result.map(Some) } else { Ok(None) }
+            if self.is_undisturbed_since(before)? { result.map(Some) } else { Ok(None) }
         })
     }
 

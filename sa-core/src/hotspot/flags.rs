@@ -87,9 +87,17 @@ fn entries(probe: &Probe<'_>) -> Result<std::sync::Arc<Entries>> {
             return Err(Error::corrupt("the table of flags", table));
         }
         let mut entries = Entries::default();
-        for entry in (0..count).map(|index| table.index(index, layout.stride.0)) {
-            let name = || probe.get_ptr(entry, layout.name)?.non_null().map(|name| probe.c_name(name)).transpose();
+        for index in 0..count {
+            let entry = table.index(index, layout.stride.0);
+            // The last entry, and only that, has no name.
+            let name = || match probe.get_ptr(entry, layout.name)?.non_null() {
+                name if name.is_none() == (index + 1 == count) => name.map(|name| probe.c_name(name)).transpose(),
+                _ => Err(Error::corrupt("a flag", entry)),
+            };
             match probe.reread(name) {
+                Ok(Some(name)) if entries.by_name.contains_key(&name) => {
+                    entries.lost.push((entry, Error::corrupt("a flag", entry)));
+                }
                 Ok(name) => entries.by_name.extend(name.map(|name| (name, entry))),
                 Err(error) if error.is_fatal() => return Err(error),
                 Err(error) => entries.lost.push((entry, error)),

@@ -52,7 +52,10 @@ impl PerfData {
                 None => return Err(damaged()),
             }
         }
-        Ok(Self { counters })
+        // The bytes in use rise before the count does, by one entry.
+        let is_whole = counters.len() as u64 + 1 == count
+            || layout.entry_length.read(rest).is_none_or(|next| next == 0 || next == rest.len() as u64);
+        if is_whole { Ok(Self { counters }) } else { Err(damaged()) }
     }
 
     /// Adds the fields of the block's header, under the names that the JDK's tools give them.

@@ -13,6 +13,7 @@ use types_db::layout::meta::Meta;
 use types_db::{Layout, Missing, TypeDb};
 
 use super::Vm;
+use super::gc::stale_loads::StaleLoads;
 use crate::account::Account;
 use crate::reader::Reader;
 use crate::target::{Pause, Selection, Stopper, Target};
@@ -27,6 +28,7 @@ pub struct Probe<'vm> {
     pub vm: &'vm Vm,
     pub budget: &'vm Budget,
     pub account: Account,
+    pub stale_loads: StaleLoads,
     reader: Reader<'vm>,
     meta: OnceCell<Arc<Meta>>,
     /// Tables keyed by address. They go with the cache, since objects move and classes unload.
@@ -64,6 +66,7 @@ impl<'vm> Probe<'vm> {
             meta: OnceCell::new(),
             memos: RefCell::default(),
             account: Account::default(),
+            stale_loads: StaleLoads::default(),
             rereads: Cell::new(0),
             relied_on_outsider: Cell::new(false),
             freeze: RefCell::default(),
@@ -158,7 +161,56 @@ impl<'vm> Probe<'vm> {
     /// Reads one row. A failure is read again, then costs a warning that names it; only a fatal one is passed on.
     pub fn row<T>(&self, kind: &'static str, name: impl Display, read: impl FnMut() -> Result<T>) -> Result<Option<T>> {
         self.budget.check()?;
-        match self.reread(read) {
+        self.or_warning(kind, name, self.reread(read))
+    }
+
+    /// As [`row`](Self::row), for something that a running JVM may have freed since it was listed. That costs no warning.
+    pub fn row_unless_gone<T>(
+        &self,
+        kind: &'static str,
+        name: impl Display,
+        is_gone: impl Fn() -> Result<bool>,
+        mut read: impl FnMut() -> Result<T>,
+    ) -> Result<Option<T>> {
+        /// Its place may have been given to something that is still being made, and then freed again.
+        const LOOKS: u32 = 4;
+        self.budget.check()?;
+        let mut result = read();
+        for look in 0..LOOKS {
+            if !result.as_ref().is_err_and(Error::may_be_torn) || self.target().live().is_none() {
+                break;
+            }
+            if is_gone()? {
+                return Ok(None);
+            }
+            if self.rereads.get() >= MAX_REREADS {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(u64::from(look * look)));
+            self.refresh();
+            if is_gone()? {
+                return Ok(None);
+            }
+            result = read();
+        }
+        if result.is_err() {
+            self.rereads.set(self.rereads.get() + LOOKS);
+        }
+        self.or_warning(kind, name, result)
+    }
+
+    /// What `read` gives, unless it warns. Its warnings are dropped.
+    pub fn if_whole<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+        let mut whole = None;
+        self.tentatively(|| {
+            whole = Some(read()?).filter(|_| !self.account.has_warnings());
+            Ok(None::<()>)
+        })?;
+        Ok(whole)
+    }
+
+    fn or_warning<T>(&self, kind: &'static str, name: impl Display, result: Result<T>) -> Result<Option<T>> {
+        match result {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.is_fatal() => Err(error),
             Err(error) => {
@@ -191,6 +243,11 @@ impl<'vm> Probe<'vm> {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// As the opposite of [`is_still`](Self::is_still), and far quicker, since it knows only of our own freeze.
+    pub fn may_change(&self) -> bool {
+        self.target().live().is_some() && self.freeze.borrow().is_none()
     }
 
     /// Whether nothing can change: a dump, a frozen JVM, or one that something else has stopped.

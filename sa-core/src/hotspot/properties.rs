@@ -34,8 +34,13 @@ pub fn read(probe: &Probe<'_>) -> Result<Properties> {
 /// From JDK 9 on, `Properties` keeps its entries in a `ConcurrentHashMap` and not in the `Hashtable` that it extends.
 fn entries(probe: &Probe<'_>, properties: Oop) -> Result<Vec<(Oop, Oop)>> {
     let delegate = if properties.has_field(probe, "map")? { properties.reference(probe, "map")? } else { None };
-    let entries = delegate.unwrap_or(properties).hash_entries(probe, usize::MAX)?;
-    Ok(entries.into_iter().filter_map(|(key, value)| key.zip(value)).collect())
+    let table = delegate.unwrap_or(properties);
+    let entries = table.hash_entries(probe, usize::MAX)?.into_iter().filter_map(|(key, value)| key.zip(value));
+    let entries: Vec<_> = entries.collect();
+    if let Some(size) = table.collection_size(probe)?.filter(|size| *size > entries.len() as u64 && probe.is_still()) {
+        probe.warn("property", format_args!("only {} of {size} properties were found", entries.len()));
+    }
+    Ok(entries)
 }
 
 /// A program can put any object among the properties.

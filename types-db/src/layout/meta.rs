@@ -28,6 +28,7 @@ layout! {
         loader_data: Field = "InstanceKlass::_class_loader_data",
         pool: Field = "InstanceKlass::_constants",
         methods: Field = "InstanceKlass::_methods",
+        methods_ever: Option<Field> = "InstanceKlass::_idnum_allocated_count" in (..),
         init_state: Field = "InstanceKlass::_init_state",
         state_loaded: Const = "InstanceKlass::loaded",
         /// The first element of the VM's array of well-known classes.
@@ -48,6 +49,7 @@ layout! {
         /// JDK 8 exports neither this nor `next_class`.
         first_class: Option<Field> = "ClassLoaderData::_klasses" in (11..),
         next_class: Option<Field> = "Klass::_next_link" in (11..),
+        is_unloading: Option<Field> = "ClassLoaderData::_unloading" in (11..),
     }
 
     /// The way to every class where loaders do not list theirs.
@@ -56,6 +58,15 @@ layout! {
         next_sibling: Field = "Klass::_next_sibling",
         array_class: Field = "InstanceKlass::_array_klasses",
         higher_dimension: Field = "ArrayKlass::_higher_dimension",
+    }
+
+    /// JDK 8's table of all classes by name.
+    Dictionary {
+        instance: Static = "SystemDictionary::_dictionary",
+        buckets: Field = "BasicHashtable<mtInternal>::_buckets",
+        length: Field = "BasicHashtable<mtInternal>::_table_size",
+        next: Field = "BasicHashtableEntry<mtInternal>::_next",
+        class: Field = "IntptrHashtableEntry::_literal",
     }
 
     /// Only of a class that is no array.

@@ -54,6 +54,7 @@ layout! {
     ThreadChain {
         newest: Static = "Threads::_thread_list",
         next: Field = "JavaThread::_next",
+        count: Static = "Threads::_number_of_threads",
     }
 
     CollectedHeap {

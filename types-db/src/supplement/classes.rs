@@ -66,6 +66,9 @@ fn archives(db: &mut TypeDb) {
 fn metaspace(db: &mut TypeDb) {
     db.infer_at("ClassLoaderData::_metaspace", "ClassLoaderMetaspace*", 16);
     db.infer_at("ClassLoaderData::_metaspace_lock", "Mutex*", 24);
+    if db.release.is_at_least(9) {
+        db.infer_at("ClassLoaderData::_unloading", "bool", 32);
+    }
     if db.release.is_at_least(16) {
         db.infer_at("ClassLoaderMetaspace::_lock", "Mutex*", 0);
         let arenas = [("_non_class_space_arena", 16), ("_class_space_arena", 24)];

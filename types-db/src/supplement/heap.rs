@@ -13,8 +13,16 @@ pub(super) fn apply(db: &mut TypeDb) {
         db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_osthread", 16);
     }
     g1_regions(db);
+    // After the end comes the top that a full collection plans (`gc/shenandoah/shenandoahHeapRegion.hpp`).
+    db.infer_beside("ShenandoahHeapRegion::_empty_time", "double", "ShenandoahHeapRegion::_end", 16);
     if db.has_field("ZPage::_forwarding") {
         db.infer_beside("ZPage::_top", "uintptr_t", "ZPage::_virtual", 16);
+    }
+    // `runtime/stackWatermark.hpp`: a vtable pointer, the state, the mark itself, a link, the thread and the iterator.
+    if db.release.is_at_least(21) {
+        db.infer_at("StackWatermark::_state", "uint32_t", 8);
+        db.infer_members("StackWatermark", "void*", &[("_jt", 32), ("_iterator", 40)]);
+        db.infer_at("StackWatermarkFramesIterator::_caller", "uintptr_t", 8);
     }
     // It follows a lock, whose size depends on the C library, so it is counted from the end (`gc/z/zForwarding.hpp`).
     if let Some(Size(size)) = Size::lookup(db, "ZForwarding") {
@@ -33,6 +41,8 @@ fn handles(db: &mut TypeDb) {
     db.infer_at("ClassLoaderData::ChunkedHandleList::Chunk::_size", "juint", 8 * CHUNK_SLOTS);
     db.infer_at("ClassLoaderData::ChunkedHandleList::Chunk::_next", "void*", 8 * CHUNK_SLOTS + 8);
     db.infer_at("OopStorage::_active_array", "void*", 8);
+    // After a list of blocks, deferred updates and two locks, and from JDK 16 a callback.
+    db.infer_at("OopStorage::_allocation_count", "size_t", if db.release.is_at_least(16) { 64 } else { 56 });
     db.infer_size("OopStorage::ActiveArray", 24);
     db.infer_at("OopStorage::ActiveArray::_block_count", "size_t", 8);
     let owner = if db.release.is_at_least(14) { "_owner_address" } else { "_owner" };

@@ -35,9 +35,9 @@ fn code(db: &mut TypeDb) {
     if let Some(returns_oop) = db.constant("PcDesc::PCDESC_return_oop") {
         db.infer_constant("PcDesc::PCDESC_rethrow_exception", returns_oop << 1);
     }
-    // `code/relocInfo.hpp`. A type for entry guards came before it until JDK 25.
+    // `code/relocInfo.hpp`. A type for entry guards came before it until JDK 28.
     if db.release.is_at_least(21) {
-        db.infer_constant("relocInfo::barrier_type", if db.release.is_at_least(25) { 17 } else { 18 });
+        db.infer_constant("relocInfo::barrier_type", if db.release.is_at_least(28) { 17 } else { 18 });
     }
     // Builds with JVMCI have two more tables after the null checks.
     if let (Some(last), Some(end)) =
@@ -95,8 +95,10 @@ fn compilers(db: &mut TypeDb) {
     db.infer_at("CompileQueue::_last", "CompileTask*", 16 + lock_size);
     db.infer_at("CompileQueue::_size", "int", 32 + lock_size);
     if db.release.is_at_least(11) {
-        db.infer_beside("CompileTask::_time_queued", "jlong", "CompileTask::_prev", 16);
-        db.infer_beside("CompileTask::_time_started", "jlong", "CompileTask::_prev", 24);
+        // A flag lies in between up to JDK 25, and another time from JDK 27.
+        let distance = if db.release.is_in(26..=26) { 8 } else { 16 };
+        db.infer_beside("CompileTask::_time_queued", "jlong", "CompileTask::_prev", distance);
+        db.infer_beside("CompileTask::_time_started", "jlong", "CompileTask::_prev", distance + 8);
     }
     if db.constant("JVM_ACC_QUEUED").is_none() {
         db.infer_beside("Method::_flags._status", "u4", "Method::_intrinsic_id", -4);

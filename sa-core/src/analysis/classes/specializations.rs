@@ -43,7 +43,8 @@ pub fn read(probe: &Probe<'_>, scope: Scope, only: Option<&[Klass]>) -> Result<S
     }
     let mut generated = FxHashMap::default();
     for klass in only.map_or_else(|| by_name.all().collect(), <[Klass]>::to_vec) {
-        generated.extend(probe.row("class", klass.0, || Generated::of(probe, klass))?.flatten().map(|it| (klass, it)));
+        generated
+            .extend(probe.class_row(klass.0, klass, || Generated::of(probe, klass))?.flatten().map(|it| (klass, it)));
     }
     let wanted: Vec<_> = generated.keys().chain(by_name.get(statistics::OF_CLASS)).copied().collect();
     let (tallies, histograms) = settled(probe, scope, || {

@@ -36,7 +36,7 @@ pub fn read(
         instances: found.len() as u64,
         bytes: found.iter().map(|instance| instance.size).sum(),
         objects: Rows::new(found.len().min(top.unwrap_or(usize::MAX)), move |index| {
-            let Instance { object, klass, size } = *found.get(index)?;
+            let Instance { object, klass, size, .. } = *found.get(index)?;
             let value = values.get(index).cloned().flatten();
             Some(ObjectSummary { address: object.0, class: names.get(&klass)?.to_string(), size, value })
         }),

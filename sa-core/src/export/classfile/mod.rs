@@ -29,7 +29,8 @@ fn placements(probe: &Probe<'_>, mut classes: Vec<LoadedClass>) -> Result<Vec<Pl
     }
     let mut named = Vec::new();
     for class in classes {
-        let name = probe.row("class", &class.name, || Klass(class.address).name_symbol(probe)?.text(probe))?;
+        let name = probe
+            .class_row(&class.name, Klass(class.address), || Klass(class.address).name_symbol(probe)?.text(probe))?;
         named.extend(name.map(|name| (class, name)));
     }
     probe.budget.begin("Writing class files", named.len() as u64);
@@ -39,7 +40,9 @@ fn placements(probe: &Probe<'_>, mut classes: Vec<LoadedClass>) -> Result<Vec<Pl
 /// `None`, after a warning, for a class that cannot be read.
 fn contents(probe: &Probe<'_>, Placement { class, suffix, .. }: &Placement) -> Result<Option<Vec<u8>>> {
     probe.budget.advance(1)?;
-    probe.row("class", &class.name, || encode::class(probe, Definition::read(probe, Klass(class.address))?, suffix))
+    probe.class_row(&class.name, Klass(class.address), || {
+        encode::class(probe, Definition::read(probe, Klass(class.address))?, suffix)
+    })
 }
 
 pub fn write_all(probe: &Probe<'_>, classes: Vec<LoadedClass>, directory: &Path) -> Result<ClassFiles> {

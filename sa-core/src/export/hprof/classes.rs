@@ -55,6 +55,7 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
 pub struct DumpedClass {
     pub mirror: Addr,
     pub serial: u32,
@@ -92,6 +93,8 @@ impl ClassTable {
         let mut writer =
             Writer { probe, heap, objects, resolver, window: Window::new(scene.memory, scene.extents), records };
         let (mut table, mut bodies) = (Self::default(), Records::default());
+        let variants =
+            Vec::from_iter(loaded.extract_if(.., |(klass, _)| klass.is_array_variant(probe).unwrap_or(false)));
         probe.budget.begin("Writing classes", loaded.len() as u64);
         for ((klass, class), serial) in loaded.into_iter().zip(1..) {
             if let Some((dumped, body)) =
@@ -104,6 +107,10 @@ impl ClassTable {
                 output.flush(writer.records)?;
             }
             probe.budget.advance(1)?;
+        }
+        for (variant, _) in variants {
+            let own = variant.superclass(probe)?.and_then(|klass| table.0.get(&klass).cloned());
+            table.0.extend(own.map(|dumped| (*variant, dumped)));
         }
         Ok((table, bodies))
     }

@@ -46,7 +46,8 @@ pub fn describe(probe: &Probe<'_>, klasses: &[Klass]) -> Result<(Vec<LoadedClass
     let shared = probe.row("archive", "of shared classes", || SharedSpace::read(probe))?.unwrap_or_default();
     let mut rows = Vec::with_capacity(klasses.len());
     for klass in klasses {
-        rows.extend(probe.row("class", klass.0, || row(probe, *klass, &states, &shared))?);
+        let read = || (!klass.is_array_variant(probe)?).then(|| row(probe, *klass, &states, &shared)).transpose();
+        rows.extend(probe.class_row(klass.0, *klass, read)?.flatten());
     }
     // Read last, so that it has the loader of every class above.
     let loaders = LoaderIndex::read(probe)?;
@@ -104,7 +105,8 @@ pub fn add_sources<'a>(probe: &Probe<'_>, classes: impl IntoIterator<Item = &'a 
 
 fn read_sources<'a>(probe: &Probe<'_>, classes: impl Iterator<Item = &'a mut LoadedClass>) -> Result<()> {
     for class in classes {
-        class.source = probe.row("source of", &class.name, || source(probe, Klass(class.address)))?.flatten();
+        let klass = Klass(class.address);
+        class.source = probe.class_row(&class.name, klass, || source(probe, klass))?.flatten();
     }
     Ok(())
 }

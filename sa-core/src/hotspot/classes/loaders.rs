@@ -28,7 +28,7 @@ impl LoaderIndex {
             // A loader's own data is older than that of its hidden classes.
             for data in loader_data_list(probe)?.into_iter().rev() {
                 let add = || index.add(probe, probe.root(data, probe.meta()?.loader_data.loader)?, data);
-                if let Some(position) = probe.row("loader", data, add)? {
+                if let Some(position) = probe.loader_row("loader", data, data, add)? {
                     index.by_data.insert(data, position);
                 }
             }
@@ -103,7 +103,7 @@ pub fn read(probe: &Probe<'_>) -> Result<Loaders> {
     }
     for (data, position) in by_data {
         let Some(loader) = loaders.get_mut(position) else { continue };
-        let usage = probe.row("metaspace of", &loader.name, || metaspace::usage(probe, data))?;
+        let usage = probe.loader_row("metaspace of", &loader.name, data, || metaspace::usage(probe, data))?;
         let add = |total: Option<u64>, more: Option<u64>| Some(total?.saturating_add(more?));
         loader.metaspace_used = add(loader.metaspace_used, usage.map(|usage| usage.used));
         loader.metaspace_committed = add(loader.metaspace_committed, usage.map(|usage| usage.committed));

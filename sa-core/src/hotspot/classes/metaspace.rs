@@ -54,7 +54,10 @@ fn read(probe: &Probe<'_>, layout: &Arc<LoaderMetaspace>, data: Addr) -> Result<
             check_lock(metaspace, arenas.lock)?;
             for arena in parts(arenas.metadata, arenas.classes)? {
                 let first = probe.get_ptr(arena, arenas.first_chunk)?;
-                for chunk in probe.list("a list of metaspace chunks", first, arenas.next_chunk).take(MAX_CHUNKS) {
+                for (count, chunk) in probe.list("a list of metaspace chunks", first, arenas.next_chunk).enumerate() {
+                    if count >= MAX_CHUNKS {
+                        return Err(damaged());
+                    }
                     add(chunk?, arenas.used_words, arenas.committed_words)?;
                 }
             }

@@ -113,13 +113,18 @@ impl Blob {
         }
         let name = Addr(header.get(layout.name)?);
         let name: Arc<str> = probe.memo(NameAt(name), || Ok(probe.c_string(name)?.into()))?;
+        let (kind, header_size) = (BlobKind::of(&name), header.get(layout.header_size)?);
+        // Else a damaged name would turn an nmethod into some other blob.
+        if kind == BlobKind::Other && layout.nmethod_header.is_some_and(|size| size.0 == header_size) {
+            return Err(header.corrupt());
+        }
         let not_negative = |field| Ok::<_, Error>(u64::try_from(header.get(field)? as i64).ok());
         Ok(Self {
             addr,
-            kind: BlobKind::of(&name),
+            kind,
             name,
             size,
-            header_size: header.get(layout.header_size)?,
+            header_size,
             content,
             code,
             frame_words: not_negative(layout.frame_words)?.unwrap_or(0),

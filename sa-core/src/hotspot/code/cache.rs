@@ -3,7 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use types_db::layout::jit::Code;
+use rustc_hash::FxHashSet;
+use types_db::layout::jit::{Code, CodeHeapAccounts};
 use types_db::layout::vm::GrowableArray;
 
 use super::{Blob, Span};
@@ -76,14 +77,9 @@ impl CodeCache {
 
     pub fn blob_at(&self, probe: &Probe<'_>, pc: Addr) -> Result<Option<Rc<Blob>>> {
         let Some(heap) = self.heaps.iter().find(|heap| heap.committed.contains(pc)) else { return Ok(None) };
-        let mut segment = pc.since(heap.committed.start) >> heap.log2_segment;
-        loop {
-            match probe.u8(heap.segment_map.plus(segment))? {
-                UNUSED_SEGMENT => return Ok(None),
-                0 => break,
-                hop => segment = segment.checked_sub(hop.into()).ok_or(Error::corrupt("a code heap", heap.addr))?,
-            }
-        }
+        let Some(segment) = heap.first_segment(probe, pc.since(heap.committed.start) >> heap.log2_segment)? else {
+            return Ok(None);
+        };
         let Some(addr) = heap.block_at(probe, &self.layout, heap.segment_start(segment))?.blob else { return Ok(None) };
         Ok(Some(Blob::at(probe, addr)?).filter(|blob| blob.span().contains(pc)))
     }
@@ -107,15 +103,26 @@ impl CodeHeap {
         self.committed.start.index(segment, 1 << self.log2_segment)
     }
 
+    /// The first segment of the block that `segment` belongs to, if any does.
+    fn first_segment(&self, probe: &Probe<'_>, mut segment: u64) -> Result<Option<u64>> {
+        loop {
+            match probe.u8(self.segment_map.plus(segment))? {
+                UNUSED_SEGMENT => return Ok(None),
+                0 => return Ok(Some(segment)),
+                hop => segment = segment.checked_sub(hop.into()).ok_or(Error::corrupt("a code heap", self.addr))?,
+            }
+        }
+    }
+
     pub(super) fn block_at(&self, probe: &Probe<'_>, code: &Code, start: Addr) -> Result<Block> {
         let damaged = || Error::corrupt("a block of the code cache", start);
         let segments = probe.get(start, code.heap.block_segments)?;
         if segments == 0 || segments > self.reserved.end.since(start) >> self.log2_segment {
             return Err(damaged());
         }
-        // Else a damaged length could end the walk as if the heap did.
-        let last = (start.since(self.committed.start) >> self.log2_segment) + segments - 1;
-        if probe.u8(self.segment_map.plus(last))? == UNUSED_SEGMENT {
+        // Else a damaged length could swallow the next blocks, or end the walk as if the heap did.
+        let first = start.since(self.committed.start) >> self.log2_segment;
+        if self.first_segment(probe, first + segments - 1)? != Some(first) {
             return Err(damaged());
         }
         let is_used = probe.get(start, code.heap.block_is_used)? != 0;
@@ -130,18 +137,34 @@ impl CodeHeap {
         code: &Code,
         mut visit: impl FnMut(Block) -> Result<()>,
     ) -> Result<()> {
-        let mut segment = 0;
-        while segment < self.committed.len() >> self.log2_segment {
+        let accounts = probe.layout::<CodeHeapAccounts>()?;
+        // A heap only grows, so all that it had at the start must be met.
+        let (committed, used) =
+            (self.committed.len() >> self.log2_segment, probe.get(self.addr, accounts.first_unused_segment)?);
+        let (mut segment, mut holes, mut unowned) = (0, FxHashSet::default(), None);
+        while segment < committed {
             let mark = || probe.u8(self.segment_map.plus(segment));
             let start = self.segment_start(segment);
             // Blocks may have been merged since the last one was read, and then none starts here.
             let read = || (mark()? == 0).then(|| self.block_at(probe, code, start)).transpose();
-            if mark()? == UNUSED_SEGMENT {
+            if segment >= used && mark()? == UNUSED_SEGMENT {
                 break;
             }
             let block = probe.row("block", start, read)?.flatten();
+            unowned = unowned.or(block.is_none().then_some(start));
+            holes.extend(block.filter(|block| block.blob.is_none()).map(|block| block.span.start));
             segment += block.map_or(1, |block| block.span.len() >> self.log2_segment);
             block.map(&mut visit).transpose()?;
+        }
+        if probe.target().live().is_none() {
+            // In a dump, each segment is in a block, and each free block is in the list of holes.
+            let first_hole = probe.get_ptr(self.addr, accounts.free_list)?;
+            for hole in probe.list("a code heap's holes", first_hole, accounts.next_free).flatten() {
+                holes.remove(&hole);
+            }
+            if let Some(start) = unowned.or(holes.into_iter().min()) {
+                probe.warn("block", format_args!("code may be missing: {}", Error::corrupt("the code cache", start)));
+            }
         }
         Ok(())
     }

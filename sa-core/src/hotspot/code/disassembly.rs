@@ -18,7 +18,8 @@ use crate::report::{
 use crate::{Addr, Error, Result};
 
 /// Parts of the names of the runtime's entries that never return to their caller.
-const NO_RETURN: [&str; 6] = ["throw", "UncommonTrap", "deoptimize", "predicate_failed", "_exception", "debug64"];
+const NO_RETURN: [&str; 7] =
+    ["throw", "DeoptimizationBlob", "UncommonTrap", "deoptimize", "predicate_failed", "_exception", "debug64"];
 /// Where a tail would be longer, it is something else.
 const LONGEST_TAIL: usize = 200;
 

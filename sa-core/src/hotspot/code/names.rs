@@ -27,10 +27,10 @@ impl Probe<'_> {
         let Some(head) = head else { return Ok(std::rc::Rc::default()) };
         let read = |layout: &Arc<StubCodeDesc>| {
             let (cache, mut routines) = (self.code_cache()?, Vec::new());
-            for entry in self.list("the list of stubs", self.pointer(head)?, layout.next).take(MAX_STUBS) {
+            for entry in self.list("the list of stubs", self.pointer(head)?, layout.next) {
                 let entry = entry?;
                 let code = Span::new(self.get_ptr(entry, layout.begin)?, self.get_ptr(entry, layout.end)?);
-                if !cache.contains(code.start) {
+                if !cache.contains(code.start) || routines.len() >= MAX_STUBS {
                     return Err(Error::corrupt("the list of stubs", entry));
                 }
                 routines.push(Routine { name: self.c_string(self.get_ptr(entry, layout.name)?)?.into(), code });

@@ -64,7 +64,8 @@ impl NMethod {
         // An enum on JDK 21, whose width the tables do not give.
         let level = header.get(layout.level)? as u8;
         let state = match i64::from(header.get(layout.state)? as i8) {
-            ..0 => CodeState::NotInstalled,
+            ..-1 | 6.. => return Err(header.corrupt()),
+            -1 => CodeState::NotInstalled,
             0 => CodeState::InUse,
             state if state <= layout.states.not_entrant => CodeState::NotEntrant,
             _ => CodeState::Dead,

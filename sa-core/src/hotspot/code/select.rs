@@ -57,16 +57,22 @@ fn by_address(probe: &Probe<'_>, addr: Addr) -> Result<Selected> {
     Ok(Selected { code: routine.map_or(whole.code, |routine| routine.code), ..whole })
 }
 
+/// From JDK 26 on, `call_stub` is named `call_stub_stub (stub gen)`. Either will do.
+fn is_called(name: &str, typed: &str) -> bool {
+    let short = ["_stub (", "_blob ("].into_iter().find_map(|suffix| Some(name.rsplit_once(suffix)?.0));
+    short.into_iter().chain([name]).any(|name| name.eq_ignore_ascii_case(typed))
+}
+
 fn by_stub_name(probe: &Probe<'_>, typed: &str) -> Result<Option<Selected>> {
     let codelets = probe.row("the interpreter's", "codelets", || probe.codelets())?.unwrap_or_default();
     let stubs = probe.row("the VM's", "stubs", || probe.stub_routines())?.unwrap_or_default();
     let routines = codelets.iter().map(|it| (&it.name, it.code)).chain(stubs.iter().map(|it| (&it.name, it.code)));
-    if let Some((_, code)) = routines.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(typed)) {
+    if let Some((_, code)) = routines.into_iter().find(|(name, _)| is_called(name, typed)) {
         return by_address(probe, code.start).map(Some);
     }
     if typed.contains("::") && !typed.contains(' ') {
         return Ok(None);
     }
-    let is_named = |blob: &Rc<Blob>| !blob.is_nmethod() && blob.name.eq_ignore_ascii_case(typed);
+    let is_named = |blob: &Rc<Blob>| !blob.is_nmethod() && is_called(&blob.name, typed);
     Ok(probe.each_blob(|blob, _| Ok(is_named(blob).then(|| blob.clone())))?.into_iter().next().map(Selected::whole))
 }

@@ -45,10 +45,8 @@ fn logs(probe: &Probe<'_>) -> Result<Arc<Vec<Log>>> {
         if !probe.is_flag_on("LogEvents")? {
             return Ok(Vec::new());
         }
-        let mut pending = match probe.local_symbol("_ZN6Events5_logsE") {
-            Ok(head) => vec![probe.pointer(head)?],
-            Err(_) => pointers_in_library(probe)?,
-        };
+        let head = probe.local_symbol("_ZN6Events5_logsE").ok().map(|head| probe.pointer(head)).transpose()?;
+        let mut pending = head.map_or_else(|| pointers_in_library(probe), |head| Ok(vec![head]))?;
         let (mut seen, mut logs) = (FxHashSet::default(), Vec::new());
         while let Some(addr) = pending.pop().filter(|_| logs.len() < MAX_LOGS) {
             probe.budget.check()?;
@@ -57,8 +55,20 @@ fn logs(probe: &Probe<'_>) -> Result<Arc<Vec<Log>>> {
                 logs.push(log);
             }
         }
+        // Whatever lies just before a log can pass for it.
+        logs.sort_by_key(|log| (log.records, std::cmp::Reverse(log.addr)));
+        logs.dedup_by_key(|log| log.records);
         if logs.is_empty() {
             return Err(Error::Unsupported("this JVM's event logs have a shape that rsa does not know".into()));
+        }
+        // Each log leads to another, up to the last.
+        let mut links = logs.iter().map(|log| probe.pointer(log.addr.plus(NEXT_LOG))).collect::<Result<Vec<_>>>()?;
+        links.retain(|link| !logs.iter().any(|log| log.addr == *link));
+        if links != [Addr::NULL] {
+            probe.account.doubt(format!(
+                "event logs are missing: {}",
+                Error::corrupt("a log", links.first().copied().unwrap_or_default())
+            ));
         }
         Ok(logs)
     })
@@ -109,7 +119,11 @@ impl Log {
     fn events(&self, probe: &Probe<'_>) -> Result<Vec<Event>> {
         let word = |index: u64| probe.u32(self.capacity_at.index(index, 4));
         let (capacity, next, count) = (word(0)?, word(1)?, word(2)?);
-        if capacity > MAX_RECORDS || next >= capacity || count > capacity {
+        if capacity > MAX_RECORDS
+            || next >= capacity
+            || count > capacity
+            || count < capacity && next.abs_diff(count) > 1
+        {
             return Err(Error::corrupt("an event log", self.addr));
         }
         let read = |age: u32| {

@@ -99,18 +99,34 @@ impl<'a> Resolver<'a> {
         self.barrier.resolve(&self.reader, &self.recent, reference).unwrap_or(Addr(reference))
     }
 
-    /// What a word of unknown type may refer to.
-    pub fn candidates(&self, word: u64) -> impl Iterator<Item = Addr> + use<> {
-        let halves = [self.narrow(word as u32), self.narrow((word >> 32) as u32)];
-        self.wide_candidates(word).chain(halves.into_iter().filter(|address| !address.is_null()))
+    /// As [`wide`](Self::wide), for what may be a plain address that generational ZGC would give this colour.
+    pub fn in_colour(&self, reference: u64, colour: Option<u64>) -> Addr {
+        match (self.barrier, colour) {
+            (Barrier::Z(z), Some(colour)) => self.wide(z.coloured(reference, colour)),
+            _ => self.wide(reference),
+        }
     }
 
-    pub fn wide_candidates(&self, word: u64) -> impl Iterator<Item = Addr> + use<> {
-        let moved = match self.barrier {
-            Barrier::Z(z) => z.successor(&self.reader, &self.recent, Addr(word)).ok().flatten(),
-            _ => None,
+    pub fn is_generational_z(&self) -> bool {
+        matches!(self.barrier, Barrier::Z(z) if z.is_generational())
+    }
+
+    /// What a word of unknown type may refer to.
+    pub fn candidates(&self, word: u64, colour: Option<u64>) -> impl Iterator<Item = Addr> + use<> {
+        let halves = [self.narrow(word as u32), self.narrow((word >> 32) as u32)];
+        self.wide_candidates(word, colour).chain(halves.into_iter().filter(|address| !address.is_null()))
+    }
+
+    /// Without its colour, a plain address may be that of an object, or the one that an object had before it moved.
+    pub fn wide_candidates(&self, word: u64, colour: Option<u64>) -> impl Iterator<Item = Addr> + use<> {
+        let (moved, is_vacated) = match (self.barrier, colour) {
+            (Barrier::Z(z), None) => {
+                let moved = z.successor(&self.reader, &self.recent, Addr(word)).ok().flatten();
+                (moved, moved.is_some() && z.is_vacated(&self.reader, Addr(word)).unwrap_or(false))
+            }
+            _ => (None, false),
         };
-        self.wide(word).non_null().into_iter().chain(moved)
+        self.in_colour(word, colour).non_null().filter(|_| !is_vacated).into_iter().chain(moved)
     }
 
     /// Keeps the cache of forwarding tables small.

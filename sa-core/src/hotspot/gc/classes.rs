@@ -82,6 +82,7 @@ pub struct Offsets {
     pub referent: usize,
     pub chunk_words: usize,
     pub chunk_sp: usize,
+    pub chunk_flags: usize,
 }
 
 pub struct Classes<'vm> {
@@ -112,6 +113,7 @@ impl<'vm> Classes<'vm> {
                 referent: offset(Klass::well_known(probe, "java.lang.ref.Reference")?, "referent")?,
                 chunk_words: in_chunk("size")?,
                 chunk_sp: in_chunk("sp")?,
+                chunk_flags: in_chunk("flags")?,
             },
             vm: probe.vm,
             layout,

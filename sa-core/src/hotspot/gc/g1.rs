@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use types_db::layout::heap::{G1, G1Marking};
+use types_db::layout::heap::{G1, G1Marking, G1Total};
 
 use super::g1_bitmap::MarkBitmap;
 use super::survey::{Form, MAX_REGIONS, Span, Survey, read_structures};
@@ -30,6 +30,9 @@ pub fn survey(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> 
     let (layout, regions) =
         probe.with_checked(|layout: &Arc<G1>| Ok((layout.clone(), regions(probe, layout, heap)?)))?;
     let capacity = probe.global(layout.region_bytes)?;
+    if probe.target().live().is_none() && !probe.gc_epoch()?.is_collecting {
+        check_against_total(probe, heap, &regions)?;
+    }
     let archive_mask = layout.archive_mask.map_or(0, |mask| mask.0 as u64);
     for region in &regions {
         let (start, end, is_second) = (region.bottom, region.top, region.tag & SECOND_KIND != 0);
@@ -72,6 +75,20 @@ pub fn survey(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> 
         if kind != "archive" || capacity > 0 {
             survey.add_space(kind, used, capacity + if kind == "old" { unclaimed } else { 0 }, None);
         }
+    }
+    Ok(())
+}
+
+/// G1 adds up the regions that it has filled. If ours hold less, the table has lost some.
+fn check_against_total(probe: &Probe<'_>, heap: Addr, regions: &[Region]) -> Result<()> {
+    let Some(total) = probe.layout::<G1Total>()?.used.map(|field| probe.get(heap, field)).transpose()? else {
+        return Ok(());
+    };
+    let found: u64 =
+        regions.iter().filter(|it| it.tag != 0).map(|it| it.top.since(it.bottom)).fold(0, u64::saturating_add);
+    if found < total {
+        probe
+            .warn("heap", format_args!("G1's regions hold {found} bytes where it counts {total}, so some are missing"));
     }
     Ok(())
 }
@@ -126,7 +143,8 @@ fn regions(probe: &Probe<'_>, layout: &G1, heap: Addr) -> Result<Vec<Region>> {
             (region.bottom..=region.top).contains(&region.marked_limit) && region.marking <= region_bytes;
         // On JDK 8 the first region of a humongous object has the top of the whole.
         let is_top_sound = region.tag & HUMONGOUS != 0 || region.top.since(region.bottom) <= region_bytes;
-        (region.tag <= LARGEST_TAG && is_top_sound && (!is_old || is_marking_sound)).then_some(region)
+        (!region.bottom.is_null() && region.tag <= LARGEST_TAG && is_top_sound && (!is_old || is_marking_sound))
+            .then_some(region)
     };
     let copies = read_structures(probe, &addresses, layout.region_size.0)?;
     addresses.iter().zip(copies).map(|(at, bytes)| decode(&bytes).ok_or(Error::corrupt("a G1 region", *at))).collect()

@@ -2,10 +2,13 @@
 //! no field holds.
 
 use super::barrier::Resolver;
-use super::classes::{Class, Classes, Kind, Strength, count_at};
+use super::classes::{Class, Classes, Kind, Strength, count_at, u64_at};
 use super::roots::Links;
 use super::window::{WINDOW, Window};
 use crate::{Addr, Error, Result};
+
+/// Among the flags of a stack chunk.
+const CHUNK_IS_VISITED: u8 = 1 << 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hold {
@@ -63,9 +66,19 @@ impl Scanner<'_> {
                     count_at(bytes, offsets.chunk_sp).zip(count_at(bytes, offsets.chunk_words)).ok_or_else(damaged)?;
                 // The top frame's saved frame pointer lies below its sp, and may hold a reference.
                 let first = sp.saturating_sub(2).min(words);
+                // Until generational ZGC has visited a chunk, its references are plain, and their colour follows the
+                // frames. From then on they are coloured, and a plain address is a leftover.
+                let is_visited = bytes.get(offsets.chunk_flags).is_some_and(|flags| flags & CHUNK_IS_VISITED != 0);
+                let colour = match self.resolver.is_generational_z() {
+                    true => u64_at(window.exactly(rest.index(words, 8), 8, until)?, 0),
+                    false => None,
+                };
+                let is_leftover = |word: &u64| colour.is_some() && is_visited && self.resolver.wide(*word).0 == *word;
                 in_slices(window, rest.index(first, 8), (words - first) * 8, until, |slice| {
                     let words = slice.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-                    words.flat_map(|word| self.resolver.candidates(word)).for_each(|target| each(target, Hold::Guess));
+                    let targets =
+                        words.filter(|word| !is_leftover(word)).flat_map(|word| self.resolver.candidates(word, colour));
+                    targets.for_each(|target| each(target, Hold::Guess));
                 })?;
                 0
             }

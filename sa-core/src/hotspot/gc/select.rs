@@ -19,13 +19,20 @@ pub struct Instance {
     pub object: Oop,
     pub klass: Klass,
     pub size: u64,
+    /// See [`Object::is_doubtful`].
+    pub is_doubtful: bool,
 }
 
 /// The objects whose class is exactly one of `classes`, in address order. Call it, and read them, inside `settled`.
 pub fn instances_of(probe: &Probe<'_>, scope: Scope, classes: &[Klass]) -> Result<Vec<Instance>> {
     let wanted: FxHashSet<_> = classes.iter().copied().collect();
-    select(probe, scope, |Object { address, class, size, .. }| {
-        wanted.contains(&class.klass).then_some(Instance { object: Oop(address), klass: class.klass, size })
+    select(probe, scope, |Object { address, class, size, is_doubtful, .. }| {
+        wanted.contains(&class.klass).then_some(Instance {
+            object: Oop(address),
+            klass: class.klass,
+            size,
+            is_doubtful,
+        })
     })
 }
 

@@ -1,6 +1,6 @@
 //! Shenandoah's regions.
 
-use types_db::layout::heap::Shenandoah;
+use types_db::layout::heap::{Shenandoah, ShenandoahRecycling};
 
 use super::survey::{Form, MAX_REGIONS, Span, Survey, read_structures};
 use crate::hotspot::Probe;
@@ -9,6 +9,25 @@ use crate::{Addr, Error, Result};
 
 /// The kind of the regions whose objects are being copied out.
 pub const COLLECTION_SET: &str = "collection set";
+
+/// Changes whenever a region is emptied for new objects, read past the cache. Until then the old copies in it, and the
+/// addresses that they are forwarded to, are intact.
+pub fn recycling_stamp(probe: &Probe<'_>, heap: Addr) -> Result<u64> {
+    /// The regions' structures lie in one array, each padded to whole cache lines.
+    const LARGEST_STRIDE: u64 = 512;
+    let layout = probe.layout::<Shenandoah>()?;
+    let count = probe.get(heap, layout.count)?.min(MAX_REGIONS);
+    let table = probe.get_ptr(heap, layout.regions)?;
+    let (first, last) = (probe.pointer(table)?, probe.pointer(table.index(count.saturating_sub(1), 8))?);
+    let stride = last.since(first).checked_div(count.saturating_sub(1)).filter(|it| (8..=LARGEST_STRIDE).contains(it));
+    let stride = stride.ok_or(Error::corrupt("Shenandoah's table of regions", heap))? as usize;
+    let mut bytes = vec![0; count as usize * stride];
+    probe.memory().read(first, &mut bytes)?;
+    let emptied_at = probe.layout::<ShenandoahRecycling>()?.emptied_at;
+    let is_time = |bits: &u64| *bits == 0 || (1e-6..1e10).contains(&f64::from_bits(*bits));
+    let add = |stamp: u64, region: &[u8]| Some(stamp.wrapping_add(emptied_at.read(region).filter(is_time)?));
+    bytes.chunks(stride).try_fold(0, add).ok_or(Error::corrupt("a Shenandoah region", first))
+}
 
 pub fn survey(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> {
     let layout = probe.layout::<Shenandoah>()?;

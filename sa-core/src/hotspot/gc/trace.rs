@@ -298,7 +298,7 @@ impl<'a, V: Visitor> Worker<'a, V> {
         };
         let found = self.lookup.identify(head).filter(|(_, size)| fits(*size));
         let Some((class, size)) = found else { return Err(Error::corrupt("an object", address)) };
-        self.visitor.visit(Object { address, class, size, head });
+        self.visitor.visit(Object { address, class, size, head, is_doubtful: !self.is_strict });
         self.bytes += size;
 
         if self.met_classes.len() <= class.id as usize {

@@ -22,6 +22,8 @@ pub struct Object<'a> {
     pub size: u64,
     /// Its first [`HEAD`] bytes at least, and whatever follows them.
     pub head: &'a [u8],
+    /// Only a word of unknown type or a weak reference leads to it, so it may be dead, or the remains of a moved object.
+    pub is_doubtful: bool,
 }
 
 pub trait Visitor {
@@ -194,7 +196,7 @@ impl<V: Visitor> Walker<'_, V> {
         let head = self.window.at(address, HEAD, until)?;
         match self.lookup.identify(head) {
             Some((class, size)) if size.max(smallest) <= limit.since(address) => {
-                self.visitor.visit(Object { address, class, size, head });
+                self.visitor.visit(Object { address, class, size, head, is_doubtful: false });
                 Ok(size.max(smallest))
             }
             _ => Err(Error::corrupt("an object", address)),

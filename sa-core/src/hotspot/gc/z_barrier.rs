@@ -94,6 +94,17 @@ impl ZBarrier {
         matches!(self.colours, Colours::Generational { .. })
     }
 
+    /// Whether its object may have moved since the pointer was stored.
+    pub fn is_stale(&self, pointer: u64) -> bool {
+        match self.colours {
+            _ if pointer >> 16 == 0 => false,
+            Colours::Single { stale } => pointer & stale != 0,
+            Colours::Generational { good, is_inverted } => {
+                pointer >> 1 >= self.heap.view && remap_bits(pointer, is_inverted) != good
+            }
+        }
+    }
+
     /// Null for a null, which may have a colour.
     #[inline]
     pub fn resolve(&self, reader: &Reader<'_>, recent: &RecentTables, pointer: u64) -> Result<Addr> {
@@ -136,23 +147,6 @@ impl ZBarrier {
             }
             _ => address,
         }
-    }
-
-    /// The colour of all the plain addresses of a thread that has not run since objects began to move.
-    ///
-    /// No table of JDK 21 says where a thread keeps it: it is the word near its start that the inverse mask follows.
-    pub fn stale_colour(&self, reader: &Reader<'_>, thread: Addr) -> Option<u64> {
-        const WORDS_SEARCHED: u64 = 24;
-        const REMAP_MASK: u64 = 15 << REMAP_SHIFT;
-        let Colours::Generational { good, is_inverted } = self.colours else { return None };
-        let words = reader.pointers(thread.non_null()?, WORDS_SEARCHED).ok()?;
-        let is_colour = |[own, inverse]: &&[Addr; 2]| {
-            own.0 & !REMAP_MASK == 0
-                && own.0 ^ inverse.0 == REMAP_MASK
-                && remap_bits(own.0, is_inverted).is_power_of_two()
-        };
-        let [colour, _] = words.array_windows().find(is_colour)?;
-        (remap_bits(colour.0, is_inverted) != good).then_some(colour.0)
     }
 
     /// Where the object that was at a plain address has gone. The address may since have been given to another.
@@ -263,6 +257,14 @@ impl ZBarrier {
         }
         Err(Error::corrupt("a ZGC forwarding table", table.entries))
     }
+}
+
+/// Whether it is a colour that pointers are stored with: one bit of each pair of marks, and the remap bits of one phase.
+pub fn is_store_colour(colour: u64) -> bool {
+    let has_one_of_pair = |shift: u32| matches!(colour >> shift & 3, 1 | 2);
+    colour & !0xfff0 == 0
+        && [4, 8, 10].into_iter().all(has_one_of_pair)
+        && (colour >> REMAP_SHIFT).count_ones() % 2 == 1
 }
 
 fn remap_bits(pointer: u64, is_inverted: bool) -> u64 {

@@ -100,8 +100,13 @@ pub fn each_method<T>(probe: &Probe<'_>, mut visit: impl FnMut(Method) -> Result
     for klass in classes {
         let methods =
             || if klass.is_array(probe)? || !klass.is_loaded(probe)? { Ok(vec![]) } else { klass.methods(probe) };
-        for method in probe.row("class", klass.0, methods)?.unwrap_or_default() {
-            results.extend(probe.row("method", method.0, || visit(method))?.flatten());
+        for method in probe.class_row(klass.0, klass, methods)?.unwrap_or_default() {
+            // Zeros would pass for a method that has never run.
+            let read = || match method.const_method(probe)? {
+                Addr::NULL => Err(Error::corrupt("a method", method.0)),
+                _ => visit(method),
+            };
+            results.extend(probe.method_row((klass, method), read)?.flatten());
         }
         probe.budget.advance(1)?;
     }

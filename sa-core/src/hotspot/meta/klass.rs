@@ -101,6 +101,12 @@ impl Klass {
         Ok(probe.get_int(self.0, probe.meta()?.klass.layout_helper)? < 0)
     }
 
+    /// From JDK 28 on an array class has a subclass of the same name for each way to store its elements.
+    pub fn is_array_variant(self, probe: &Probe<'_>) -> Result<bool> {
+        let Some(superclass) = self.superclass(probe)? else { return Ok(false) };
+        Ok(self.is_array(probe)? && superclass.name_symbol(probe)?.0 == self.name_symbol(probe)?.0)
+    }
+
     pub fn superclass(self, probe: &Probe<'_>) -> Result<Option<Self>> {
         Ok(probe.get_ptr(self.0, probe.meta()?.klass.superclass)?.non_null().map(Self))
     }
@@ -146,8 +152,10 @@ impl Klass {
     }
 
     pub fn methods(self, probe: &Probe<'_>) -> Result<Vec<Method>> {
-        let array = probe.get_ptr(self.0, probe.meta()?.klass.methods)?;
-        if probe.meta_array(array, 8)?.0 > 2 * u64::from(u16::MAX) {
+        let layout = &probe.meta()?.klass;
+        let array = probe.get_ptr(self.0, layout.methods)?;
+        let (count, ever) = (probe.meta_array(array, 8)?.0, layout.methods_ever.map(|it| probe.get(self.0, it)));
+        if count > 2 * u64::from(u16::MAX) || count == 0 && ever.transpose()? > Some(0) {
             return Err(Error::corrupt("a list of methods", array));
         }
         Ok(probe.meta_pointers(array)?.into_iter().map(Method).collect())

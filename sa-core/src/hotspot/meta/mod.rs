@@ -1,6 +1,7 @@
 //! Metadata: classes, their fields and methods, constant pools and symbols. None of it moves, so it needs no stop.
 
 mod bytecode;
+mod class_list;
 pub mod descriptor;
 mod field;
 mod instruction;
@@ -14,10 +15,11 @@ mod symbol;
 
 pub use {
     bytecode::Restorer,
+    class_list::{all_classes, loader_data_list},
     field::{FieldInfo, JavaField},
     instruction::{Instruction, Instructions, Operand},
     klass::{FLAT_ELEMENT, Klass, Shape, external_name},
-    loaded::{ClassesByName, all_classes, find_classes, find_methods, loader_data_list},
+    loaded::{ClassesByName, find_classes, find_methods},
     method::{LineStart, Method},
     method_tables::{Handler, LocalVariable, MethodTables},
     pool::{Constant, MemberKind, MemberRef, Pool},

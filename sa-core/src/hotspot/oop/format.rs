@@ -28,6 +28,11 @@ impl Packing {
     pub fn unpack(self, packed: u64) -> Addr {
         self.base.plus(packed << self.shift)
     }
+
+    /// As [`unpack`](Self::unpack), where 0 is null.
+    pub fn unpack_reference(self, packed: u32) -> u64 {
+        if packed == 0 { 0 } else { self.unpack(packed.into()).0 }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,9 @@ use types_db::Field;
 use super::{ObjectFormat, Oop};
 use crate::hotspot::Probe;
 use crate::hotspot::gc::barrier::Barrier;
+use crate::hotspot::gc::stale_loads::StaleLoad;
 use crate::hotspot::gc::z_barrier::RecentTables;
+use crate::hotspot::gc::z_stacks::StackColours;
 use crate::{Addr, Result};
 
 struct Loads {
@@ -19,27 +21,39 @@ impl Probe<'_> {
     /// The reference in a field of an object or an element of an array.
     pub fn heap_reference(&self, slot: Addr) -> Result<Option<Oop>> {
         match ObjectFormat::of(self)?.narrow_oops {
-            Some(_) => self.resolve_narrow(self.u32(slot)?),
-            None => self.resolve(self.u64(slot)?),
+            Some(packing) => self.load(Some(slot), || Ok(packing.unpack_reference(self.u32(slot)?))),
+            None => self.load(Some(slot), || self.u64(slot)),
         }
     }
 
     /// The object that a field of a VM structure refers to, directly or through a handle.
     pub fn root(&self, base: Addr, field: Field) -> Result<Option<Oop>> {
-        let word = self.get_ptr(base, field)?;
-        self.resolve(if field.is_oop_handle && !word.is_null() { self.u64(word)? } else { word.0 })
+        let slot = if field.is_oop_handle { self.get_ptr(base, field)? } else { base.plus(field.offset) };
+        slot.non_null().map_or(Ok(None), |slot| self.load(Some(slot), || self.u64(slot)))
     }
 
     /// The object that a full-width reference, from the heap or from a handle, now stands for.
     pub fn resolve(&self, reference: u64) -> Result<Option<Oop>> {
-        let loads = self.loads()?;
-        Ok(loads.barrier.resolve(self, &loads.recent, reference)?.non_null().map(Oop))
+        self.load(None, || Ok(reference))
     }
 
-    /// As [`resolve`](Self::resolve), for a reference in a stack slot, a register or compiled code.
+    fn load(&self, slot: Option<Addr>, reference: impl FnOnce() -> Result<u64>) -> Result<Option<Oop>> {
+        let (loads, is_running) = (self.loads()?, self.may_change());
+        let resolve = || {
+            let reference = reference()?;
+            let object = loads.barrier.resolve(self, &loads.recent, reference)?;
+            if is_running && matches!(&loads.barrier, Barrier::Z(z) if z.is_stale(reference)) {
+                self.stale_loads.note(StaleLoad { slot, reference, object });
+            }
+            Ok(object)
+        };
+        Ok(if is_running { self.follow(resolve) } else { resolve() }?.non_null().map(Oop))
+    }
+
+    /// As [`resolve`](Self::resolve), for a plain address whose colour is unknown, as in compiled code.
     pub fn resolve_from_stack(&self, reference: u64) -> Result<Option<Oop>> {
         let (loads, object) = (self.loads()?, self.resolve(reference)?);
-        // Generational ZGC updates a stack some time after the objects have begun to move.
+        // Generational ZGC updates it some time after the objects have begun to move.
         if let (Barrier::Z(z), Some(Oop(address))) = (&loads.barrier, object)
             && address.0 == reference
             && let Some(moved) = z.successor(self, &loads.recent, address)?
@@ -50,14 +64,12 @@ impl Probe<'_> {
         Ok(object)
     }
 
-    /// As [`resolve_from_stack`](Self::resolve_from_stack), and surer, where the `JavaThread` that holds it is known.
-    pub fn resolve_in_thread(&self, reference: u64, thread: Addr) -> Result<Option<Oop>> {
-        if let Barrier::Z(z) = &self.loads()?.barrier
-            && let Some(colour) = z.stale_colour(self, thread)
-        {
-            return self.resolve(z.coloured(reference, colour));
+    /// As [`resolve`](Self::resolve), for a reference in the frame at `sp` of a `JavaThread`, or in the thread itself.
+    pub fn resolve_in_thread(&self, reference: u64, thread: Addr, sp: Option<Addr>) -> Result<Option<Oop>> {
+        match (&self.loads()?.barrier, StackColours::of(self, thread)?) {
+            (Barrier::Z(z), Some(colours)) => self.resolve(z.coloured(reference, colours.at(sp))),
+            _ => self.resolve_from_stack(reference),
         }
-        self.resolve_from_stack(reference)
     }
 
     /// As [`resolve`](Self::resolve), for a reference in a stack chunk whose frames end at `end`.
@@ -74,9 +86,6 @@ impl Probe<'_> {
     }
 
     pub fn resolve_narrow(&self, reference: u32) -> Result<Option<Oop>> {
-        match ObjectFormat::of(self)?.narrow_oops {
-            Some(packing) if reference != 0 => self.resolve(packing.unpack(reference.into()).0),
-            _ => Ok(None),
-        }
+        self.resolve(ObjectFormat::of(self)?.narrow_oops.map_or(0, |packing| packing.unpack_reference(reference)))
     }
 }

@@ -25,7 +25,7 @@ const SUSPENDED: i64 = 1 << 8;
 /// The `Continuation` of a `ContinuationEntry`. No table says which of its first words that is.
 pub fn mounted_at(probe: &Probe<'_>, thread: Addr, entry: Addr) -> Result<Option<Oop>> {
     let candidate = |word: Addr| {
-        let object = super::copy::resolve_plain(probe, word.0, thread).ok()??;
+        let object = probe.resolve_in_thread(word.0, thread, None).ok()??;
         object.klass(probe).and_then(|klass| klass.extends(probe, CONTINUATION)).ok()?.then_some(object)
     };
     Ok(probe.pointers(entry.words(1), 2)?.into_iter().find_map(candidate))
@@ -41,8 +41,12 @@ pub fn carried_by(probe: &Probe<'_>, carrier: &JavaThread) -> Result<Option<Oop>
         return Ok(Some(current));
     }
     // While it mounts, unmounts or talks to its scheduler, a virtual thread passes for its carrier.
-    let task = mounted_at(probe, carrier.addr, entry)?.map(|it| it.reference(probe, "target")).transpose()?.flatten();
-    match task {
+    mounted_at(probe, carrier.addr, entry)?.map_or(Ok(None), |continuation| thread_of(probe, continuation))
+}
+
+/// The virtual thread whose task a `Continuation` runs.
+pub fn thread_of(probe: &Probe<'_>, continuation: Oop) -> Result<Option<Oop>> {
+    match continuation.reference(probe, "target")? {
         Some(task) if task.has_field(probe, "val$vthread")? => task.reference(probe, "val$vthread"),
         _ => Ok(None),
     }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use crate::hotspot::Probe;
-use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::oop::Oop;
 use crate::{Addr, Result};
 
@@ -32,19 +31,6 @@ fn word_in(start: Addr, bytes: &[u8], addr: Addr) -> Option<u64> {
     bytes.get(addr.0.checked_sub(start.0)? as usize..)?.first_chunk().copied().map(u64::from_le_bytes)
 }
 
-/// The object that a reference on a thread's own stack stands for.
-///
-/// ZGC updates a stack late, when the page that an object has left may be in use again.
-pub fn resolve_plain(probe: &Probe<'_>, word: u64, thread: Addr) -> Result<Option<Oop>> {
-    let object = probe.resolve_in_thread(word, thread)?;
-    if let Some(stale) = object.filter(|object| object.klass(probe).and_then(|klass| klass.name(probe)).is_err())
-        && let Barrier::Z(z) = Barrier::read(probe, None)?
-    {
-        return Ok(z.successor(probe, &Default::default(), stale.0)?.map(Oop).or(object));
-    }
-    Ok(object)
-}
-
 impl<'a> Stack<'a> {
     pub fn new(start: Addr, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { thread: Addr::NULL, start, bytes: bytes.into(), chunks: Vec::new() }
@@ -70,12 +56,12 @@ impl<'a> Stack<'a> {
         Some(if word != 0 && (word as i64).unsigned_abs() < FARTHEST { fp.words(word as i64) } else { Addr(word) })
     }
 
-    /// The object that `word`, a whole reference taken from the slot at `addr`, stands for.
-    pub fn resolve(&self, probe: &Probe<'_>, addr: Addr, word: u64) -> Result<Option<Oop>> {
+    /// The object that `word`, a whole reference taken from the slot at `addr` of the frame at `sp`, stands for.
+    pub fn resolve(&self, probe: &Probe<'_>, sp: Addr, addr: Addr, word: u64) -> Result<Option<Oop>> {
         match self.chunks.iter().find(|chunk| word_in(chunk.start, &chunk.bytes, addr).is_some()) {
             Some(chunk) if chunk.is_compressed => probe.resolve_narrow(word as u32),
             Some(chunk) => probe.resolve_from_chunk(word, chunk.start.plus(chunk.bytes.len() as u64)),
-            None => resolve_plain(probe, word, self.thread),
+            None => probe.resolve_in_thread(word, self.thread, Some(sp)),
         }
     }
 }

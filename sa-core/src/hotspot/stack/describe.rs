@@ -13,6 +13,7 @@ use super::{continuation, locals, native_frames, thread_object};
 use crate::Result;
 use crate::arch::Registers;
 use crate::hotspot::Probe;
+use crate::hotspot::gc::z_stacks::StackColours;
 use crate::hotspot::meta::Klass;
 use crate::hotspot::oop::Oop;
 use crate::report::{self, FrameKind, FrameLock, LockRelation, LockedObject, StackFrame, ThreadState, Wait, WaitKind};
@@ -41,6 +42,8 @@ impl Identity {
     }
 
     pub fn with_os_thread(probe: &Probe<'_>, header: &JavaThread, os_thread: OsThread) -> Result<Self> {
+        // It is cached from here on, and so belongs to the same moment as the copy of the stack.
+        StackColours::of(probe, header.addr)?;
         let attaching = || report::JavaThread { name: "<attaching>".into(), ..Default::default() };
         let mut identity = match header.object(probe)? {
             Some(object) => Self::of_object(probe, object)?,

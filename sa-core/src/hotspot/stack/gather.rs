@@ -76,7 +76,7 @@ impl Gatherer<'_> {
         let is_stuck = self.is_collection_stuck.load(Relaxed);
         let epoch = if is_stuck { probe.gc_epoch() } else { probe.await_collection_end() }?;
         self.is_collection_stuck.fetch_or(epoch.is_collecting, Relaxed);
-        if reading.epoch.replace(epoch).is_some_and(|earlier| earlier != epoch) {
+        if reading.epoch.replace(epoch) != Some(epoch) {
             probe.refresh();
             reading.describer = Describer::new(self.options);
         } else if probe.target().live().is_some() {
@@ -146,7 +146,7 @@ impl Gatherer<'_> {
                     *slot = reading.describer.platform(probe, identity, &sample, &trace).ok();
                 }
             }
-            if Some(probe.gc_epoch()?) == reading.epoch {
+            if reading.is_undisturbed()? {
                 found.iter_mut().flatten().for_each(|described| reading.add_scheduling(described));
                 return Ok(found);
             }
@@ -163,7 +163,7 @@ impl Gatherer<'_> {
             reading.describer.is_last_attempt = attempt == ATTEMPTS || probe.is_still();
             let addrs: Vec<_> = pending.iter().map(|(addr, ..)| *addr).collect();
             let mut outcomes = self.attempt(reading, &addrs)?.into_iter();
-            let is_disturbed = Some(probe.gc_epoch()?) != reading.epoch;
+            let is_disturbed = !reading.is_undisturbed()?;
             pending.retain_mut(|(_, slot, problem)| {
                 let Some(Outcome { described, problem: latest }) = outcomes.next() else { return false };
                 *problem =
@@ -269,6 +269,13 @@ struct Outcome {
 }
 
 impl Reading<'_, '_> {
+    /// Once it is not, the next attempt starts afresh.
+    fn is_undisturbed(&mut self) -> Result<bool> {
+        let is_undisturbed = self.epoch.map_or(Ok(false), |epoch| self.probe.is_undisturbed_since(epoch))?;
+        self.epoch = self.epoch.filter(|_| is_undisturbed);
+        Ok(is_undisturbed)
+    }
+
     fn add_scheduling(&self, described: &mut Described) {
         let (target, thread) = (self.probe.target(), &mut described.thread);
         thread.cpu_ms = thread.tid.and_then(|tid| target.cpu_ms(tid));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use types_db::layout::jit::DissolvedFieldOrder;
 use types_db::layout::meta::MethodFrame;
 
 use super::slot_kinds::{self, Kind, UNKNOWN};
@@ -137,7 +138,7 @@ fn primitive(bits: u64, type_code: u8) -> Value {
 fn interpreted(values: Values<'_, '_>, variable: &Variable) -> Result<Value> {
     let (addr, word) = values.interpreted_local(variable.value_slot())?;
     Ok(match variable.type_code() {
-        b'L' | b'[' => Value::Reference(values.stack.resolve(values.probe, addr, word)?),
+        b'L' | b'[' => Value::Reference(values.resolve(addr, word)?),
         type_code => primitive(word, type_code),
     })
 }
@@ -164,10 +165,12 @@ fn compiled(values: Values<'_, '_>, kept: ScopeValue, type_code: u8) -> Result<O
 fn dissolved(values: Values<'_, '_>, klass: Klass, kept: &[ScopeValue], local: Local) -> Result<Local> {
     let probe = values.probe;
     let mut fields = Vec::new();
-    for holder in klass.lineage(probe)? {
+    for holder in klass.lineage(probe)?.into_iter().rev() {
         fields.extend(holder.fields(probe)?.iter().filter(|it| !it.is_static() && !it.info.is_injected).cloned());
     }
-    fields.sort_by_key(|field| field.info.offset);
+    if *probe.layout::<DissolvedFieldOrder>()? == DissolvedFieldOrder::ByOffset {
+        fields.sort_by_key(|field| field.info.offset);
+    }
     let mut kept = kept.iter();
     let texts = fields.iter().map(|field| {
         let value = kept.nth(slot_kinds::is_wide(field.type_code()).into())?;

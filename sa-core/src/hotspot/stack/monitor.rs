@@ -67,5 +67,5 @@ pub fn lock_stack(probe: &Probe<'_>, thread: Addr) -> Result<Vec<Oop>> {
         return Err(Error::corrupt("a lock stack", thread));
     }
     let words = probe.pointers(thread.plus(first), count)?;
-    words.into_iter().filter_map(|word| super::copy::resolve_plain(probe, word.0, thread).transpose()).collect()
+    words.into_iter().filter_map(|word| probe.resolve_in_thread(word.0, thread, None).transpose()).collect()
 }

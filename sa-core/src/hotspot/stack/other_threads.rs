@@ -79,7 +79,12 @@ pub fn trace(probe: &Probe<'_>, tid: Tid) -> Result<(Stack<'static>, Trace)> {
     let Some(registers @ Registers { sp, .. }) = pause.registers(tid) else { return Ok(Default::default()) };
     let mapping = mappings.iter().find(|it| (it.start..it.end).contains(&sp)).ok_or(Error::corrupt("a stack", sp))?;
     let mut bytes = vec![0; mapping.end.since(sp).min(LARGEST_COPY) as usize];
-    probe.memory().read(sp, &mut bytes)?;
+    probe.memory().read(sp, &mut bytes).or_else(|error| {
+        // With glibc 2.42 stacks share a mapping, and a guard page inside it ends each.
+        let Error::Fault { addr, .. } = error else { return Err(error) };
+        bytes.truncate(addr.since(sp) as usize);
+        probe.memory().read(sp, &mut bytes)
+    })?;
     pause.check()?;
     drop(pause);
     let stack = Stack::new(sp, bytes);

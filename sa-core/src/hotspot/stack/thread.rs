@@ -147,8 +147,11 @@ impl JavaThread {
 
     /// Its `java.lang.Thread`. A native thread that is still attaching has none.
     pub fn object(&self, probe: &Probe<'_>) -> Result<Option<Oop>> {
-        let is_handle = probe.layout::<layouts::JavaThread>()?.object.is_oop_handle && self.object != 0;
-        probe.resolve(if is_handle { probe.u64(Addr(self.object))? } else { self.object })
+        let field = probe.layout::<layouts::JavaThread>()?.object;
+        match Addr(self.object).non_null().filter(|_| field.is_oop_handle) {
+            Some(slot) => probe.root(slot, Field { offset: 0, is_oop_handle: false, ..field }),
+            None => probe.resolve(self.object),
+        }
     }
 
     pub fn name(&self, probe: &Probe<'_>) -> Result<Option<String>> {

@@ -9,7 +9,7 @@ use super::describe::{
 };
 use super::{Stack, Walker, continuation, thread_object};
 use crate::hotspot::Probe;
-use crate::hotspot::gc::select::instances_of;
+use crate::hotspot::gc::select::{Instance, instances_of};
 use crate::hotspot::gc::visit::{Scope, settled};
 use crate::hotspot::meta::{Klass, all_classes};
 use crate::hotspot::oop::Oop;
@@ -51,7 +51,7 @@ pub fn virtual_threads<T: Default>(
     }
     settled(probe, Scope::All, || {
         let (mut found, mut describer) = (T::default(), Describer::new(options));
-        let mut pending: Vec<_> = instances_of(probe, Scope::All, &classes)?.iter().map(|it| it.object).collect();
+        let mut pending = without_remains(probe, instances_of(probe, Scope::All, &classes)?);
         probe.budget.begin("Reading virtual threads", pending.len() as u64);
         for attempt in 1..=ATTEMPTS {
             let is_last = attempt == ATTEMPTS || probe.is_still();
@@ -79,6 +79,30 @@ pub fn virtual_threads<T: Default>(
         }
         Ok(found)
     })
+}
+
+/// ZGC never overwrites what an object leaves behind when it moves, and a dead slot of a stack can still point there.
+/// So a thread that nothing certain leads to counts only if its continuation leads back to it, and its id is new.
+fn without_remains(probe: &Probe<'_>, instances: Vec<Instance>) -> Vec<Oop> {
+    let (doubtful, certain): (Vec<_>, Vec<_>) = instances.into_iter().partition(|it| it.is_doubtful);
+    let mut threads: Vec<_> = certain.into_iter().map(|it| it.object).collect();
+    if !doubtful.is_empty() {
+        let id = |thread: &Oop| thread_object::id(probe, *thread).ok();
+        let mut ids: FxHashSet<_> = threads.iter().filter_map(id).collect();
+        let is_own = |thread: &Oop| {
+            let runner = |continuation| continuation::thread_of(probe, continuation).ok();
+            thread.reference(probe, "cont").ok().flatten().and_then(runner).flatten() == Some(*thread)
+        };
+        let sound = doubtful.into_iter().map(|it| it.object).filter(|it| {
+            let own = is_own(it);
+            if !own && std::env::var_os("RSA_DBG").is_some() {
+                eprintln!("REMAINS {}", it.0);
+            }
+            own
+        });
+        threads.extend(sound.filter(|thread| id(thread).is_some_and(|id| ids.insert(id))));
+    }
+    threads
 }
 
 fn read(

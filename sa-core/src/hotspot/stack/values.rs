@@ -67,11 +67,16 @@ impl Values<'_, '_> {
         }
     }
 
+    /// The object that `word`, a whole reference from the slot at `addr`, stands for.
+    pub fn resolve(&self, addr: Addr, word: u64) -> Result<Option<Oop>> {
+        self.stack.resolve(self.probe, self.frame.at.sp, addr, word)
+    }
+
     /// The outer `None` means that the value is not kept here; the inner is null.
     pub fn reference(&self, value: ScopeValue) -> Result<Option<Option<Oop>>> {
         match value {
             ScopeValue::At(Location { kind: LocationKind::Oop, slot }) => {
-                self.word(slot).map(|(addr, word)| self.stack.resolve(self.probe, addr, word)).transpose()
+                self.word(slot).map(|(addr, word)| self.resolve(addr, word)).transpose()
             }
             ScopeValue::At(Location { kind: LocationKind::NarrowOop, slot }) => {
                 self.word(slot).map(|(_, word)| self.probe.resolve_narrow(word as u32)).transpose()
@@ -122,7 +127,7 @@ impl Values<'_, '_> {
             }
             _ => self.interpreted_local(0)?,
         };
-        self.stack.resolve(self.probe, addr, word)
+        self.resolve(addr, word)
     }
 
     /// The monitors of the frame's Java method at `depth`, the latest first.
@@ -169,7 +174,7 @@ impl Values<'_, '_> {
         for index in 0..count {
             let slot = top.index(index, stride).plus(tables.layout.locked_object.offset);
             // A record that is being added may lie above the copy.
-            let object = self.stack.resolve(self.probe, slot, self.stack.word(slot).unwrap_or(0))?;
+            let object = self.resolve(slot, self.stack.word(slot).unwrap_or(0))?;
             entered.extend(object.map(|object| Entered::Object { object, is_eliminated: false }));
         }
         Ok(entered)

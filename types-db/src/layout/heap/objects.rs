@@ -44,6 +44,7 @@ layout! {
     /// A set of handles: an array of blocks, each of which starts with its slots.
     OopStorage {
         blocks: Field = "OopStorage::_active_array",
+        used_in_all: Field = "OopStorage::_allocation_count",
         array_header: Size = "OopStorage::ActiveArray",
         block_count: Field = "OopStorage::ActiveArray::_block_count",
         used_slots: Field = "OopStorage::Block::_allocated_bitmask",

@@ -90,6 +90,15 @@ layout! {
         old_committed: Field = "G1MonitoringSupport::_old_gen_committed" | "G1MonitoringSupport::_old_committed",
     }
 
+    G1Total {
+        used: Option<Field> = "G1CollectedHeap::_summary_bytes_used" in (11..),
+    }
+
+    ShenandoahRecycling {
+        /// When a region was last emptied, in seconds since the VM started.
+        emptied_at: Field = "ShenandoahHeapRegion::_empty_time",
+    }
+
     Shenandoah {
         count: Field = "ShenandoahHeap::_num_regions",
         regions: Field = "ShenandoahHeap::_regions",

@@ -54,6 +54,15 @@ layout! {
         users: Field = "ZForwarding::_ref_count",
     }
 
+    StackWatermark {
+        searched_from: Field = "JavaThread::_cont_entry",
+        /// A colour, and below it a bit that says whether all frames have it.
+        state: Field = "StackWatermark::_state",
+        thread: Field = "StackWatermark::_jt",
+        iterator: Field = "StackWatermark::_iterator",
+        last_done: Field = "StackWatermarkFramesIterator::_caller",
+    }
+
     ZPageForwarding {
         in_page: Field = "ZPage::_forwarding",
         entries: Field = "ZForwardingTable::_table",

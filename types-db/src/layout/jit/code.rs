@@ -43,6 +43,7 @@ layout! {
 
     CodeBlob {
         header: Size = "CodeBlob",
+        nmethod_header: Option<Size> = "nmethod" in (..),
         name: Field = "CodeBlob::_name",
         size: Field = "CodeBlob::_size",
         header_size: Field = "CodeBlob::_header_size",
@@ -278,6 +279,20 @@ impl Layout for ScopeObjectEncoding {
             (_, true) => Self::WithRootFlag,
             _ => Self::Plain,
         })
+    }
+}
+
+/// The order in which the debug information lists the fields of such an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DissolvedFieldOrder {
+    ByOffset,
+    /// Those of a superclass first, from JDK 25 on.
+    AsDeclared,
+}
+
+impl Layout for DissolvedFieldOrder {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        Ok(if db.release.is_at_least(25) { Self::AsDeclared } else { Self::ByOffset })
     }
 }
 

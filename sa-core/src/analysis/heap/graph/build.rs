@@ -11,7 +11,7 @@ use crate::analysis::heap::histogram::class_name;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::allowance::{memory_allowance, require_memory};
 use crate::hotspot::gc::barrier::Resolver;
-use crate::hotspot::gc::classes::{Class, Classes, HEAD, Lookup};
+use crate::hotspot::gc::classes::{Class, Classes, HEAD, Lookup, Strength};
 use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
 use crate::hotspot::gc::references::{Hold, Scanner};
 use crate::hotspot::gc::roots::{Root, Roots};
@@ -38,6 +38,8 @@ struct Adjacency {
     edges: Vec<u32>,
     large_sizes: Vec<(u32, u64)>,
     unreadable: u64,
+    /// The objects that have a strong reference to what is no object.
+    dangling: Vec<u32>,
 }
 
 /// `during` runs at the same instant.
@@ -60,7 +62,7 @@ pub fn build<T>(probe: &Probe<'_>, during: impl FnOnce() -> Result<T>) -> Result
         .all
         .iter()
         .filter_map(|root| Some((objects.id_of(root.object)?, describe(probe, &heap.roots, root))));
-    let graph = Graph {
+    let mut graph = Graph {
         classes: classes.iter().map(|class| class_node(probe, &heap.roots, &objects, class)).collect::<Result<_>>()?,
         mirrors: mirrors(probe, &heap.roots, &objects)?,
         roots: roots.collect(),
@@ -70,9 +72,25 @@ pub fn build<T>(probe: &Probe<'_>, during: impl FnOnce() -> Result<T>) -> Result
         edges: adjacency.edges,
         objects,
         tree: OnceLock::new(),
-        warnings: earlier_warnings.into_iter().chain(probe.take_warnings()).collect(),
+        warnings: Vec::new(),
     };
+    warn_of_dangling(probe, &graph, &heap.roots, &adjacency.dangling)?;
+    graph.warnings = earlier_warnings.into_iter().chain(probe.take_warnings()).collect();
     Ok((graph, result))
+}
+
+/// A dead object may refer to what is gone. What a sure root leads to may not.
+fn warn_of_dangling(probe: &Probe<'_>, graph: &Graph, roots: &Roots, holders: &[u32]) -> Result<()> {
+    let sure_roots = || roots.all.iter().filter(|root| !root.is_guess).map(|root| graph.objects.id_of(root.object));
+    let mut count = sure_roots().filter(Option::is_none).count();
+    if !holders.is_empty() {
+        let reached = graph.reachable_from(sure_roots().flatten(), Strength::Strong, probe.budget)?;
+        count += holders.iter().filter(|id| reached.contains(**id)).count();
+    }
+    if count > 0 {
+        probe.warn("heap", format_args!("{count} roots and live objects refer to no object of a known class"));
+    }
+    Ok(())
 }
 
 struct Worker<'a> {
@@ -120,6 +138,7 @@ fn read_edges(scene: Scene<'_>, heap: &StillHeap, objects: &ObjectSet, allowance
                 return Err(Error::Unsupported("the heap has more than four billion references".to_owned()));
             }
             all.large_sizes.extend(block.large_sizes.drain(..).map(|(index, size)| (first_id + index, size)));
+            all.dangling.extend(block.dangling.drain(..).map(|index| first_id + index));
             all.ends.extend(block.ends.drain(..).map(|end| first_edge as u32 + end));
             all.edges.append(&mut block.edges);
             all.unreadable += std::mem::take(&mut block.unreadable);
@@ -151,12 +170,12 @@ impl Worker<'_> {
     /// Appends its edges, and gives its shape.
     #[inline]
     fn object(&mut self, address: Addr, until: Addr, objects: &ObjectSet) -> Result<u32> {
-        let Adjacency { shapes, edges, large_sizes, .. } = &mut self.block;
+        let Adjacency { shapes, edges, large_sizes, dangling, .. } = &mut self.block;
         let found = self.lookup.identify(self.window.at(address, HEAD, until)?);
         let Some((class, size)) = found.filter(|(class, _)| class.id < NONE >> SIZE_BITS) else {
             return Err(Error::corrupt("an object", address));
         };
-        let mut nulls = 0;
+        let (mut nulls, mut dangles) = (0, false);
         self.scanner.scan(&mut self.window, (address, class, size), until, |target, hold| {
             match target.non_null().and_then(|target| objects.id_of(target)) {
                 Some(id) => {
@@ -165,9 +184,13 @@ impl Worker<'_> {
                     }
                     edges.push(id);
                 }
-                None => nulls += usize::from(hold != Hold::Guess),
+                None => {
+                    nulls += usize::from(hold != Hold::Guess);
+                    dangles |= !target.is_null() && hold == Hold::Certain(Strength::Strong);
+                }
             }
         })?;
+        dangling.extend(dangles.then_some(shapes.len() as u32));
         let words = (size / 8).min(LARGE.into()) as u32;
         if words == LARGE {
             large_sizes.push((shapes.len() as u32, size));

@@ -148,8 +148,12 @@ impl Graph {
 
     /// The objects that the roots lead to through references as weak as `weakest`.
     pub fn reachable(&self, weakest: Strength, budget: &Budget) -> Result<Bits> {
+        self.reachable_from(self.roots.iter().map(|(id, _)| *id), weakest, budget)
+    }
+
+    fn reachable_from(&self, roots: impl Iterator<Item = u32>, weakest: Strength, budget: &Budget) -> Result<Bits> {
         let mut reached = Bits::new(self.len());
-        let mut pending: Vec<u32> = self.roots.iter().map(|(id, _)| *id).filter(|id| reached.insert(*id)).collect();
+        let mut pending: Vec<u32> = roots.filter(|id| reached.insert(*id)).collect();
         let mut steps = 0u32;
         while let Some(id) = pending.pop() {
             let followed = self.edges_from(id, 0).filter(|(_, _, strength)| *strength <= weakest);

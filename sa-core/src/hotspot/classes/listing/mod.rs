@@ -55,7 +55,7 @@ pub fn classes(probe: &Probe<'_>, loaded: Vec<LoadedClass>) -> Result<Vec<ClassD
     let mut classes = Vec::new();
     probe.budget.begin("Reading classes", loaded.len() as u64);
     for class in loaded {
-        classes.extend(probe.row("class", &class.name, || list(probe, &class))?);
+        classes.extend(probe.class_row(&class.name, Klass(class.address), || list(probe, &class))?);
         probe.budget.advance(1)?;
     }
     fields::add_static_values(probe, &mut classes)?;

@@ -57,16 +57,19 @@ impl Finder<'_, '_> {
     /// No table describes an `OopStorage`. A block names its owner, which checks the inferred offsets.
     fn storage(&mut self, kind: RootKind, storage: Addr) -> Result<()> {
         let (probe, layout) = (self.probe, self.probe.layout::<OopStorage>()?);
-        let array = probe.get_ptr(storage, layout.blocks)?;
+        let (array, mut found) = (probe.get_ptr(storage, layout.blocks)?, 0);
         for block in probe.pointers(array.plus(layout.array_header.0), probe.get(array, layout.block_count)?)? {
             if probe.get_ptr(block, layout.owner)? != storage {
                 return Err(Error::corrupt("a block of handles", block));
             }
             for slot in set_bits([probe.get(block, layout.used_slots)?]) {
                 self.add(kind, probe.u64(block.index(slot, 8))?);
+                found += 1;
             }
         }
-        Ok(())
+        // A handle that is being released has left its block before it leaves the count.
+        let is_whole = probe.get(storage, layout.used_in_all)? <= found + 1;
+        if is_whole { Ok(()) } else { Err(Error::corrupt("a set of handles", storage)) }
     }
 }
 

@@ -42,12 +42,15 @@ struct Finder<'a, 'vm> {
     /// Where the roots that are being added lie.
     thread: Option<u32>,
     frame: Option<u32>,
+    /// What generational ZGC would colour the plain addresses there.
+    colour: Option<u64>,
 }
 
 impl Roots {
     pub fn find(probe: &Probe<'_>, resolver: &Resolver<'_>, heap: &Extents) -> Result<Self> {
         let layout = &*probe.layout::<layouts::Roots>()?;
-        let mut finder = Finder { probe, layout, resolver, heap, roots: Self::default(), thread: None, frame: None };
+        let mut finder =
+            Finder { probe, layout, resolver, heap, roots: Self::default(), thread: None, frame: None, colour: None };
         finder.loaders()?;
         finder.globals()?;
         finder.threads()?;
@@ -67,18 +70,18 @@ impl Finder<'_, '_> {
 
     /// Adds a whole reference, as a handle holds it.
     fn add(&mut self, kind: RootKind, reference: u64) {
-        self.push(kind, self.resolver.wide(reference), false);
+        self.push(kind, self.resolver.in_colour(reference, self.colour), false);
     }
 
     fn guess(&mut self, kind: RootKind, word: u64) {
-        for object in self.resolver.candidates(word) {
+        for object in self.resolver.candidates(word, self.colour) {
             self.push(kind, object, true);
         }
     }
 
     /// As [`guess`](Self::guess), where references are never compressed.
     fn guess_wide(&mut self, kind: RootKind, word: u64) {
-        for object in self.resolver.wide_candidates(word) {
+        for object in self.resolver.wide_candidates(word, self.colour) {
             self.push(kind, object, true);
         }
     }

@@ -10,6 +10,7 @@ use types_db::layout::heap::RootStyle;
 
 use super::Finder;
 use crate::hotspot::code::OopMapKind;
+use crate::hotspot::gc::z_stacks::StackColours;
 use crate::hotspot::oop::Oop;
 use crate::hotspot::stack::{Activation, JavaFrame, JavaThread, RawFrame, Sample, Stack, Values};
 use crate::hotspot::thread_list::java_threads;
@@ -42,8 +43,10 @@ impl Finder<'_, '_> {
                 described.object = thread.object(probe)?.map(|object| object.0);
                 described.name = thread.name(probe).ok().flatten();
                 finder.push(RootKind::Thread, described.object.unwrap_or_default(), false);
+                let colours = StackColours::of(probe, addr)?;
+                finder.colour = colours.as_ref().map(|colours| colours.newest);
                 finder.handles(&thread)?;
-                finder.stack(&thread, pause.as_deref(), &mut described.frames, &mut seen_code)
+                finder.stack((&thread, colours), pause.as_deref(), &mut described.frames, &mut seen_code)
             })?;
             self.roots.threads.push(described);
         }
@@ -60,7 +63,7 @@ impl Finder<'_, '_> {
             self.add_object(RootKind::Thread, probe.root(thread.addr, mounted)?);
         }
         for field in [layout.pending_exception, layout.exception_in_flight].into_iter().chain(layout.call_result) {
-            self.add_object(RootKind::Thread, probe.resolve_in_thread(probe.get(thread.addr, field)?, thread.addr)?);
+            self.add(RootKind::Thread, probe.get(thread.addr, field)?);
         }
         for monitor in thread.pending_monitor.into_iter().chain(thread.waiting_monitor) {
             let is_oop_handle = layout.style == RootStyle::StorageSet;
@@ -84,7 +87,7 @@ impl Finder<'_, '_> {
 
     fn stack(
         &mut self,
-        thread: &JavaThread,
+        (thread, colours): (&JavaThread, Option<StackColours>),
         pause: Option<&Pause<'_>>,
         java_frames: &mut Vec<JavaFrame>,
         seen_code: &mut FxHashSet<Addr>,
@@ -117,6 +120,7 @@ impl Finder<'_, '_> {
             if !is_on_stack(&frame) {
                 continue;
             }
+            self.colour = colours.as_ref().map(|colours| colours.at(Some(frame.at.sp)));
             let callee = index.checked_sub(1).and_then(|callee| trace.frames.get(callee));
             let values = Values { probe, stack, frame, callee, registers: sample.registers.as_ref() };
             let caller = trace.frames.iter().skip(index + 1).find(is_on_stack);
@@ -137,6 +141,8 @@ impl Finder<'_, '_> {
             if let Activation::Compiled(site) = &frame.activation
                 && seen_code.insert(site.debug.nmethod.blob.addr)
             {
+                // Code has a colour of its own.
+                self.colour = None;
                 for slot in site.debug.nmethod.sections(probe)?.oop_slots() {
                     self.guess_wide(RootKind::Code, probe.u64(slot)?);
                 }
@@ -155,14 +161,7 @@ impl Finder<'_, '_> {
         let mut is_complete = true;
         for item in map {
             match (item.kind, values.word(item.slot)) {
-                (OopMapKind::Oop, Some((_, word))) => {
-                    let object = self.probe.resolve_in_thread(word, values.stack.thread)?;
-                    self.add_object(RootKind::Stack, object);
-                    // Under ZGC, a thread that has run since objects moved may have updated only its youngest frames.
-                    let successor =
-                        self.resolver.wide_candidates(word).nth(1).filter(|_| object == Some(Oop(Addr(word))));
-                    self.push(RootKind::Stack, successor.unwrap_or_default(), true);
-                }
+                (OopMapKind::Oop, Some((_, word))) => self.add(RootKind::Stack, word),
                 (OopMapKind::NarrowOop, Some((_, word))) => {
                     self.push(RootKind::Stack, self.resolver.narrow(word as u32), false)
                 }
