@@ -143,7 +143,7 @@ fn a_bytecode_is_followed_by_its_profile_and_its_code(jdk: &Jdk) {
         let (_, after) = text.split_once("invokeinterface Profiled$Shape::area").unwrap();
         let (own, _) = after.split_once("iadd").unwrap();
         assert!(["megamorphic", "other classes", "virtual_call"].iter().all(|part| own.contains(part)), "{text}");
-        assert!(target.json("annotate Profiled::flood")["code"].is_null());
+        assert!(target.json("annotate Profiled::crowd")["code"].is_null());
     });
 }
 on_one_jdk!(a_bytecode_is_followed_by_its_profile_and_its_code);

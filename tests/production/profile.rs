@@ -167,6 +167,6 @@ fn a_real_application(jdk: &Jdk) {
 fn a_file_is_refused(jdk: &Jdk) {
     let (jvm, folder) = (jdk.fixture("Idle").start(), scratch_dir());
     let path = folder.path().join("idle.rsa");
-    jvm.rsa("snapshot -o").arg(&path).run().exits(0);
+    jvm.rsa("snapshot --max-pause 10m -o").arg(&path).run().exits(0);
     path.rsa("profile").run().exits(1).complains("needs a live JVM");
 }

@@ -142,7 +142,7 @@ fn under_concurrent_collectors(jdk: &Jdk) {
 fn the_heap_is_left_out(jdk: &Jdk) {
     let (jvm, folder) = (showcase(jdk).start_and_settle(), scratch_dir());
     let snapshot = folder.path().join("piped");
-    jvm.rsa("snapshot -o -").stdout(fs::File::create(&snapshot).unwrap()).run().exits(0);
+    jvm.rsa("snapshot --max-pause 10m -o -").stdout(fs::File::create(&snapshot).unwrap()).run().exits(0);
     let book = jvm.json("objects Showcase$Book")["objects"][0]["address"].string().to_owned();
     for command in
         ["histo", "retained", "objects Showcase$Book", &format!("inspect {book}"), "snapshot --heap -o again"]
