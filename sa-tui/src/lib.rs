@@ -8,6 +8,7 @@ mod completion;
 mod demo;
 mod diff;
 mod grammar;
+mod memory;
 mod request;
 mod target;
 mod tui;
@@ -30,6 +31,8 @@ pub mod views;
 #[doc(hidden)]
 pub use cli::parse_script;
 pub use cli::run;
+#[doc(hidden)]
+pub use memory::Metered;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

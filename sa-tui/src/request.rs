@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::render::jq::Jq;
 use crate::target::{Opening, Target};
 use crate::view::{Answer, Job};
-use crate::{diff, grammar, views};
+use crate::{diff, grammar, memory, views};
 
 #[derive(clap::ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -115,6 +115,7 @@ impl Request {
         #[derive(Default)]
         struct Opened(Option<Arc<Inspector>>);
 
+        memory::reckon();
         contain_panic(|| {
             let mut targets = targets.to_vec();
             if let Some(against) = self.against.as_ref().filter(|_| !targets.is_empty()) {

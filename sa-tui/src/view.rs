@@ -13,6 +13,7 @@ use crate::context::{Context, Page};
 use crate::doc::{Doc, Table};
 use crate::error::Result;
 use crate::render::json::{self, Layout};
+use crate::render::members::{self, Members, Visit};
 
 /// The usual time between refreshes.
 pub const EVERY_SECOND: Option<Duration> = Some(Duration::from_secs(1));
@@ -90,13 +91,12 @@ pub trait Job: Send + Sync {
 }
 
 /// Any view's report.
-pub trait Answer: Send + Sync {
+pub trait Answer: Members + Send + Sync {
     fn warnings(&self) -> &[String];
     fn pause_ms(&self) -> Option<f64>;
     fn doc(&self, page: &mut Page) -> Doc;
     fn table(&self) -> Table;
     fn write_json(&self, out: &mut dyn Write, layout: Layout) -> io::Result<()>;
-    fn to_json(&self) -> serde_json::Result<serde_json::Value>;
 }
 
 impl<V: View> AnyView for V {
@@ -182,8 +182,10 @@ impl<V: View> Answer for Collected<V> {
     fn write_json(&self, out: &mut dyn Write, layout: Layout) -> io::Result<()> {
         json::write(out, &self.reading, layout)
     }
+}
 
-    fn to_json(&self) -> serde_json::Result<serde_json::Value> {
-        serde_json::to_value(&self.reading)
+impl<V: View> Members for Collected<V> {
+    fn visit(&self, visit: Visit<'_>) {
+        members::split(&self.reading, visit);
     }
 }

@@ -9,6 +9,7 @@ mod every_view;
 mod harmless;
 mod harness;
 mod limits;
+mod memory_cap;
 mod signal_storm;
 mod soak;
 mod vm_views;

@@ -13,7 +13,7 @@ mod vm;
 use std::path::Path;
 use std::time::Duration;
 
-pub use heap::{GraphOptions, HeapOptions};
+pub use heap::{GraphOptions, HeapOptions, spare_memory};
 pub use processes::running_jvms;
 
 use crate::hotspot::{Probe, Vm, discover};

@@ -4,6 +4,7 @@ use sa_core::Addr;
 
 use crate::command::Command;
 use crate::error::{Error, Result};
+use crate::render::json;
 use crate::request::{Options, Request};
 use crate::target::Targets;
 
@@ -66,7 +67,7 @@ pub fn name_address(command: Command, targets: &Targets) -> Result<Command> {
     }
     let whatis = Request::parse(&Command::new("whatis").arg(address), &Options::default())?;
     let answer = whatis.run(targets, &whatis.options.budget(), &mut Default::default())?.answer;
-    let found = answer.to_json().map_err(std::io::Error::from)?;
+    let found = json::gather(answer.as_ref())?;
     let (key, more) = if view == "class" { ("class", None) } else { ("method", found["descriptor"].as_str()) };
     let name = found[key].as_str().ok_or_else(|| Error::Failed(format!("there is no {key} at {address}")))?;
     Ok(rest.iter().fold(Command::new(view).arg(format!("{name}{}", more.unwrap_or_default())), Command::arg))

@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::context::Page;
 use crate::doc::{Cell, Doc, Table};
 use crate::error::Result;
-use crate::render::json::{self, Layout};
+use crate::render::json::{self, Excerpt, Layout};
 use crate::render::text::{self, Style};
 use crate::render::{csv, palette};
-use crate::request::{Format, Options, Request, contain_panic};
+use crate::request::{Format, Request, contain_panic};
 use crate::view::Answer;
 
 const BUFFER: usize = 1 << 16;
@@ -82,7 +82,14 @@ impl Output {
                 Format::Json if options.top.is_none() && options.jq.is_none() && self.labels.is_empty() => {
                     answer.write_json(&mut self.out, self.layout)?;
                 }
-                Format::Json => self.print_json(answer.to_json().map_err(io::Error::from)?, options)?,
+                Format::Json => {
+                    let top = options.top.unwrap_or(usize::MAX);
+                    let excerpt = Excerpt { report: answer, labels: &self.labels, top };
+                    match &options.jq {
+                        Some(jq) => jq.write(&mut self.out, &excerpt, self.layout)?,
+                        None => json::write(&mut self.out, &excerpt, self.layout)?,
+                    }
+                }
             }
             Ok(self.out.flush()?)
         })
@@ -109,19 +116,5 @@ impl Output {
         let cell = |value: &Value| value.as_str().map_or_else(|| Cell::text(value), Cell::text);
         let leading: Vec<Cell> = self.labels.iter().map(|label| cell(&label.1)).collect();
         csv::write_part(&mut self.out, is_new.then_some(&header), &leading, table)
-    }
-
-    fn print_json(&mut self, mut report: Value, options: &Options) -> Result<()> {
-        json::keep_top(&mut report, options.top.unwrap_or(usize::MAX));
-        if let Value::Object(keys) = &mut report {
-            let mut labelled: Map<_, _> =
-                self.labels.iter().map(|(key, value)| (key.to_string(), value.clone())).collect();
-            labelled.append(keys);
-            *keys = labelled;
-        }
-        match &options.jq {
-            Some(jq) => jq.write(&mut self.out, &report, self.layout),
-            None => Ok(json::write(&mut self.out, &report, self.layout)?),
-        }
     }
 }

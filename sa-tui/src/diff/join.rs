@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::doc::{Cell, Link, Table, Value};
+use crate::error::Result;
+use crate::memory;
 
 /// How a row of the second side stands to that of the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -78,7 +80,7 @@ fn is_compared(value: &Value) -> bool {
 
 /// Rows that share a key, once `normalise` has had it, count as one: amounts add up, and other values are listed.
 /// A difference in an `incidental` column alone leaves a row the same.
-pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&str]) -> Joined {
+pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&str]) -> Result<Joined> {
     let sample = tables.iter().find(|table| !table.is_empty()).unwrap_or(&tables[0]);
     let position = |table: &Table, name: &str| table.columns.iter().position(|column| column.name == name);
     let any_cell = |name: &str, test: fn(&Value) -> bool| {
@@ -105,6 +107,7 @@ pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&s
     for (side, table) in tables.into_iter().enumerate() {
         let positions: Vec<Option<usize>> = columns.iter().map(|column| position(table, &column.name)).collect();
         for row in table.iter() {
+            memory::require_room("this comparison", "compare fewer rows, or their totals with `diff histo`")?;
             let index = *by_key.entry(normalise(&row.identity())).or_insert_with_key(|key| {
                 let tone = key_column.and_then(|at| row.cells.get(at)).map(|cell| cell.tone).unwrap_or_default();
                 // Links lead into the first target.
@@ -133,7 +136,7 @@ pub fn join(tables: [&Table; 2], normalise: fn(&str) -> String, incidental: &[&s
             [None, _] => Change::Added,
         };
     }
-    Joined { key: key_column.map_or("key".to_owned(), |at| sample.columns[at].name.clone()), columns, rows }
+    Ok(Joined { key: key_column.map_or("key".to_owned(), |at| sample.columns[at].name.clone()), columns, rows })
 }
 
 fn merge(known: &mut Value, more: &Value) {
@@ -172,7 +175,7 @@ mod tests {
         let table =
             |rows: &[(&str, u32)]| histogram(&rows.iter().map(|&(name, n)| (name.to_owned(), n)).collect::<Vec<_>>());
         let (a, b) = (table(&[("A", 8), ("B", 5), ("C", 1)]), table(&[("D", 2), ("B", 5), ("A", 16), ("A", 8)]));
-        let joined = join([&a, &b], str::to_owned, &[]);
+        let joined = join([&a, &b], str::to_owned, &[]).unwrap();
         assert_eq!((joined.key.as_str(), joined.columns.len()), ("class", 1));
         let rows: Vec<_> =
             joined.rows.iter().map(|row| (row.key.value.raw(), row.change, row.delta(0).raw())).collect();
@@ -194,7 +197,7 @@ mod tests {
             b in prop::collection::vec(("[a-e]", any::<u32>()), 0..12),
         ) {
             let total = |rows: &[(String, u32)]| rows.iter().map(|row| f64::from(row.1)).sum::<f64>();
-            let joined = join([&histogram(&a), &histogram(&b)], str::to_owned, &[]);
+            let joined = join([&histogram(&a), &histogram(&b)], str::to_owned, &[]).unwrap();
             prop_assert_eq!(joined.rows.iter().filter_map(|row| row.delta(0).magnitude()).sum::<f64>(), total(&b) - total(&a));
         }
     }

@@ -14,7 +14,7 @@ use crate::context::{Context, Page, wait};
 use crate::doc::{Table, units};
 use crate::error::Result;
 use crate::view::{Answer, AnyView, Job};
-use crate::views;
+use crate::{memory, views};
 use recipes::Recipe;
 use report::Comparison;
 pub use report::schema;
@@ -124,7 +124,8 @@ impl Job for Diff {
         let pause_ms = a_pause.into_iter().chain(b.pause_ms).reduce(|a, b| a + b);
         // Within one JVM a hidden class keeps its name.
         let normalise = if is_one_jvm { str::to_owned } else { recipes::stable_name };
-        let joined = join::join([&a.table, &b.table], normalise, Recipe::of(self.view).incidental);
+        memory::reckon();
+        let joined = join::join([&a.table, &b.table], normalise, Recipe::of(self.view).incidental)?;
         let comparison = Comparison::new(self.view, [a.label.clone(), b.label.clone()], joined, self.args.same);
         Ok(Box::new(sa_core::Reading::new(comparison, warnings.collect(), pause_ms)))
     }

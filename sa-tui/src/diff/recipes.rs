@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
 
 use serde_json::Value as Json;
 
 use crate::doc::{Cell, Command, Linked, Row, Table};
 use crate::error::Result;
+use crate::render::json;
 use crate::view::Answer;
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +46,7 @@ impl Recipe {
 
     pub fn table(&self, answer: &dyn Answer) -> Result<Table> {
         let Some(rows) = self.rows else { return Ok(answer.table()) };
-        Ok(rows(&answer.to_json().map_err(io::Error::from)?))
+        Ok(rows(&json::gather(answer)?))
     }
 }
 

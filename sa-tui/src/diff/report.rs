@@ -1,10 +1,11 @@
 //! A comparison as JSON, as a table and as a document.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use sa_core::Reading;
 use schemars::{JsonSchema, Schema};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Map, json};
 
 use super::join::{Change, Joined, JoinedRow};
@@ -12,6 +13,7 @@ use super::recipes::Recipe;
 use crate::context::Page;
 use crate::doc::{Cell, Doc, Fields, Row, Table, Tone, Value, units};
 use crate::render::json::{self, Layout};
+use crate::render::members::{self, Members, Visit};
 use crate::view::{Answer, schema_of};
 
 /// One view of two targets, or of one at two moments.
@@ -28,7 +30,26 @@ struct Diff {
     /// The change of each amount, over all rows.
     totals: Values,
     /// The rows that differ, the greatest growth first; for `threads`, all, with those that have not moved first.
-    rows: Vec<DiffRow>,
+    #[schemars(with = "Vec<DiffRow>")]
+    rows: DiffRows,
+}
+
+/// Each is made as it is written.
+struct DiffRows(Arc<Joined>);
+
+impl Serialize for DiffRows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let columns = || self.0.columns.iter().enumerate();
+        serializer.collect_seq(self.0.rows.iter().map(|row| {
+            let side = |side: usize| {
+                let values = columns().map(|(at, column)| (column.name.clone(), to_json(row.value(side, at))));
+                row.sides[side].is_some().then(|| values.collect())
+            };
+            let amounts = columns().filter(|(_, column)| column.is_amount);
+            let delta = amounts.map(|(at, column)| (column.name.clone(), to_json(&row.delta(at)))).collect();
+            DiffRow { key: row.key.value.raw(), change: row.change, a: side(0), b: side(1), delta }
+        }))
+    }
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -63,7 +84,7 @@ pub struct Comparison {
     labels: [String; 2],
     counts: Counts,
     totals: Vec<(String, Value)>,
-    joined: Joined,
+    joined: Arc<Joined>,
 }
 
 impl Comparison {
@@ -83,24 +104,12 @@ impl Comparison {
             joined.rows.retain(|row| lists_same || row.change != Change::Same);
             joined.rows.sort_by(|a, b| growth(b).total_cmp(&growth(a)).then_with(|| a.change.cmp(&b.change)));
         }
-        Self { view, labels, counts: Counts { changed, added, removed, same }, totals, joined }
-    }
-
-    fn word(&self, change: Change) -> Cell {
-        let (word, tone) = match (change, Recipe::of(self.view).seeks_stillness) {
-            (Change::Same, true) => ("not moved", Tone::Warn),
-            (Change::Changed, true) => ("moved", Tone::Dim),
-            (Change::Same, _) => ("same", Tone::Dim),
-            (Change::Changed, _) => ("changed", Tone::Warn),
-            (Change::Added, _) => ("only b", Tone::Good),
-            (Change::Removed, _) => ("only a", Tone::Keyword),
-        };
-        Cell::text(word).tone(tone)
+        Self { view, labels, counts: Counts { changed, added, removed, same }, totals, joined: joined.into() }
     }
 
     /// For people, a column that no row has differently is shown once.
     fn table(&self, is_for_people: bool) -> Table {
-        let Joined { key, columns, rows } = &self.joined;
+        let Joined { key, columns, rows } = &*self.joined;
         let mut headings = vec!["diff".to_owned(), key.clone()];
         let is_every_column_needed = Recipe::of(self.view).seeks_stillness;
         let mut optional = Vec::new();
@@ -124,25 +133,27 @@ impl Comparison {
                 parts.push((at, part));
             }
         }
-        let row = |row: &JoinedRow| {
+        let (view, joined) = (self.view, Arc::clone(&self.joined));
+        let row = move |index: usize| {
+            let row = &joined.rows[index];
             let cells = parts.iter().map(|&(at, part)| part.cell(row, at));
             let mut made =
-                Row::new([self.word(row.change), row.key.clone()].into_iter().chain(cells)).key(row.key.value.raw());
+                Row::new([word(view, row.change), row.key.clone()].into_iter().chain(cells)).key(row.key.value.raw());
             made.links.clone_from(&row.links);
             made
         };
         Table::new(headings)
             .optional(optional.iter().map(String::as_str))
             .when_empty("No differences.")
-            .rows(rows.iter().map(row))
+            .lazy_rows(rows.len(), row)
     }
 
     fn doc(&self) -> Doc {
         let Counts { changed, added, removed, same } = self.counts;
         let counts =
             [(changed, Change::Changed), (removed, Change::Removed), (added, Change::Added), (same, Change::Same)];
-        let counts =
-            counts.map(|(count, change)| format!("{} {}", units::count(count as u64), self.word(change).value.raw()));
+        let counts = counts
+            .map(|(count, change)| format!("{} {}", units::count(count as u64), word(self.view, change).value.raw()));
         let totals: Vec<String> =
             self.totals.iter().map(|(name, total)| format!("{name} {}", total.display())).collect();
         let fields = Fields::new()
@@ -154,27 +165,22 @@ impl Comparison {
     }
 
     fn report(&self) -> Diff {
-        let columns = || self.joined.columns.iter().enumerate();
-        let row = |row: &JoinedRow| {
-            let side = |side: usize| {
-                let values = columns().map(|(at, column)| (column.name.clone(), to_json(row.value(side, at))));
-                row.sides[side].is_some().then(|| values.collect())
-            };
-            let amounts = columns().filter(|(_, column)| column.is_amount);
-            let delta = amounts.map(|(at, column)| (column.name.clone(), to_json(&row.delta(at)))).collect();
-            DiffRow { key: row.key.value.raw(), change: row.change, a: side(0), b: side(1), delta }
-        };
         let [a, b] = self.labels.clone();
         let totals = self.totals.iter().map(|(name, total)| (name.clone(), to_json(total))).collect();
-        Diff {
-            view: self.view.to_owned(),
-            a,
-            b,
-            counts: self.counts,
-            totals,
-            rows: self.joined.rows.iter().map(row).collect(),
-        }
+        Diff { view: self.view.to_owned(), a, b, counts: self.counts, totals, rows: DiffRows(Arc::clone(&self.joined)) }
     }
+}
+
+fn word(view: &str, change: Change) -> Cell {
+    let (word, tone) = match (change, Recipe::of(view).seeks_stillness) {
+        (Change::Same, true) => ("not moved", Tone::Warn),
+        (Change::Changed, true) => ("moved", Tone::Dim),
+        (Change::Same, _) => ("same", Tone::Dim),
+        (Change::Changed, _) => ("changed", Tone::Warn),
+        (Change::Added, _) => ("only b", Tone::Good),
+        (Change::Removed, _) => ("only a", Tone::Keyword),
+    };
+    Cell::text(word).tone(tone)
 }
 
 /// What a column of the comparison shows of a column of the view.
@@ -257,8 +263,10 @@ impl Answer for Reading<Comparison> {
     fn write_json(&self, out: &mut dyn Write, layout: Layout) -> io::Result<()> {
         json::write(out, &reading(self), layout)
     }
+}
 
-    fn to_json(&self) -> serde_json::Result<serde_json::Value> {
-        serde_json::to_value(reading(self))
+impl Members for Reading<Comparison> {
+    fn visit(&self, visit: Visit<'_>) {
+        members::split(&reading(self), visit);
     }
 }

@@ -1,11 +1,15 @@
 //! Reports as JSON.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::members::{Member, Members, Visit};
 use super::spans::is_unsafe;
+use crate::memory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -21,17 +25,64 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize, layout: Layout) -> io:
     out.write_all(b"\n")
 }
 
-/// Keeps the first `top` entries of each of a report's lists. Warnings are never cut.
-pub fn keep_top(report: &mut Value, top: usize) {
-    for (key, value) in report.as_object_mut().into_iter().flatten() {
-        match value {
-            Value::Array(entries) if key != "warnings" => entries.truncate(top),
-            Value::Object(entries) if key == "properties" => {
-                *entries = std::mem::take(entries).into_iter().take(top).collect();
-            }
-            _ => {}
+/// A report as a command prints it: after its labels, and with the first `top` rows of each list.
+pub struct Excerpt<'a> {
+    pub report: &'a dyn Members,
+    pub labels: &'a [(&'static str, Value)],
+    pub top: usize,
+}
+
+impl Members for Excerpt<'_> {
+    fn visit(&self, visit: Visit<'_>) {
+        // A key that the report has itself keeps the report's meaning.
+        let is_own =
+            |label: &str| self.report.try_for_each(|key, _| if key == label { Err(()) } else { Ok(()) }).is_err();
+        let mut labels = self.labels.iter().filter(|(label, _)| !is_own(label));
+        if labels.try_for_each(|(label, value)| visit(label, Member::Other(value.clone()))).is_break() {
+            return;
         }
+        self.report.visit(&mut |key, member| match member {
+            Member::List(rows) if key != "warnings" => visit(key, Member::List(&mut rows.take(self.top))),
+            Member::Other(Value::Object(entries)) if key == "properties" => {
+                visit(key, Member::Other(entries.into_iter().take(self.top).collect()))
+            }
+            member => visit(key, member),
+        });
     }
+}
+
+impl Serialize for Excerpt<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct List<'a>(RefCell<&'a mut dyn Iterator<Item = Value>>);
+
+        impl Serialize for List<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq(&mut *self.0.borrow_mut())
+            }
+        }
+
+        let mut object = serializer.serialize_map(None)?;
+        (self as &dyn Members).try_for_each(|key, member| match member {
+            Member::List(rows) => object.serialize_entry(key, &List(RefCell::new(rows))),
+            Member::Other(value) => object.serialize_entry(key, &value),
+        })?;
+        object.end()
+    }
+}
+
+/// The whole report in memory, if there is room for it.
+pub fn gather(report: &dyn Members) -> crate::error::Result<Value> {
+    let mut object = serde_json::Map::new();
+    report.try_for_each(|key, member| {
+        let kept = |row| memory::require_room("this report", "ask for fewer rows").map(|()| row);
+        let value = match member {
+            Member::List(rows) => rows.map(kept).collect::<Result<_, _>>()?,
+            Member::Other(value) => value,
+        };
+        object.insert(key.to_owned(), value);
+        Ok::<_, crate::error::Error>(())
+    })?;
+    Ok(object.into())
 }
 
 /// Escapes what JSON allows in a string but a terminal acts on. serde_json writes whole characters at a time.
@@ -64,11 +115,42 @@ mod tests {
 
     use super::*;
 
+    fn excerpt(report: &dyn Members, labels: &[(&'static str, Value)], top: usize) -> String {
+        serde_json::to_string(&Excerpt { report, labels, top }).unwrap()
+    }
+
     #[test]
     fn top_cuts_lists_but_not_warnings() {
-        let mut report = json!({"classes": [1, 2, 3], "vm": {"a": 1, "b": 2}, "warnings": ["a", "b"]});
-        keep_top(&mut report, 1);
-        assert_eq!(report, json!({"classes": [1], "vm": {"a": 1, "b": 2}, "warnings": ["a", "b"]}));
+        let report = json!({"classes": [1, 2, 3], "vm": {"a": 1, "b": 2}, "warnings": ["a", "b"]});
+        assert_eq!(excerpt(&report, &[], 1), r#"{"classes":[1],"vm":{"a":1,"b":2},"warnings":["a","b"]}"#);
+        assert_eq!(excerpt(&json!({"properties": {"a": 1, "b": 2}}), &[], 1), r#"{"properties":{"a":1}}"#);
+    }
+
+    #[test]
+    fn labels_come_first_and_never_repeat_a_key() {
+        assert_eq!(
+            excerpt(&json!({"pid": 7}), &[("pid", 1.into()), ("view", "info".into())], 9),
+            r#"{"view":"info","pid":7}"#
+        );
+    }
+
+    #[test]
+    fn rows_past_the_top_are_never_made() {
+        struct Endless;
+
+        impl Serialize for Endless {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq((0..).inspect(|row| assert!(*row < 2)))
+            }
+        }
+
+        impl Members for Endless {
+            fn visit(&self, visit: Visit<'_>) {
+                crate::render::members::split(&std::collections::BTreeMap::from([("rows", Some(self))]), visit);
+            }
+        }
+
+        assert_eq!(excerpt(&Endless, &[], 2), r#"{"rows":[0,1]}"#);
     }
 
     proptest! {

@@ -6,6 +6,7 @@ pub mod csv;
 pub mod jq;
 pub mod json;
 pub mod map;
+pub mod members;
 pub mod outline;
 pub mod palette;
 pub mod spans;

@@ -37,6 +37,7 @@ impl Screen {
                 report(panic);
             }
         }));
+        crate::memory::before_ending(leave);
         let screen = Self(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?);
         enter()?;
         Ok(screen)

@@ -1,7 +1,7 @@
 //! One object or class, field by field.
 
 use super::expression::{self, Subject};
-use super::vm_struct;
+use super::{require_rows, vm_struct};
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
 use crate::hotspot::gc::survey::Survey;
@@ -14,6 +14,8 @@ use crate::{Error, Result};
 /// Of a string that is itself inspected, and of one in a field.
 const LONGEST_TEXT: u64 = 1 << 20;
 const LONGEST_FIELD_TEXT: u64 = 1000;
+/// An element, and the line that shows it.
+pub(super) const BYTES_PER_ELEMENT: u64 = 1000;
 
 /// Of an array or a collection, `limit` elements are read.
 pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
@@ -99,12 +101,16 @@ fn instance(probe: &Probe<'_>, object: Oop, limit: usize) -> Result<Inspection> 
     if let Shape::Array { element_type, .. } = klass.shape(probe)? {
         let elements = object.elements(probe)?;
         inspection.length = Some(elements.length);
-        for index in 0..limit.min(elements.length as usize) {
+        let count = limit.min(elements.length as usize);
+        require_rows(count, "elements", BYTES_PER_ELEMENT)?;
+        for index in 0..count {
             let at = elements.start.plus((index as u64) << elements.log2_size);
             inspection.elements.push(row(probe, indexed(index), || Value::read(probe, at, type_code(element_type)))?);
         }
         return Ok(inspection);
     }
+    let expected = object.collection_size(probe).ok().flatten().unwrap_or(0);
+    require_rows(limit.min(expected as usize), "elements", BYTES_PER_ELEMENT)?;
     let read = || Ok((object.collection_size(probe)?, object.contents(probe, limit)?));
     let (length, contents) = probe.row("collection", object.0, read)?.unwrap_or_default();
     inspection.length = length;

@@ -3,10 +3,14 @@
 use std::collections::VecDeque;
 
 use super::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS, no_subject};
+use super::require_rows;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::Strength;
-use crate::report::{Referrers, RootPath, Rows};
+use crate::report::{Holder, Referrers, RootPath, Rows};
 use crate::{Budget, Result};
+
+/// A step with its names.
+const BYTES_PER_STEP: u64 = 300;
 
 pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referrers> {
     let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
@@ -38,27 +42,30 @@ pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referr
     })
 }
 
-pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -> Result<RootPath> {
+pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -> Result<RootPath<Rows<Holder>>> {
     let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
     let subject = subject.ok_or_else(no_subject)?;
     let weakest = if through_weak { Strength::Weak } else { Strength::Strong };
     probe.budget.begin("Finding a path", 0);
     let ids = shortest(&graph, subject, weakest, probe.budget)?;
-    let slot = |from: u32, to: u32| {
-        let edges = graph.edges_from(from, 0).filter(|(_, target, _)| *target == to);
-        edges.min_by_key(|(_, _, strength)| *strength).map(|(slot, ..)| slot)
-    };
-    let following = ids.iter().skip(1).map(Some).chain([None]);
     Ok(RootPath {
         object: graph.summary(subject),
         root: graph.roots.iter().find(|(id, _)| ids.first() == Some(id)).map(|(_, root)| root.clone()),
-        path: ids
-            .iter()
-            .zip(following)
-            .map(|(id, next)| graph.holder(*id, next.and_then(|next| slot(*id, *next))))
-            .collect(),
         only_weakly_reachable: ids.is_empty() && graph.reachable(Strength::Weak, probe.budget)?.contains(subject),
+        path: Rows::new(ids.len(), move |index| {
+            let (id, next) = (*ids.get(index)?, ids.get(index + 1));
+            let onward = graph.edges_from(id, 0).filter(|(_, target, _)| Some(target) == next);
+            let slot = next.and_then(|_| onward.min_by_key(|(_, _, strength)| *strength));
+            Some(graph.holder(id, slot.map(|(slot, ..)| slot)))
+        }),
     })
+}
+
+/// Makes every step.
+pub fn whole(found: RootPath<Rows<Holder>>) -> Result<RootPath> {
+    let RootPath { object, root, path, only_weakly_reachable } = found;
+    require_rows(path.len(), "steps of the path", BYTES_PER_STEP)?;
+    Ok(RootPath { object, root, path: path.iter().collect(), only_weakly_reachable })
 }
 
 /// Empty if there is none. A root that may be stale is tried only when no sure one will do.

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dominators::{Dominators, Flow, dominators};
 use super::graph::{Bits, Graph, NONE};
+use super::require_rows;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::Strength;
 use crate::report::{Retained, RetainedGroup, RetainedNode, RetainedObject, Rows};
@@ -19,6 +20,8 @@ use crate::{Addr, Budget, Error, Result};
 const TOP_NODES: usize = 20;
 const HEAVY_FRACTION: u64 = 50;
 const DEEPEST: u32 = 12;
+/// A node of the tree, and the line that shows it.
+const BYTES_PER_NODE: u64 = 2000;
 
 pub struct Tree {
     nodes: Vec<u32>,
@@ -80,7 +83,7 @@ pub fn read(probe: &Probe<'_>, subject: Option<&str>, top: Option<usize>, reuse:
         reachable_objects: tree.nodes.len() as u64 - 1,
         reachable_bytes: tree.retained[0],
         subject: subject.map(|at| tree.object(&graph, at)),
-        tree: tree.heavy_branches(&graph, subject.unwrap_or(0), top.unwrap_or(TOP_NODES)),
+        tree: tree.heavy_branches(&graph, subject.unwrap_or(0), top.unwrap_or(TOP_NODES))?,
         classes: groups(&tree.classes),
         loaders: groups(&tree.loaders),
         objects: Rows::new(count, move |rank| {
@@ -217,7 +220,7 @@ impl Tree {
         kept
     }
 
-    fn heavy_branches(&self, graph: &Graph, top: usize, top_nodes: usize) -> Vec<RetainedNode> {
+    fn heavy_branches(&self, graph: &Graph, top: usize, top_nodes: usize) -> Result<Vec<RetainedNode>> {
         #[derive(Default)]
         struct Shown {
             depth: u32,
@@ -226,6 +229,7 @@ impl Tree {
         }
         let below = || top as u32 + 1..self.nodes.len() as u32;
         let mut first = self.largest(below().filter(|at| self.parents[*at as usize] as usize == top), top_nodes);
+        require_rows(first.len(), "tops of the tree", BYTES_PER_NODE)?;
         first.sort_unstable();
         let heavy = (self.retained[top] / HEAVY_FRACTION).max(1);
         let (mut shown, mut is_shown) =
@@ -296,6 +300,6 @@ impl Tree {
                 }
             }
         }
-        lines
+        Ok(lines)
     }
 }

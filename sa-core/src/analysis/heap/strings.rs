@@ -26,6 +26,8 @@ const LONGEST_READ: u64 = 64 << 20;
 const STRINGS_PER_JOB: usize = 8192;
 /// The window reads ahead to the array that is this many strings on.
 const READ_AHEAD: usize = 2048;
+/// Where no more rows than this are wanted, each job drops its others at once, and any number of strings may match.
+const FEW_ROWS: usize = STRINGS_PER_JOB / 16;
 
 /// A `String`. These sort by their arrays, so that those are read in address order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,12 +67,13 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
         Error::NoMatch(format!("{pattern} is not a regular expression: {reason}"))
     })?;
     let (allowance, row_bytes) = (memory_allowance() / 2, (size_of::<FoundString>() + SHOWN_CHARS) as u64);
+    let few = top.filter(|top| *top <= FEW_ROWS);
     settled(probe, scope, || {
         let matches = AtomicU64::new(0);
-        let (searched, mut strings) = each_text(probe, scope, |text| {
+        let (searched, mut strings) = each_text(probe, scope, few.unwrap_or(STRINGS_PER_JOB), |text| {
             let decoded = text.decode();
             let (before, _) = decoded.split_at_checked(regex.find(&decoded)?.start())?;
-            let fits = matches.fetch_add(1, Relaxed) * row_bytes < allowance;
+            let fits = matches.fetch_add(1, Relaxed) * row_bytes < allowance || few.is_some();
             let skipped = if text.length() > SHOWN_CHARS as u64 {
                 before.chars().count().saturating_sub(CHARS_BEFORE_MATCH)
             } else {
@@ -80,7 +83,9 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
             fits.then(|| FoundString { address: text.found.string, length: text.length(), text: shown() })
         })?;
         let matches = matches.into_inner();
-        require_memory(format_args!("a list of {matches} strings"), matches * row_bytes, allowance)?;
+        if few.is_none() {
+            require_memory(format_args!("a list of {matches} strings"), matches * row_bytes, allowance)?;
+        }
         strings.sort_unstable_by_key(|string| string.address);
         strings.truncate(top.unwrap_or(usize::MAX));
         Ok(Strings { searched, matches, strings })
@@ -92,7 +97,7 @@ pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result
         return Err(Error::Missing("java.lang.String"));
     };
     settled(probe, scope, || {
-        let (strings, mut hashed) = each_text(probe, scope, |text| {
+        let (strings, mut hashed) = each_text(probe, scope, STRINGS_PER_JOB, |text| {
             let mut hasher = DefaultHasher::new();
             hasher.write(text.bytes);
             Some(((hasher.finish(), text.length() as u32, text.array_size as u32), text.found.array, text.found.string))
@@ -124,10 +129,11 @@ pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result
     })
 }
 
-/// The number of strings, and what `each` gives for their texts.
+/// The number of strings, and what `each` gives for their texts. Each job keeps `kept` results, the first by address.
 fn each_text<T: Send>(
     probe: &Probe<'_>,
     scope: Scope,
+    kept: usize,
     each: impl Fn(Text<'_>) -> Option<T> + Sync,
 ) -> Result<(u64, Vec<T>)> {
     let (string, format) = (Klass::well_known(probe, "java.lang.String")?, ObjectFormat::of(probe)?);
@@ -145,7 +151,7 @@ fn each_text<T: Send>(
     let resolver = Resolver::new(&barrier, format, memory);
     all.iter_mut().for_each(|found| found.array = resolver.at(&found.array.0.to_le_bytes(), 0));
     all.sort_unstable();
-    let needed = 2 * (all.len() * size_of::<T>()) as u64;
+    let needed = 2 * (all.len().min(all.len().div_ceil(STRINGS_PER_JOB) * kept) * size_of::<T>()) as u64;
     require_memory(format_args!("reading {} strings", all.len()), needed, memory_allowance())?;
 
     budget.begin("Reading strings", all.len() as u64);
@@ -164,9 +170,13 @@ fn each_text<T: Send>(
                 return None;
             }
             let bytes = window.exactly(found.array, header + length as usize, until).ok()?.get(header..)?;
-            each(Text { found: *found, array_size, bytes })
+            Some((found.string, each(Text { found: *found, array_size, bytes })?))
         };
-        let results: Vec<T> = job.iter().enumerate().filter_map(&mut read).collect();
+        let mut results: Vec<_> = job.iter().enumerate().filter_map(&mut read).collect();
+        if results.len() > kept {
+            results.select_nth_unstable_by_key(kept, |(string, _)| *string);
+        }
+        let results: Vec<T> = results.drain(..).take(kept).map(|(_, result)| result).collect();
         budget.advance(job.len() as u64).map(|()| results)
     })?;
     if let count @ 1.. = too_long.into_inner() {

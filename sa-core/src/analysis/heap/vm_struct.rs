@@ -3,7 +3,8 @@
 use types_db::{Field, FieldInfo, Place, Resolve, Static, TypeDb};
 
 use super::expression::as_address;
-use super::whatis;
+use super::inspect::BYTES_PER_ELEMENT;
+use super::{require_rows, whatis};
 use crate::hotspot::Probe;
 use crate::hotspot::gc::survey::Survey;
 use crate::hotspot::meta::{Klass, Method, Shape, Symbol};
@@ -65,11 +66,13 @@ pub fn words(probe: &Probe<'_>, start: Addr, count: u64) -> Result<Inspection> {
             ..InspectedField::new(start.index(index, 8).to_string(), FieldValue::Text(word.to_string()), text)
         }
     };
+    let words = probe.pointers(start, count)?;
+    require_rows(words.len(), "words", BYTES_PER_ELEMENT)?;
     Ok(Inspection {
         address: Some(start),
         size: Some(count.saturating_mul(8)),
         length: Some(count),
-        elements: (0..).zip(probe.pointers(start, count)?).map(row).collect(),
+        elements: (0..).zip(words).map(row).collect(),
         ..Inspection::empty(InspectedKind::Memory)
     })
 }

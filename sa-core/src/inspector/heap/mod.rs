@@ -5,9 +5,11 @@ use std::io::Write;
 use crate::analysis::heap::{histogram, inspect, objects, paths, retained, spaces, strings, vm_struct, whatis};
 use crate::export::hprof;
 use crate::hotspot::Probe;
+use crate::hotspot::gc::allowance::memory_allowance;
 use crate::hotspot::gc::visit::{Scope, UNLIMITED};
 use crate::report::{
-    Duplicates, Heap, HeapDump, Histogram, Inspection, Objects, Referrers, Retained, RootPath, Strings, Whereabouts,
+    Duplicates, Heap, HeapDump, Histogram, Holder, Inspection, Objects, Referrers, Retained, RootPath, Rows, Strings,
+    Whereabouts,
 };
 use crate::{Addr, Budget, Inspector, Reading, Result};
 
@@ -35,6 +37,12 @@ pub struct GraphOptions {
     pub weak: bool,
     /// The most rows to list.
     pub top: Option<usize>,
+}
+
+/// The bytes that this process can still take without starving a JVM that shares its limits: three quarters of what the
+/// machine, its cgroups and its resource limits have left. A reading that would need more is refused.
+pub fn spare_memory() -> u64 {
+    memory_allowance()
 }
 
 impl Inspector {
@@ -91,6 +99,16 @@ impl Inspector {
 
     /// The shortest way from a root to an object.
     pub fn path(&self, object: &str, options: &GraphOptions, budget: &Budget) -> Result<Reading<RootPath>> {
+        self.read_with_own_pause(budget, |probe| paths::whole(paths::path(probe, object, options.weak, options.reuse)?))
+    }
+
+    /// As [`path`](Self::path), with each step made when it is asked for. The way down a linked list can have millions.
+    pub fn path_by_rows(
+        &self,
+        object: &str,
+        options: &GraphOptions,
+        budget: &Budget,
+    ) -> Result<Reading<RootPath<Rows<Holder>>>> {
         self.read_with_own_pause(budget, |probe| paths::path(probe, object, options.weak, options.reuse))
     }
 

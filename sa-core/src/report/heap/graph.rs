@@ -69,13 +69,13 @@ report! {
     }
 
     /// The shortest way from a root to an object.
-    pub struct RootPath {
+    pub struct RootPath<Steps = Vec<Holder>> {
         /// The object.
         pub object: ObjectSummary,
         /// Absent if none leads to it.
         pub root: Option<GcRoot>,
         /// From what the root refers to, down to the object, which has no `field`.
-        pub path: Vec<Holder>,
+        pub path: Steps,
         /// There is no path, but there would be one through weak references.
         pub only_weakly_reachable: bool,
     }

@@ -36,7 +36,8 @@ impl View for Inspect {
         }
         let subject =
             args.as_type.as_ref().map_or_else(|| args.object.clone(), |name| format!("{name}@{}", args.object));
-        Ok(cx.jvm()?.inspect(&subject, args.elements, cx.budget)?)
+        let elements = args.elements.min(cx.page.top().unwrap_or(usize::MAX));
+        Ok(cx.jvm()?.inspect(&subject, elements, cx.budget)?)
     }
 
     fn table(report: &Arc<Inspection>, _: &Args) -> Option<Table> {

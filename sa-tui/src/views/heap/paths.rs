@@ -1,6 +1,6 @@
 //! `referrers` and `path`: what holds an object.
 
-use sa_core::report::{self, Holder, RootPath};
+use sa_core::report::{self, Holder, RootPath, Rows};
 
 use super::{GraphArgs, describe_root, object_links, object_name, relate_object};
 use crate::views::prelude::*;
@@ -29,8 +29,10 @@ fn row(holder: &Holder, first: &str) -> Row {
     links.into_iter().fold(row.key(format!("{object} {:?}", holder.field)), Row::link)
 }
 
-fn table() -> Table {
+fn table(holders: &Rows<Holder>, first: &'static str) -> Table {
+    let holders = holders.clone();
     Table::new(["address", "class", "field", "kind"])
+        .lazy_rows(holders.len(), move |index| holders.get(index).map(|it| row(&it, first)).unwrap_or_default())
 }
 
 impl View for Referrers {
@@ -46,7 +48,7 @@ impl View for Referrers {
 
     fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
         let (mut doc, object, rows) =
-            (Doc::new(), object_name(&report.object.class, report.object.address), report.referrers.clone());
+            (Doc::new(), object_name(&report.object.class, report.object.address), &report.referrers);
         let mut summary = format!("{} to {object}", units::counted(rows.len() as u64, "reference", "references"));
         if report.dead_referrers > 0 {
             summary +=
@@ -56,10 +58,7 @@ impl View for Referrers {
         if !report.roots.is_empty() {
             doc.push(report.roots.iter().fold(Fields::new(), |fields, root| fields.field("root", describe_root(root))));
         }
-        doc.push(
-            table()
-                .lazy_rows(rows.len(), move |index| rows.get(index).map(|it| row(&it, Self::NAME)).unwrap_or_default()),
-        );
+        doc.push(table(rows, Self::NAME));
         relate_object(&mut doc, &object, true, Self::NAME);
         doc
     }
@@ -80,17 +79,16 @@ impl View for Path {
     const NAME: &str = "path";
     const ABOUT: &str = "The shortest way from a GC root to an object";
     type Args = PathArgs;
-    type Report = RootPath;
+    type Report = RootPath<Rows<Holder>>;
 
-    fn collect(cx: &mut Context, args: &PathArgs) -> Result<Reading<RootPath>> {
+    fn collect(cx: &mut Context, args: &PathArgs) -> Result<Reading<Self::Report>> {
         let mut options = args.subject.graph.options(cx.page);
         options.weak = args.weak;
-        Ok(cx.jvm()?.path(&args.subject.object, &options, cx.budget)?)
+        Ok(cx.jvm()?.path_by_rows(&args.subject.object, &options, cx.budget)?)
     }
 
-    fn present(report: &Arc<RootPath>, _: &PathArgs, _: &mut Page) -> Doc {
-        let (mut doc, object, shared) =
-            (Doc::new(), object_name(&report.object.class, report.object.address), Arc::clone(report));
+    fn present(report: &Arc<Self::Report>, _: &PathArgs, _: &mut Page) -> Doc {
+        let (mut doc, object) = (Doc::new(), object_name(&report.object.class, report.object.address));
         match &report.root {
             Some(root) => doc.note(Tone::Plain, format!("{object} is held from {}", describe_root(root))),
             None if report.only_weakly_reachable => doc
@@ -98,7 +96,7 @@ impl View for Path {
                 .relate("path --weak", Command::new("path --weak --reuse").arg(&object)),
             None => doc.note(Tone::Plain, format!("No root leads to {object}: it is garbage")),
         };
-        doc.push(table().lazy_rows(report.path.len(), move |index| row(&shared.path[index], "inspect")));
+        doc.push(table(&report.path, "inspect"));
         relate_object(&mut doc, &object, true, Self::NAME);
         doc
     }
