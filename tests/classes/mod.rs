@@ -1,6 +1,7 @@
 //! Classes, loaders and counters.
 
 mod class_files;
+mod counter_kinds;
 mod counters;
 mod graal;
 mod javap;

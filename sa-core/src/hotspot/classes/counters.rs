@@ -22,8 +22,8 @@ pub fn read(probe: &Probe<'_>) -> Result<Counters> {
     let mut report = Counters { counters: Vec::new(), groups: Vec::new(), interval_seconds: None, ticks_per_second };
     for ((source, _, name, unit), mut counters) in grouped {
         counters.sort_by(|a, b| a.name.cmp(&b.name));
-        let sum = counters.iter().filter_map(Counter::number).fold(0, i64::saturating_add);
-        let total = matches!(unit, "bytes" | "ticks" | "events").then_some(sum);
+        let sum = counters.iter().filter(|it| it.accumulates()).filter_map(Counter::number).reduce(i64::saturating_add);
+        let total = sum.filter(|_| matches!(unit, "bytes" | "ticks" | "events"));
         report.groups.push(CounterGroup { name, source, unit, counters: counters.len(), total, change: None });
         report.counters.extend(counters);
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 report! {
-    /// Counters, by group and then largest first.
+    /// Counters, by group; then those that add up before the others, each largest first.
     pub struct Counters {
         /// The counters of every group.
         pub counters: Vec<Counter>,
@@ -28,15 +28,15 @@ report! {
         pub group: String,
         /// `constant`, `monotonic` or `variable` for PerfData; `static` or `dynamic` for Graal.
         pub kind: &'static str,
-        /// Of its group's total, from 0 to 1.
+        /// Of its group's total, from 0 to 1. Only what adds up over time has one: no level, limit or timestamp.
         pub share: Option<f64>,
         /// Of a dynamic Graal counter, whose value Graal restarts at each of its reports: the count since the VM began.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub cumulative: Option<i64>,
-        /// Over the interval.
+        /// Over the interval. A timestamp has none.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub change: Option<i64>,
-        /// The change per second.
+        /// The change per second, of what adds up over time.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub rate: Option<f64>,
     }
@@ -61,9 +61,9 @@ report! {
         pub unit: &'static str,
         /// How many counters it has.
         pub counters: usize,
-        /// The sum of their values, where that means something.
+        /// The sum of those that add up over time, if there are any.
         pub total: Option<i64>,
-        /// The sum of their changes.
+        /// The sum of the changes of those.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub change: Option<i64>,
     }
@@ -104,6 +104,25 @@ impl Counter {
     pub fn number(&self) -> Option<i64> {
         if let CounterValue::Number(number) = self.value { Some(number) } else { None }
     }
+
+    /// Whether it counts what has happened so far. A level, a limit or a time has no rate, and no part in a total.
+    pub(crate) fn accumulates(&self) -> bool {
+        !matches!(self.kind, "constant" | "variable") && !self.is_timestamp()
+    }
+
+    /// PerfData has no unit for a point in time, so only the name tells.
+    fn is_timestamp(&self) -> bool {
+        const ENDINGS: [&str; 7] = [
+            ".lastEntryTime",
+            ".lastExitTime",
+            ".hrt.ticks",
+            ".perfdata.timestamp",
+            ".createVmBeginTime",
+            ".createVmEndTime",
+            ".vmInitDoneTime",
+        ];
+        self.name.starts_with("sun.") && ENDINGS.iter().any(|ending| self.name.ends_with(ending))
+    }
 }
 
 impl Counters {
@@ -113,12 +132,14 @@ impl Counters {
         let before: FxHashMap<_, _> = earlier.counters.iter().map(|it| ((&it.group, &it.name), level(it))).collect();
         for counter in &mut self.counters {
             let before = before.get(&(&counter.group, &counter.name)).copied().flatten().unwrap_or(0);
-            counter.change = level(counter).map(|now| now.wrapping_sub(before));
-            counter.rate = counter.change.map(|change| change as f64 / elapsed.as_secs_f64());
+            counter.change = level(counter).filter(|_| !counter.is_timestamp()).map(|now| now.wrapping_sub(before));
+            counter.rate =
+                counter.change.filter(|_| counter.accumulates()).map(|change| change as f64 / elapsed.as_secs_f64());
         }
         self.interval_seconds = Some(elapsed.as_secs_f64());
         for (group, counters) in self.by_group() {
-            group.change = group.total.map(|_| counters.iter().filter_map(|it| it.change).fold(0, i64::saturating_add));
+            let changes = counters.iter().filter(|it| it.accumulates()).filter_map(|it| it.change);
+            group.change = group.total.map(|_| changes.fold(0, i64::saturating_add));
         }
     }
 
@@ -130,10 +151,11 @@ impl Counters {
     pub(crate) fn rank(&mut self, measure: impl Fn(&Counter) -> Option<i64>) {
         let size = |counter: &Counter| measure(counter).map(i64::unsigned_abs);
         for (group, counters) in self.by_group() {
-            counters.sort_by_key(|counter| Reverse(size(counter)));
-            let whole: f64 = counters.iter().filter_map(size).map(|size| size as f64).sum();
+            let part = |counter: &Counter| size(counter).filter(|_| counter.accumulates());
+            counters.sort_by_key(|counter| Reverse((part(counter), size(counter))));
+            let whole: f64 = counters.iter().filter_map(part).map(|size| size as f64).sum();
             for counter in counters {
-                counter.share = group.total.and(size(counter)).map(|size| size as f64 / whole.max(1.0));
+                counter.share = group.total.and(part(counter)).map(|size| size as f64 / whole.max(1.0));
             }
         }
     }
