@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::verdict::{Judge, Site};
 use crate::hotspot::Probe;
 use crate::hotspot::code::{DebugInfo, NMethod, RelocationKind};
-use crate::hotspot::mdo::Record;
+use crate::hotspot::mdo::{Record, uncounted};
 use crate::hotspot::meta::{Method, opcode};
 use crate::report::{Call, CallOutcome, Inlining};
 use crate::{Addr, Result};
@@ -91,12 +91,17 @@ fn calls_in<'t>(
     let method = node.method;
     let records: Rc<[Record]> =
         probe.memo(method, || Ok(method.data(probe)?.map_or(Ok(Vec::new()), |data| data.records(probe))?.into()))?;
+    let uncounted = uncounted(probe, method, &records)?;
+    // A profile with no count at all does not tell which calls are made.
+    let has_counts = records.iter().any(|record| record.total() > Some(0));
     let mut calls = Vec::new();
     for instruction in method.instructions(probe)?.into_iter().filter(|it| opcode::is_invoke(it.opcode)) {
         let (bci, Some(index)) = (instruction.bci, instruction.pool_index()) else { continue };
         let member = method.pool(probe)?.member(probe, index)?;
         let record = records.iter().find(|record| record.bci == bci && record.total().is_some());
-        let site = Site { callers, opcode: instruction.opcode, member: &member, record };
+        let is_uncounted = uncounted.contains_key(&bci);
+        let record = record.filter(|_| has_counts && !is_uncounted);
+        let site = Site { callers, opcode: instruction.opcode, member: &member, record, is_uncounted };
         let call = Call {
             depth: callers.len() as u32,
             bci,

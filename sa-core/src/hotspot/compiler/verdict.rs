@@ -23,6 +23,8 @@ pub struct Site<'a> {
     pub opcode: u8,
     pub member: &'a MemberRef,
     pub record: Option<&'a Record>,
+    /// It calls an intrinsic, and its count says nothing, so it has no `record`.
+    pub is_uncounted: bool,
 }
 
 impl Site<'_> {
@@ -163,7 +165,7 @@ impl<'a, 'vm> Judge<'a, 'vm> {
         let is_native = callee.map(|callee| callee.is_native(self.probe)).transpose()? == Some(true);
         Ok(match site.count() {
             Some(0) if self.is_c2 => "cold: never reached, so left out",
-            _ if is_native => "an intrinsic, or in code that was left out",
+            _ if is_native || site.is_uncounted => "an intrinsic, or in code that was left out",
             _ => "inlined with no safepoint, an intrinsic, or left out",
         }
         .into())

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::record::{CallTypes, Edge, Receivers};
-use super::{Body, MethodData, Record, Traps, each_method};
+use super::{Body, MethodData, Record, Traps, each_method, uncounted};
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Instruction, Klass, Method, Operand, find_methods};
 use crate::report::{MethodProfile, MethodProfiles, ProfileCase, ProfileSite, Receiver, SeenType, TrapCount};
@@ -31,6 +31,11 @@ pub fn profile_of(probe: &Probe<'_>, method: Method, with_sites: bool) -> Result
     let code = method.current_code(probe)?;
     let traps = data.as_ref().map_or(Ok(Vec::new()), |data| data.trap_counts(probe))?;
     let records = data.as_ref().filter(|_| with_sites).map_or(Ok(Vec::new()), |data| data.records(probe))?;
+    let uncounted = uncounted(probe, method, &records)?;
+    let described = |record: &Record| {
+        let uncounted = record.total().and(uncounted.get(&record.bci).copied());
+        Ok(ProfileSite { uncounted, ..site(probe, method, record, &traps)? })
+    };
     Ok(MethodProfile {
         method: name.qualified.clone(),
         descriptor: name.descriptor.clone(),
@@ -44,7 +49,7 @@ pub fn profile_of(probe: &Probe<'_>, method: Method, with_sites: bool) -> Result
         decompiles: data.as_ref().map_or(0, MethodData::decompiles),
         overflow_recompiles: data.as_ref().map_or(0, |data| data.header(data.layout.overflow_recompiles)),
         overflow_traps: data.as_ref().map_or(0, MethodData::overflow_traps),
-        sites: records.iter().map(|record| site(probe, method, record, &traps)).collect::<Result<_>>()?,
+        sites: records.iter().map(described).collect::<Result<_>>()?,
         traps,
     })
 }

@@ -4,6 +4,7 @@ mod describe;
 mod record;
 mod sites;
 mod traps;
+mod uncounted;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use self::describe::{profile_of, profiles};
 pub use self::record::{Body, Receivers, Record};
 pub use self::sites::sites;
 pub use self::traps::Traps;
+pub use self::uncounted::uncounted;
 use super::Probe;
 use super::meta::{Method, all_classes};
 use crate::{Addr, Error, Result};

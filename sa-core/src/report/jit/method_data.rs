@@ -70,6 +70,9 @@ report! {
         /// How often the instruction ran, as far as the record says.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub total: Option<u64>,
+        /// Why its counts may be far too low, if they may.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub uncounted: Option<&'static str>,
         /// The record's own counter. Beside receivers, it counts only what found no row.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub count: Option<u64>,

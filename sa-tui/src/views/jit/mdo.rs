@@ -107,7 +107,7 @@ fn records(profile: &MethodProfile, focus: Option<u32>, names_kinds: bool) -> Li
     let mut sites: Vec<_> = profile.sites.iter().collect();
     sites.sort_by_key(|site| (site.bytecode.is_none(), site.bci));
     for site in sites {
-        let is_cold = site.total == Some(0);
+        let is_cold = site.total == Some(0) && site.uncounted.is_none();
         let mut line = match &site.bytecode {
             Some(bytecode) => {
                 let source = site.line.map(|line| line.to_string()).unwrap_or_default();

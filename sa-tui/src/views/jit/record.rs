@@ -14,6 +14,9 @@ pub fn summary(site: &ProfileSite) -> Vec<Span> {
     if let Some(morphism) = site.morphism {
         add(morphism_tone(morphism), morphism.to_string());
     }
+    if let Some(why) = site.uncounted {
+        add(Tone::Warn, format!("({why})"));
+    }
     if site.null_seen {
         add(Tone::Warn, "null seen".into());
     }

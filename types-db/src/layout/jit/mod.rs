@@ -3,7 +3,9 @@
 mod code;
 mod compiler;
 mod profile;
+mod uncounted;
 
 pub use code::*;
 pub use compiler::*;
 pub use profile::*;
+pub use uncounted::*;
