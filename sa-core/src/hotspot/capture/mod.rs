@@ -12,9 +12,10 @@ use std::time::Duration;
 use self::copy::{Buffer, Output};
 use self::plan::{Plan, Ranges, Scope, total};
 use super::Probe;
+use super::gc::allowance::memory_allowance;
 use super::gc::survey::Collector;
 use crate::Result;
-use crate::host::{self, PrivateFile};
+use crate::host::PrivateFile;
 use crate::report::Snapshot;
 use crate::target::Task;
 use crate::target::snapshot::Writer;
@@ -105,7 +106,7 @@ fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
         return Ok(Buffer::new(0));
     }
     let wanted = if scope.with_heap { needed + needed / 16 } else { needed.min(LARGEST_STILL_COPY) } + HEADROOM;
-    let size = wanted.min(host::available_memory() / 2);
+    let size = wanted.min(memory_allowance() / 3 * 2);
     if scope.with_heap {
         let seconds = needed.min(size) as f64 / COPY_RATE + needed.saturating_sub(size) as f64 / COMPRESS_RATE;
         probe.budget.announce(format!(
