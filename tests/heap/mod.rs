@@ -3,6 +3,8 @@
 mod collectors;
 mod dumps;
 mod graph;
+mod handles;
+mod lookalikes;
 mod objects;
 mod visualvm;
 mod zoo;

@@ -81,8 +81,11 @@ fn nearly_full(heap: &Heap, activity: &GcActivity) -> Option<Finding> {
         _ => ("the heap", heap.used, max, CONCURRENT_FULL_PERCENT),
     };
     let evidence = vec![format!("{what} holds {} of at most {}", megabytes(used), megabytes(room))];
-    let summary = format!("The heap is nearly full: {} of {} are in use", megabytes(heap.used), megabytes(max));
-    (percent(used, room) >= limit).then(|| Finding::new(FindingKind::HeapNearlyFull, summary, evidence, "histo"))
+    // Objects die between collections, and large ones may have met none yet. Epsilon frees nothing.
+    let (doubt, next) =
+        if heap.collector == "Epsilon" { ("", "histo") } else { (", though some may be garbage", "histo --live") };
+    let summary = format!("The heap is nearly full: {} of {} are in use{doubt}", megabytes(heap.used), megabytes(max));
+    (percent(used, room) >= limit).then(|| Finding::new(FindingKind::HeapNearlyFull, summary, evidence, next))
 }
 
 fn thrash(activity: &GcActivity, is_full: bool) -> Option<Finding> {

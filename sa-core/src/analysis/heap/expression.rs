@@ -1,5 +1,6 @@
-//! Names a value as users type it: `0x7f…`, `Class@0x7f…` or `Class.staticField`, then any `.field` and `[index]`.
+//! Names a value as users type it: an address, a handle or `Class.staticField`, then any `.field` and `[index]`.
 
+use super::handle::Handle;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
 use crate::hotspot::gc::survey::Survey;
@@ -18,13 +19,14 @@ pub enum Subject {
     Statics(Klass),
 }
 
-/// A bare address, with the class or type that it is expected to have.
-pub fn as_address(text: &str) -> Option<(Option<&str>, Addr)> {
-    let (class, address) =
-        text.trim().rsplit_once('@').map_or((None, text.trim()), |(class, rest)| (Some(class), rest));
-    // Without its prefix, `Face` would be a number.
-    let is_number = address.starts_with(|first: char| first.is_ascii_digit());
-    Some((class, address.parse().ok().filter(|_| is_number)?))
+/// The address that `text` starts with, if it does, and the steps that follow.
+pub fn leading_handle(text: &str) -> Option<(Handle<'_>, &str)> {
+    cuts(text.trim()).find_map(|(head, rest)| Some((Handle::parse(head)?, rest)))
+}
+
+/// Each way to split `text` before a step, the shortest head first.
+fn cuts(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.match_indices(['.', '[', '#', ':']).map(|(at, _)| text.split_at(at)).chain([(text, "")])
 }
 
 pub fn names(typed: &str, class: &str) -> bool {
@@ -76,9 +78,8 @@ fn first_step(text: &str) -> Option<(&str, bool, &str)> {
 }
 
 fn head<'t>(probe: &Probe<'_>, text: &'t str) -> Result<(Subject, &'t str)> {
-    let cuts = || text.match_indices(['.', '[', '#', ':']).map(|(at, _)| text.split_at(at)).chain([(text, "")]);
-    if let Some(((class, address), rest)) = cuts().find_map(|(head, rest)| Some((as_address(head)?, rest))) {
-        return Ok((Subject::Value(Value::Reference(Some(object_at(probe, address, class)?)), b'L'), rest));
+    if let Some((handle, rest)) = leading_handle(text) {
+        return Ok((Subject::Value(Value::Reference(Some(object_at(probe, handle)?)), b'L'), rest));
     }
     let is_usable = |klass: &Klass| {
         klass.is_array(probe).is_ok_and(|is_array| !is_array) && klass.is_loaded(probe).unwrap_or(false)
@@ -87,7 +88,7 @@ fn head<'t>(probe: &Probe<'_>, text: &'t str) -> Result<(Subject, &'t str)> {
         all_classes(probe)?.into_iter().filter(is_usable).filter_map(|klass| Some((klass, klass.name(probe).ok()?)));
     let named: Vec<_> = named.collect();
     let mut lacking_the_field = None;
-    for (name, rest) in cuts() {
+    for (name, rest) in cuts(text) {
         let found = ClassPattern::new(name).select(&named, |(_, name)| name);
         let has_field = |klass: Klass, name| {
             klass.find_field(probe, name).is_ok_and(|field| field.is_some_and(|it| it.is_static()))
@@ -102,8 +103,11 @@ fn head<'t>(probe: &Probe<'_>, text: &'t str) -> Result<(Subject, &'t str)> {
             }
             _ => {
                 let mirror = |klass: Klass| klass.mirror(probe).ok().flatten().map_or(Addr::NULL, |mirror| mirror.0);
-                let choices: Vec<_> =
-                    fitting.iter().take(5).map(|(klass, name)| format!("{name} at {}", mirror(*klass))).collect();
+                let choices: Vec<_> = fitting
+                    .iter()
+                    .take(5)
+                    .map(|(klass, name)| format!("{name} is java.lang.Class@{}", mirror(*klass)))
+                    .collect();
                 let (count, choices) = (fitting.len(), choices.join(", "));
                 return Err(Error::NoMatch(format!(
                     "{count} classes match {name}; give a full name or an address: {choices}"
@@ -119,10 +123,17 @@ fn head<'t>(probe: &Probe<'_>, text: &'t str) -> Result<(Subject, &'t str)> {
 }
 
 /// Checks that an object starts there.
-pub fn object_at(probe: &Probe<'_>, address: Addr, class: Option<&str>) -> Result<Oop> {
+fn object_at(probe: &Probe<'_>, handle: Handle<'_>) -> Result<Oop> {
+    let (Handle { class, address, .. }, survey) = (handle, Survey::take(probe)?);
+    if handle.has_expired(probe, &survey)? {
+        return Err(Error::NoMatch(format!(
+            "a collection has run since {address} was listed, and young objects move; \
+             list it again, or name it from a static field"
+        )));
+    }
     // ZGC's addresses have several spellings.
     let object = probe.resolve_from_stack(address.0).ok().flatten().ok_or_else(|| no_object(address))?;
-    let (extents, classes) = (Survey::take(probe)?.extents(), Classes::new(probe)?);
+    let (extents, classes) = (survey.extents(), Classes::new(probe)?);
     let mut window = Window::new(probe.memory(), &extents);
     let head = match window.at(object.0, HEAD, object.0) {
         Err(Error::Corrupt { .. }) => return Err(no_object(address)),
@@ -173,10 +184,15 @@ fn element(probe: &Probe<'_>, object: Oop, index: &str) -> Result<Subject> {
     }
     let quoted = format!("{:?}", index.trim_matches('"'));
     let is_key = |key: Option<Oop>| Value::Reference(key).summary(probe).is_ok_and(|key| key == index || key == quoted);
-    let found = match object.contents(probe, MAX_ENTRIES)?.ok_or_else(absent)? {
-        Contents::Elements(elements) => number.and_then(|number| elements.get(number as usize).copied()),
-        Contents::Entries(entries) => entries.into_iter().find(|(key, _)| is_key(*key)).map(|(_, value)| value),
-    };
+    let mut found = None;
+    // What is wrong with the rest of a collection takes nothing from the element that was found.
+    probe.tentatively(|| {
+        found = match object.contents(probe, MAX_ENTRIES)?.ok_or_else(absent)? {
+            Contents::Elements(elements) => number.and_then(|number| elements.get(number as usize).copied()),
+            Contents::Entries(entries) => entries.into_iter().find(|(key, _)| is_key(*key)).map(|(_, value)| value),
+        };
+        Ok(None::<()>)
+    })?;
     let is_past_limit = |size| size > MAX_ENTRIES as u64;
     if found.is_none() && object.collection_size(probe)?.is_some_and(is_past_limit) {
         return Err(Error::Unsupported(format!(

@@ -1,6 +1,7 @@
 //! One object or class, field by field.
 
 use super::expression::{self, Subject};
+use super::handle::Moment;
 use super::{require_rows, vm_struct};
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
@@ -9,7 +10,7 @@ use crate::hotspot::gc::window::Window;
 use crate::hotspot::meta::{JavaField, Klass, Shape};
 use crate::hotspot::oop::{Contents, Oop, Value, primitive_name, type_code};
 use crate::report::{FieldValue, InspectedField, InspectedKind, Inspection};
-use crate::{Error, Result};
+use crate::{Addr, Error, Result};
 
 /// Of a string that is itself inspected, and of one in a field.
 const LONGEST_TEXT: u64 = 1 << 20;
@@ -22,7 +23,27 @@ pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
     if let Some(structure) = vm_struct::named(probe, text)? {
         return Ok(structure);
     }
-    probe.between_collections(|| match expression::evaluate(probe, text) {
+    let (mut inspection, moment) =
+        probe.between_collections(|| Ok((evaluated(probe, text, limit)?, Moment::now(probe)?)))?;
+    if inspection.kind == InspectedKind::Vm {
+        return Ok(inspection);
+    }
+    if let Some((typed, _)) = expression::leading_handle(text) {
+        typed.warn_if_stale(probe, &moment);
+        typed.advise_if_bare(probe, &moment);
+    }
+    let handle = |class: Option<&str>, address: Option<Addr>| moment.handle(class?, address?);
+    let class =
+        if inspection.kind == InspectedKind::Class { Some("java.lang.Class") } else { inspection.class.as_deref() };
+    inspection.handle = handle(class, inspection.address);
+    for field in inspection.fields.iter_mut().chain(&mut inspection.elements) {
+        field.handle = handle(field.class.as_deref(), field.address);
+    }
+    Ok(inspection)
+}
+
+fn evaluated(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
+    match expression::evaluate(probe, text) {
         Ok(Subject::Statics(klass)) => statics(probe, klass),
         Ok(Subject::Value(Value::Reference(Some(object)), _)) => instance(probe, object, limit),
         Ok(Subject::Value(value, code)) => Ok(Inspection {
@@ -33,7 +54,7 @@ pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
         }),
         Err(error @ Error::NoMatch(_)) => vm_struct::recognised(probe, text)?.ok_or(error),
         Err(error) => Err(error),
-    })
+    }
 }
 
 impl Inspection {
@@ -49,13 +70,14 @@ impl Inspection {
             fields,
             length: None,
             elements,
+            handle: None,
         }
     }
 }
 
 impl InspectedField {
     pub(super) fn new(name: String, value: FieldValue, text: String) -> Self {
-        Self { name, type_name: None, value, text, address: None, class: None, key_address: None }
+        Self { name, type_name: None, value, text, address: None, class: None, key_address: None, handle: None }
     }
 }
 

@@ -3,6 +3,7 @@
 mod dominators;
 mod expression;
 pub mod graph;
+mod handle;
 pub mod histogram;
 pub mod inspect;
 pub mod objects;

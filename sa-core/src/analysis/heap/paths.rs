@@ -48,10 +48,14 @@ pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -
     let weakest = if through_weak { Strength::Weak } else { Strength::Strong };
     probe.budget.begin("Finding a path", 0);
     let ids = shortest(&graph, subject, weakest, probe.budget)?;
+    let awaits_finalization = (ids.is_empty() || through_weak) && awaits_finalization(&graph, subject, probe.budget)?;
     Ok(RootPath {
         object: graph.summary(subject),
         root: graph.roots.iter().find(|(id, _)| ids.first() == Some(id)).map(|(_, root)| root.clone()),
-        only_weakly_reachable: ids.is_empty() && graph.reachable(Strength::Weak, probe.budget)?.contains(subject),
+        awaits_finalization,
+        only_weakly_reachable: ids.is_empty()
+            && !awaits_finalization
+            && graph.reachable(Strength::Weak, probe.budget)?.contains(subject),
         path: Rows::new(ids.len(), move |index| {
             let (id, next) = (*ids.get(index)?, ids.get(index + 1));
             let onward = graph.edges_from(id, 0).filter(|(_, target, _)| Some(target) == next);
@@ -61,11 +65,23 @@ pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -
     })
 }
 
+fn awaits_finalization(graph: &Graph, subject: u32, budget: &Budget) -> Result<bool> {
+    let Some(finalizer) = graph.classes.iter().position(|class| class.name == "java.lang.ref.Finalizer") else {
+        return Ok(false);
+    };
+    let is_usable = |holder, strength| match strength {
+        Strength::Soft => graph.class_id(holder) as usize != finalizer,
+        _ => strength == Strength::Strong,
+    };
+    Ok(graph.reachable(Strength::Soft, budget)?.contains(subject)
+        && !graph.reachable_by(is_usable, budget)?.contains(subject))
+}
+
 /// Makes every step.
 pub fn whole(found: RootPath<Rows<Holder>>) -> Result<RootPath> {
-    let RootPath { object, root, path, only_weakly_reachable } = found;
+    let RootPath { object, root, path, only_weakly_reachable, awaits_finalization } = found;
     require_rows(path.len(), "steps of the path", BYTES_PER_STEP)?;
-    Ok(RootPath { object, root, path: path.iter().collect(), only_weakly_reachable })
+    Ok(RootPath { object, root, path: path.iter().collect(), only_weakly_reachable, awaits_finalization })
 }
 
 /// Empty if there is none. A root that may be stale is tried only when no sure one will do.

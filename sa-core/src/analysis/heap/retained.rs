@@ -104,8 +104,10 @@ impl Tree {
         let mut tree = Self { nodes, parents, retained: Vec::new(), classes: Vec::new(), loaders: Vec::new() };
         budget.begin("Adding up", 0);
 
-        let group =
-            |name: &str, address| RetainedGroup { name: name.to_owned(), address, instances: 0, bytes: 0, retained: 0 };
+        let group = |name: &str, address: Option<Addr>| {
+            let handle = address.and_then(|address| graph.handle(graph.objects.id_of(address)?));
+            RetainedGroup { name: name.to_owned(), address, instances: 0, bytes: 0, retained: 0, handle }
+        };
         let mut classes: Vec<_> = graph.classes.iter().map(|class| group(&class.name, None)).collect();
         let (mut loaders, mut numbers) = (Vec::new(), FxHashMap::default());
         let mut number = |loader: Addr| {
@@ -199,6 +201,7 @@ impl Tree {
             mirror_of: graph.mirrors.get(&id).map(|mirror| mirror.name.clone()),
             size: graph.size(id),
             retained: self.retained[at],
+            handle: graph.handle(id),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use regex::Regex;
 
+use super::handle::Moment;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::allowance::{memory_allowance, require_memory};
 use crate::hotspot::gc::barrier::{Barrier, Resolver};
@@ -20,6 +21,9 @@ use crate::hotspot::oop::{ObjectFormat, Oop};
 use crate::report::{Duplicate, Duplicates, FoundString, Strings};
 use crate::{Addr, Error, Result};
 
+const STRING: &str = "java.lang.String";
+/// A handle, beside the text.
+const HANDLE_BYTES: usize = 64;
 const SHOWN_CHARS: usize = 200;
 const CHARS_BEFORE_MATCH: usize = 40;
 const LONGEST_READ: u64 = 64 << 20;
@@ -66,7 +70,8 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
         let reason = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
         Error::NoMatch(format!("{pattern} is not a regular expression: {reason}"))
     })?;
-    let (allowance, row_bytes) = (memory_allowance() / 2, (size_of::<FoundString>() + SHOWN_CHARS) as u64);
+    let (allowance, row_bytes) =
+        (memory_allowance() / 2, (size_of::<FoundString>() + SHOWN_CHARS + HANDLE_BYTES) as u64);
     let few = top.filter(|top| *top <= FEW_ROWS);
     settled(probe, scope, || {
         let matches = AtomicU64::new(0);
@@ -80,7 +85,7 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
                 0
             };
             let shown = || decoded.chars().skip(skipped).take(SHOWN_CHARS).collect();
-            fits.then(|| FoundString { address: text.found.string, length: text.length(), text: shown() })
+            fits.then(|| FoundString { address: text.found.string, length: text.length(), text: shown(), handle: None })
         })?;
         let matches = matches.into_inner();
         if few.is_none() {
@@ -88,13 +93,15 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
         }
         strings.sort_unstable_by_key(|string| string.address);
         strings.truncate(top.unwrap_or(usize::MAX));
+        let moment = Moment::now(probe)?;
+        strings.iter_mut().for_each(|string| string.handle = moment.handle(STRING, string.address));
         Ok(Strings { searched, matches, strings })
     })
 }
 
 pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result<Duplicates> {
-    let Shape::Instance { bytes: string_size } = Klass::well_known(probe, "java.lang.String")?.shape(probe)? else {
-        return Err(Error::Missing("java.lang.String"));
+    let Shape::Instance { bytes: string_size } = Klass::well_known(probe, STRING)?.shape(probe)? else {
+        return Err(Error::Missing(STRING));
     };
     settled(probe, scope, || {
         let (strings, mut hashed) = each_text(probe, scope, STRINGS_PER_JOB, |text| {
@@ -114,16 +121,24 @@ pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result
         groups.sort_unstable();
         let wasted = groups.iter().map(|(Reverse(wasted), ..)| wasted).sum();
         groups.truncate(top.unwrap_or(usize::MAX));
-        let row_bytes = (size_of::<Duplicate>() + SHOWN_CHARS) as u64;
+        let row_bytes = (size_of::<Duplicate>() + SHOWN_CHARS + HANDLE_BYTES) as u64;
         require_memory(
             format_args!("a list of {} texts", groups.len()),
             groups.len() as u64 * row_bytes,
             memory_allowance(),
         )?;
-        let mut duplicates = Vec::new();
+        let (mut duplicates, moment) = (Vec::new(), Moment::now(probe)?);
         for (Reverse(wasted), address, length, copies) in groups {
             let text = probe.row("string", address, || Oop(address).string_prefix(probe, SHOWN_CHARS as u64))?;
-            duplicates.extend(text.map(|text| Duplicate { text, length: length.into(), copies, wasted, address }));
+            let handle = moment.handle(STRING, address);
+            duplicates.extend(text.map(|text| Duplicate {
+                text,
+                length: length.into(),
+                copies,
+                wasted,
+                address,
+                handle,
+            }));
         }
         Ok(Duplicates { strings, wasted, duplicates })
     })
@@ -136,7 +151,7 @@ fn each_text<T: Send>(
     kept: usize,
     each: impl Fn(Text<'_>) -> Option<T> + Sync,
 ) -> Result<(u64, Vec<T>)> {
-    let (string, format) = (Klass::well_known(probe, "java.lang.String")?, ObjectFormat::of(probe)?);
+    let (string, format) = (Klass::well_known(probe, STRING)?, ObjectFormat::of(probe)?);
     let offset = |name| Ok::<_, Error>(string.field(probe, name)?.map(|field| field.info.offset as usize));
     let (value, coder) = (offset("value")?.ok_or(Error::Missing("String.value"))?, offset("coder")?);
     let mut all = select(probe, scope, |object| {

@@ -2,7 +2,7 @@
 
 use types_db::{Field, FieldInfo, Place, Resolve, Static, TypeDb};
 
-use super::expression::as_address;
+use super::handle::Handle;
 use super::inspect::BYTES_PER_ELEMENT;
 use super::{require_rows, whatis};
 use crate::hotspot::Probe;
@@ -13,8 +13,8 @@ use crate::{Addr, Result};
 
 /// If `text` names a type of the VM, and an address outside the Java heap: `Thread` could be a class too.
 pub fn named(probe: &Probe<'_>, text: &str) -> Result<Option<Inspection>> {
-    match as_address(text) {
-        Some((Some(name), address)) if probe.vm.db.type_info(name).is_some() => {
+    match Handle::parse(text) {
+        Some(Handle { class: Some(name), address, .. }) if probe.vm.db.type_info(name).is_some() => {
             let is_object = Survey::take(probe).is_ok_and(|survey| survey.extents().around(address).is_some());
             (!is_object).then(|| structure(probe, name, Some(address))).transpose()
         }
@@ -40,7 +40,7 @@ pub fn recognised(probe: &Probe<'_>, text: &str) -> Result<Option<Inspection>> {
             })),
         };
     }
-    let Some((None, address)) = as_address(text) else { return Ok(None) };
+    let Some(Handle { class: None, address, .. }) = Handle::parse(text) else { return Ok(None) };
     let found = whatis::outside_the_heap(probe, address)?;
     let name = match found.kind {
         _ if found.start != Some(address) => return Ok(None),

@@ -57,11 +57,14 @@ pub fn survey(probe: &Probe<'_>, heap: Addr, survey: &mut Survey) -> Result<()> 
     let monitoring = probe.get_ptr(heap, layout.monitoring)?;
     let committed = |field| probe.get(monitoring, field).map(|bytes| bytes.min(capacity * regions.len() as u64));
     let (eden, survivor) = (committed(layout.eden_committed)?, committed(layout.survivor_committed)?);
-    let mut unclaimed = eden + survivor + committed(layout.old_committed)?;
+    let total = (eden + survivor + committed(layout.old_committed)?).min(capacity * regions.len() as u64);
+    // G1 plans its young spaces by the bytes in use, so a plan can take in regions that humongous objects hold.
+    let mut unclaimed = total.saturating_sub(capacity * regions.iter().filter(|region| region.tag != 0).count() as u64);
     let mut claim = |kind, planned: u64| {
         let (used, capacity) = survey.total_of(kind);
-        unclaimed = unclaimed.saturating_sub(capacity.max(planned));
-        (kind, used, capacity.max(planned))
+        let more = planned.saturating_sub(capacity).min(unclaimed);
+        unclaimed -= more;
+        (kind, used, capacity + more)
     };
     let claims = [("eden", eden), ("survivor", survivor), ("old", 0), ("humongous", 0), ("archive", 0)];
     for (kind, used, capacity) in claims.map(|(kind, planned)| claim(kind, planned)) {

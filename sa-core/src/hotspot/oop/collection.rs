@@ -1,7 +1,6 @@
 //! The JDK's common lists, sets and maps, read as what they hold.
 
-use rustc_hash::FxHashSet;
-
+use super::cycles::walk_once;
 use super::hash_table::Entry;
 use super::{Oop, Value};
 use crate::hotspot::Probe;
@@ -197,32 +196,28 @@ impl<'a, 'vm> Collection<'a, 'vm> {
     }
 
     fn chain(&self, first: &'static str, next: &'static str, count: usize) -> Result<Vec<Oop>> {
-        let (mut nodes, mut seen, mut node) = (Vec::new(), FxHashSet::default(), self.field(first)?.as_oop());
-        while let Some(current) = node.filter(|_| nodes.len() < count) {
-            if !seen.insert(current) {
-                return Err(self.damaged());
+        walk_once(self.probe, self.object, |visited| {
+            let (mut nodes, mut node) = (Vec::new(), self.field(first)?.as_oop());
+            while let Some(current) = node.filter(|node| visited.enter(*node) && nodes.len() < count) {
+                nodes.push(current);
+                node = current.reference(self.probe, next)?;
             }
-            nodes.push(current);
-            node = current.reference(self.probe, next)?;
-        }
-        Ok(nodes)
+            Ok(nodes)
+        })
     }
 
     fn in_order(&self, count: usize) -> Result<Vec<Oop>> {
-        let (mut nodes, mut above, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-        let mut node = self.field("root")?.as_oop();
-        while nodes.len() < count {
-            while let Some(current) = node {
-                if !seen.insert(current) {
-                    return Err(self.damaged());
+        walk_once(self.probe, self.object, |visited| {
+            let (mut nodes, mut above, mut node) = (Vec::new(), Vec::new(), self.field("root")?.as_oop());
+            loop {
+                while let Some(current) = node.filter(|node| visited.enter(*node)) {
+                    above.push(current);
+                    node = current.reference(self.probe, "left")?;
                 }
-                above.push(current);
-                node = current.reference(self.probe, "left")?;
+                let Some(current) = above.pop().filter(|_| nodes.len() < count) else { return Ok(nodes) };
+                nodes.push(current);
+                node = current.reference(self.probe, "right")?;
             }
-            let Some(current) = above.pop() else { break };
-            nodes.push(current);
-            node = current.reference(self.probe, "right")?;
-        }
-        Ok(nodes)
+        })
     }
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Oop;
+use super::cycles::{Visited, walk_once};
 use crate::hotspot::Probe;
 use crate::{Error, Result};
 
@@ -11,6 +12,10 @@ pub type Entry = (Option<Oop>, Option<Oop>);
 impl Oop {
     /// At most `limit` keys with their values, in table order.
     pub fn hash_entries(self, probe: &Probe<'_>, limit: usize) -> Result<Vec<Entry>> {
+        walk_once(probe, self, |visited| self.walk_buckets(probe, limit, visited))
+    }
+
+    fn walk_buckets(self, probe: &Probe<'_>, limit: usize, visited: &mut Visited) -> Result<Vec<Entry>> {
         let (mut entries, mut seen) = (Vec::new(), FxHashSet::default());
         // The JDK's own field: a subclass may have one of the same name.
         let mut from_root = self.klass(probe)?.lineage(probe)?.into_iter().rev();
@@ -32,8 +37,8 @@ impl Oop {
                         // The bucket has moved to a larger table.
                         tables.extend(node.reference(probe, "nextTable")?);
                         None
-                    } else if !seen.insert(node) {
-                        return Err(Error::corrupt("a hash table's chain", node.0));
+                    } else if !visited.enter(node) {
+                        None
                     } else if node.has_field(probe, "first")? {
                         node.reference(probe, "first")?
                     } else {

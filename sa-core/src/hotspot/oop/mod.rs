@@ -1,6 +1,7 @@
 //! Java objects. They move, so read them `between_collections` or under a pause.
 
 mod collection;
+mod cycles;
 mod format;
 mod hash_table;
 mod load;

@@ -23,6 +23,8 @@ pub struct HeapOptions {
     pub live: bool,
     /// For [`Inspector::objects`]: only those that start from the first address on, and below the second.
     pub within: Option<(Addr, Addr)>,
+    /// For [`Inspector::objects`]: those of subclasses too.
+    pub subtypes: bool,
     /// The most rows to list.
     pub top: Option<usize>,
 }
@@ -58,10 +60,17 @@ impl Inspector {
         self.read_heap(budget, |probe| histogram::read(probe, Scope::new(live)))
     }
 
-    /// The instances of the classes that match `class`, without those of their subclasses.
+    /// The instances of the classes that match `class`, without those of their subclasses. An abstract class or an
+    /// interface has none of its own, and stands for its subtypes.
     pub fn objects(&self, class: &str, options: &HeapOptions, budget: &Budget) -> Result<Reading<Objects>> {
         self.read_heap(budget, |probe| {
-            objects::read(probe, class, Scope::new(options.live), options.within, options.top)
+            objects::read(
+                probe,
+                objects::classes(probe, class, options.subtypes)?,
+                Scope::new(options.live),
+                options.within,
+                options.top,
+            )
         })
     }
 
@@ -77,7 +86,8 @@ impl Inspector {
 
     /// An object with up to `elements` of its elements, a class's static fields, or a structure of the VM.
     ///
-    /// `subject` is an address, `Class@address` or `Class.staticField`, then any number of `.field` and `[index]`.
+    /// `subject` is a report's `handle`, an address, `Class@address` or `Class.staticField`, then any number of
+    /// `.field` and `[index]`.
     pub fn inspect(&self, subject: &str, elements: usize, budget: &Budget) -> Result<Reading<Inspection>> {
         self.read(budget, |probe| inspect::read(probe, subject, elements))
     }

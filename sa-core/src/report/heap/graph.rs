@@ -54,6 +54,9 @@ report! {
         pub is_static: bool,
         /// Whether it is the referent of a `java.lang.ref.Reference`.
         pub weak: bool,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// What refers to an object.
@@ -76,8 +79,10 @@ report! {
         pub root: Option<GcRoot>,
         /// From what the root refers to, down to the object, which has no `field`.
         pub path: Steps,
-        /// There is no path, but there would be one through weak references.
+        /// There is no path, but there would be one through soft, weak or phantom references.
         pub only_weakly_reachable: bool,
+        /// The program cannot reach it, but it stays until its `finalize` method has run, or that of what holds it.
+        pub awaits_finalization: bool,
     }
 
     /// The dominator tree. An object retains all that would be collected if it were.
@@ -111,6 +116,9 @@ report! {
         pub size: u64,
         /// Its size with that of all that it dominates.
         pub retained: u64,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// A line of the tree: an object, or the rest of its parent's children.
@@ -142,5 +150,8 @@ report! {
         pub bytes: u64,
         /// What they retain, each byte counted once.
         pub retained: u64,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 }

@@ -10,6 +10,8 @@ report! {
         pub instances: u64,
         /// Their own size, in all.
         pub bytes: u64,
+        /// Whether instances of subclasses and implementations count, as they do for an abstract class or an interface.
+        pub with_subtypes: bool,
         /// Largest first, then by address.
         pub objects: Rows<ObjectSummary>,
     }
@@ -25,6 +27,9 @@ report! {
         /// A short form of its value, where it has one. In a long list, only the first thousand objects have this.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub value: Option<String>,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// An object, a class's static fields, a primitive value or a structure of the VM.
@@ -47,6 +52,9 @@ report! {
         pub length: Option<u64>,
         /// The first of them, named by index, or in a map by key.
         pub elements: Vec<InspectedField>,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// What was inspected.
@@ -83,6 +91,9 @@ report! {
         /// The key of a map's entry.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub key_address: Option<Addr>,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// A value. A box is what it holds, and a string its text, up to a limit; any other object is a short description.
@@ -172,6 +183,9 @@ report! {
         pub length: u64,
         /// Its text. Of a long one, the part around the first match.
         pub text: String,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// Strings that have the same text.
@@ -196,6 +210,9 @@ report! {
         pub wasted: u64,
         /// One of the strings.
         pub address: Addr,
+        /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub handle: Option<String>,
     }
 
     /// A heap dump that was written.

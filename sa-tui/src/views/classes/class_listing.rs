@@ -57,7 +57,7 @@ fn members(lines: &mut Vec<Line>, class: &ClassDefinition, is_tui: bool) {
         lines.extend(class.layout.iter().map(instance_part));
     }
     let mut fields = Vec::new();
-    class.fields.iter().for_each(|it| field(&mut fields, it));
+    class.fields.iter().for_each(|it| field(&mut fields, &class.loaded.name, it));
     section(lines, 1, "Fields", fields);
     let mut methods = Vec::new();
     for method in &class.methods {
@@ -83,13 +83,15 @@ fn instance_part(part: &InstancePart) -> Line {
     }
 }
 
-fn field(lines: &mut Vec<Line>, field: &FieldDefinition) {
+fn field(lines: &mut Vec<Line>, class: &str, field: &FieldDefinition) {
     let mut title = line(2).span(Tone::Strong, &field.declaration).key(&field.declaration).folded(true);
     if let Some(value) = &field.value {
         title = title.plain(" = ").span(Tone::Literal, value);
     }
     title = title.plain(";").dim(if field.injected { "  // injected by the VM" } else { "" });
-    lines.push(field.object.into_iter().fold(title, |title, object| title.link(Command::new("inspect").arg(object))));
+    // By its name, which stays good when the object moves.
+    let object = field.object.map(|_| Command::new("inspect").arg(format!("{class}.{}", field.name)));
+    lines.push(object.into_iter().fold(title, Line::link));
     lines.push(labelled(3, "descriptor", &field.descriptor));
     if !field.flags.is_empty() {
         lines.push(labelled(3, "flags", field.flags.join(", ")));

@@ -63,8 +63,8 @@ fn table(report: &report::Loaders, is_indented: bool) -> Table {
             loader.class.as_ref().filter(|class| **class != loader.name).map(Cell::dim).into(),
         ];
         let classes = (loader.classes > 0).then(|| list::of_loader(loader.id));
-        let object =
-            loader.object.into_iter().flat_map(|it| ["inspect", "path"].map(|view| Command::new(view).arg(it)));
+        let object = loader.class.as_ref().zip(loader.object).map(|(class, address)| format!("{class}@{address}"));
+        let object = object.into_iter().flat_map(|it| ["inspect", "path"].map(|view| Command::new(view).arg(&it)));
         classes.into_iter().chain(object).fold(Row::new(cells).key(&loader.name), Row::link)
     });
     Table::new(["loader", "classes", "hidden", "metaspace", "committed", "id", "type"])

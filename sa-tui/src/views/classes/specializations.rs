@@ -93,7 +93,7 @@ fn state_row(class: &NodeClass, state: &NodeState, name: fn(&str) -> String) -> 
     ];
     Row::new(cells)
         .key(key)
-        .link_as("an instance", Command::new("inspect").arg(state.example))
+        .link_as("an instance", Command::new("inspect").arg(format!("{}@{}", class.class, state.example)))
         .link(Command::new("class").arg(&class.class))
 }
 

@@ -2,14 +2,14 @@
 
 use sa_core::report::{FieldValue, InspectedField, InspectedKind, Inspection};
 
-use super::{object_links, object_name, relate_object};
+use super::{note_bare_address, object_links, object_name, relate_object, shown_address};
 use crate::views::prelude::*;
 
 pub struct Inspect;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An address, CLASS@ADDRESS, a class or CLASS.staticField, then any number of `.field` and `[index]`
+    /// An object as `objects` prints it, an address, a class or CLASS.staticField, then any number of `.field` and `[index]`
     object: String,
     /// Read the address as this structure of the VM
     #[arg(long = "as", value_name = "TYPE", conflicts_with = "words")]
@@ -55,17 +55,17 @@ impl View for Inspect {
         )
     }
 
-    fn present(report: &Arc<Inspection>, _: &Args, _: &mut Page) -> Doc {
-        let (mut doc, mut heading) = (Doc::new(), Fields::new());
+    fn present(report: &Arc<Inspection>, args: &Args, page: &mut Page) -> Doc {
+        let (mut doc, mut heading, is_text) = (Doc::new(), Fields::new(), !page.is_tui());
+        note_bare_address(&mut doc, page, &args.object, &report.handle);
         if let Some(class) = &report.class {
             let is_java = matches!(report.kind, InspectedKind::Object | InspectedKind::Class);
             let link = is_java.then(|| Command::new("classes").arg(class));
             heading = heading.linked(if is_java { "class" } else { "type" }, Cell::class(class), link);
         }
         let value = report.text.as_ref().map(|text| Cell::text(text).tone(Tone::Literal));
-        for (name, cell) in
-            [("address", report.address.map(Cell::from)), ("size", report.size.map(Cell::bytes)), ("value", value)]
-        {
+        let address = report.address.map(|address| shown_address(address, &report.handle, is_text));
+        for (name, cell) in [("address", address), ("size", report.size.map(Cell::bytes)), ("value", value)] {
             if let Some(cell) = cell {
                 heading = heading.field(name, cell);
             }
@@ -73,21 +73,28 @@ impl View for Inspect {
         doc.push(heading);
         match (report.kind, &report.class, report.address) {
             (InspectedKind::Object, Some(class), Some(address)) => {
-                relate_object(&mut doc, &object_name(class, address), false, Self::NAME)
+                relate_object(&mut doc, &object_name(class, address, &report.handle), false, Self::NAME)
             }
-            (InspectedKind::Class, _, Some(mirror)) => relate_object(&mut doc, &mirror.to_string(), false, Self::NAME),
+            (InspectedKind::Class, _, Some(mirror)) => {
+                relate_object(&mut doc, &object_name("java.lang.Class", mirror, &report.handle), false, Self::NAME)
+            }
             _ => {}
         }
 
         let mut tree = Listing::tree();
-        tree.lines.extend(report.fields.iter().map(|field| line(0, field, report.kind)));
+        tree.lines.extend(report.fields.iter().map(|field| line(0, field, report, is_text)));
         let depth = usize::from(!report.fields.is_empty());
         if let Some(length) = report.length.filter(|_| depth > 0) {
             tree.push(Line::new(0).span(Tone::Heading, units::counted(length, "element", "elements")));
         }
-        tree.lines.extend(report.elements.iter().map(|element| line(depth, element, report.kind)));
+        tree.lines.extend(report.elements.iter().map(|element| line(depth, element, report, is_text)));
         if let Some(more @ 1..) = report.length.map(|length| length.saturating_sub(report.elements.len() as u64)) {
-            tree.push(Line::new(depth).dim(format!("{} more; --elements N reads them", units::count(more))));
+            let why = match report.elements.len() {
+                read if page.top() == Some(read) => "--top sets how many are shown",
+                read if read == args.elements => "--elements N reads them",
+                _ => "they cannot be reached",
+            };
+            tree.push(Line::new(depth).dim(format!("{} more; {why}", units::count(more))));
         }
         if !tree.lines.is_empty() {
             doc.push(tree);
@@ -96,26 +103,37 @@ impl View for Inspect {
     }
 }
 
-fn line(depth: usize, field: &InspectedField, owner: InspectedKind) -> Line {
+fn line(depth: usize, field: &InspectedField, owner: &Inspection, is_text: bool) -> Line {
     let is_description =
         field.address.is_some() && matches!(field.value, FieldValue::Text(_)) && field.text.contains("@0x");
     let tone = if is_description { Tone::Class } else { Tone::Literal };
-    let mut line = Line::new(depth).key(&field.name).plain(&field.name).dim(" = ").span(tone, &field.text);
+    // A description is the class and the address, and so the start of the handle.
+    let checked = field.handle.as_ref().filter(|handle| is_text && is_description && handle.starts_with(&field.text));
+    let mut line = Line::new(depth).plain(&field.name).dim(" = ").span(tone, checked.unwrap_or(&field.text));
+    let is_vm = owner.kind == InspectedKind::Vm;
+    match (field.address, &field.class) {
+        (Some(address), Some(_)) if !is_description && !is_vm => {
+            line = line.dim(format!("  {}", shown_address(address, &field.handle, is_text).value.display()));
+        }
+        (None, _) => line = field.type_name.iter().fold(line, |line, name| line.dim(format!("  {name}"))),
+        _ => {}
+    }
+    if is_text { line } else { linked(line.key(&field.name), field, owner) }
+}
+
+fn linked(mut line: Line, field: &InspectedField, owner: &Inspection) -> Line {
     match (field.address, &field.class) {
         (Some(address), Some(class)) => {
-            let object = object_name(class, address);
-            if !is_description && owner != InspectedKind::Vm {
-                line = line.dim(format!("  {address}"));
-            }
-            let links =
-                object_links(&object, false).into_iter().take(if owner == InspectedKind::Vm { 1 } else { usize::MAX });
+            let object = object_name(class, address, &field.handle);
+            let count = if owner.kind == InspectedKind::Vm { 1 } else { usize::MAX };
+            let links = object_links(&object, false).into_iter().take(count);
             line = links.fold(line, Line::link).children_from(Command::new("inspect").arg(object));
         }
         (Some(address), None) => line = line.link(Command::new("whatis").arg(address)),
-        (None, _) => line = field.type_name.iter().fold(line, |line, name| line.dim(format!("  {name}"))),
+        (None, _) => {}
     }
-    field
-        .key_address
-        .into_iter()
-        .fold(line, |line, key| line.link_as("inspect the key", Command::new("inspect").arg(key)))
+    // A key was read at the same moment as its map.
+    let moment = owner.handle.as_ref().and_then(|handle| handle.get(handle.rfind("/gc")?..)).unwrap_or_default();
+    let key = field.key_address.map(|key| Command::new("inspect").arg(format!("{key}{moment}")));
+    key.into_iter().fold(line, |line, key| line.link_as("inspect the key", key))
 }

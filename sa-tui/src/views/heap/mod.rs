@@ -72,9 +72,24 @@ impl GraphArgs {
     }
 }
 
-/// The class is checked when a link is followed, since the object may have moved.
-fn object_name(class: &str, address: Addr) -> String {
-    format!("{class}@{address}")
+/// What a command checks, since the object may have moved: its handle, or where it has none its class.
+fn object_name(class: &str, address: Addr, handle: &Option<String>) -> String {
+    handle.clone().unwrap_or_else(|| format!("{class}@{address}"))
+}
+
+/// An address to copy from a line that has the class already. Links do that work in the TUI, and CSV keeps it bare.
+fn shown_address(address: Addr, handle: &Option<String>, is_text: bool) -> Cell {
+    match handle.as_ref().filter(|_| is_text).and_then(|handle| handle.rsplit('@').next()) {
+        Some(checked) => Cell::text(checked).tone(Tone::Address),
+        None => address.into(),
+    }
+}
+
+/// The command line says this on stderr, which the TUI hides.
+fn note_bare_address(doc: &mut Doc, page: &Page, typed: &str, handle: &Option<String>) {
+    if page.is_tui() && handle.is_some() && typed.starts_with("0x") && !typed.contains('/') {
+        doc.note(Tone::Warn, "This is a bare address, where a collection may have put another object.");
+    }
 }
 
 /// Where an object leads. With `in_graph`, its address is one of the last object graph.
@@ -94,7 +109,9 @@ fn describe_root(root: &GcRoot) -> String {
     let what = match root.kind {
         RootKind::Class => "a class that is never unloaded",
         RootKind::Loader => "one of the JDK's class loaders",
-        RootKind::Thread => "the running state",
+        RootKind::Thread => {
+            return root.thread.as_ref().map_or("a thread".to_owned(), |name| format!("thread {name:?}"));
+        }
         RootKind::Stack => "the stack",
         RootKind::Monitor => "a monitor",
         RootKind::Code => "compiled code",

@@ -1,38 +1,49 @@
 //! `referrers` and `path`: what holds an object.
 
-use sa_core::report::{self, Holder, RootPath, Rows};
+use sa_core::report::{self, Holder, ObjectSummary, RootPath, Rows};
 
-use super::{GraphArgs, describe_root, object_links, object_name, relate_object};
+use super::{GraphArgs, describe_root, note_bare_address, object_links, object_name, relate_object, shown_address};
 use crate::views::prelude::*;
 
 pub struct Referrers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An address, or whatever else `inspect` takes for an object
+    /// An object as `objects` prints it, CLASS.staticField, or whatever else `inspect` takes
     object: String,
     #[command(flatten)]
     graph: GraphArgs,
 }
 
 /// Enter leads to the view `first`.
-fn row(holder: &Holder, first: &str) -> Row {
-    let object = object_name(if holder.is_static { "java.lang.Class" } else { &holder.class }, holder.address);
-    let kind = if holder.is_static {
-        Cell::text("static").tone(Tone::Keyword)
-    } else {
-        holder.weak.then(|| Cell::dim("weak")).into()
+fn row(holder: &Holder, first: &str, is_text: bool) -> Row {
+    let class = if holder.is_static { "java.lang.Class" } else { &holder.class };
+    let kind = match holder.weak {
+        _ if holder.is_static => Cell::text("static").tone(Tone::Keyword),
+        true if holder.class == "java.lang.ref.Finalizer" => Cell::dim("final"),
+        is_weak => is_weak.then(|| Cell::dim("weak")).into(),
     };
-    let mut links = object_links(&object, true);
+    let mut links = object_links(&object_name(class, holder.address, &holder.handle), true);
     links.sort_by_key(|command| command.view() != first);
-    let row = Row::new([holder.address.into(), Cell::class(&holder.class), holder.field.as_ref().into(), kind]);
-    links.into_iter().fold(row.key(format!("{object} {:?}", holder.field)), Row::link)
+    let address = shown_address(holder.address, &holder.handle, is_text);
+    let row = Row::new([address, Cell::class(&holder.class), holder.field.as_ref().into(), kind]);
+    links.into_iter().fold(row.key(format!("{class}@{} {:?}", holder.address, holder.field)), Row::link)
 }
 
-fn table(holders: &Rows<Holder>, first: &'static str) -> Table {
+fn table(holders: &Rows<Holder>, first: &'static str, is_text: bool) -> Table {
     let holders = holders.clone();
-    Table::new(["address", "class", "field", "kind"])
-        .lazy_rows(holders.len(), move |index| holders.get(index).map(|it| row(&it, first)).unwrap_or_default())
+    Table::new(["address", "class", "field", "kind"]).lazy_rows(holders.len(), move |index| {
+        holders.get(index).map(|it| row(&it, first, is_text)).unwrap_or_default()
+    })
+}
+
+/// A document about `object`, and the name of that.
+fn about(object: &ObjectSummary, args: &Args, page: &Page) -> (Doc, String) {
+    let mut doc = Doc::new();
+    if !args.graph.reuse {
+        note_bare_address(&mut doc, page, &args.object, &object.handle);
+    }
+    (doc, object_name(&object.class, object.address, &object.handle))
 }
 
 impl View for Referrers {
@@ -46,9 +57,12 @@ impl View for Referrers {
         Ok(cx.jvm()?.referrers(&args.object, &args.graph.options(cx.page), cx.budget)?)
     }
 
-    fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
-        let (mut doc, object, rows) =
-            (Doc::new(), object_name(&report.object.class, report.object.address), &report.referrers);
+    fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
+        Some(table(&report.referrers, Self::NAME, false))
+    }
+
+    fn present(report: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
+        let ((mut doc, object), rows) = (about(&report.object, args, page), &report.referrers);
         let mut summary = format!("{} to {object}", units::counted(rows.len() as u64, "reference", "references"));
         if report.dead_referrers > 0 {
             summary +=
@@ -58,7 +72,7 @@ impl View for Referrers {
         if !report.roots.is_empty() {
             doc.push(report.roots.iter().fold(Fields::new(), |fields, root| fields.field("root", describe_root(root))));
         }
-        doc.push(table(rows, Self::NAME));
+        doc.push(table(rows, Self::NAME, !page.is_tui()));
         relate_object(&mut doc, &object, true, Self::NAME);
         doc
     }
@@ -87,16 +101,29 @@ impl View for Path {
         Ok(cx.jvm()?.path_by_rows(&args.subject.object, &options, cx.budget)?)
     }
 
-    fn present(report: &Arc<Self::Report>, _: &PathArgs, _: &mut Page) -> Doc {
-        let (mut doc, object) = (Doc::new(), object_name(&report.object.class, report.object.address));
-        match &report.root {
-            Some(root) => doc.note(Tone::Plain, format!("{object} is held from {}", describe_root(root))),
-            None if report.only_weakly_reachable => doc
-                .note(Tone::Plain, format!("Only weak or soft references lead to {object}; --weak shows the way"))
-                .relate("path --weak", Command::new("path --weak --reuse").arg(&object)),
-            None => doc.note(Tone::Plain, format!("No root leads to {object}: it is garbage")),
+    fn table(report: &Arc<Self::Report>, _: &PathArgs) -> Option<Table> {
+        Some(table(&report.path, "inspect", false))
+    }
+
+    fn present(report: &Arc<Self::Report>, args: &PathArgs, page: &mut Page) -> Doc {
+        let (mut doc, object) = about(&report.object, &args.subject, page);
+        let verdict = match &report.root {
+            _ if report.awaits_finalization => {
+                format!("{object} awaits finalization: it stays until a finalize() has run, its own or its holder's")
+            }
+            Some(root) => format!("{object} is held from {}", describe_root(root)),
+            None if report.only_weakly_reachable => format!("Only soft, weak or phantom references lead to {object}"),
+            None => format!("No root leads to {object}: it is garbage"),
         };
-        doc.push(table(&report.path, "inspect"));
+        if report.root.is_none() && (report.awaits_finalization || report.only_weakly_reachable) {
+            doc.note(Tone::Plain, verdict + "; --weak shows the way")
+                .relate("path --weak", Command::new("path --weak --reuse").arg(&object));
+        } else {
+            doc.note(Tone::Plain, verdict);
+        }
+        if !report.path.is_empty() {
+            doc.push(table(&report.path, "inspect", !page.is_tui()));
+        }
         relate_object(&mut doc, &object, true, Self::NAME);
         doc
     }

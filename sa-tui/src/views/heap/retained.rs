@@ -2,7 +2,10 @@
 
 use sa_core::report::{self, RetainedGroup, RetainedNode, RetainedObject};
 
-use super::{GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_limit, object_links, object_name, relate_object};
+use super::{
+    GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_bare_address, note_limit, object_links, object_name,
+    relate_object, shown_address,
+};
 use crate::views::prelude::*;
 
 pub struct Retained;
@@ -50,17 +53,25 @@ impl View for Retained {
     }
 
     fn table(report: &Arc<Self::Report>, args: &Args) -> Option<Table> {
-        (args.by == By::Tree).then(|| objects(report))
+        matches!(args.by, By::Tree | By::Object).then(|| objects(report, false))
     }
 
     fn present(report: &Arc<Self::Report>, args: &Args, page: &mut Page) -> Doc {
-        let (mut doc, total) = (Doc::new(), report.reachable_bytes);
+        let (mut doc, total, is_text) = (Doc::new(), report.reachable_bytes, !page.is_tui());
         match &report.subject {
             Some(subject) => {
-                let object = object_name(&subject.class, subject.address);
+                if let Some(typed) = args.object.as_ref().filter(|_| !args.graph.reuse) {
+                    note_bare_address(&mut doc, page, typed, &subject.handle);
+                }
+                let object = object_name(&subject.class, subject.address, &subject.handle);
                 doc.note(
                     Tone::Plain,
-                    format!("{} at {} retains {}", label(subject), subject.address, units::bytes(subject.retained)),
+                    format!(
+                        "{} at {} retains {}",
+                        label(subject),
+                        place(subject, is_text),
+                        units::bytes(subject.retained)
+                    ),
                 );
                 doc.relate("by object", Command::new("retained --reuse --by object").arg(&object));
                 relate_object(&mut doc, &object, true, Self::NAME);
@@ -76,13 +87,12 @@ impl View for Retained {
         match args.by {
             By::Tree => {
                 let depths = report.tree.iter().skip(1).map(|next| next.depth).chain([0]);
-                doc.with(
-                    Listing::tree()
-                        .lines(report.tree.iter().zip(depths).map(|(node, next)| line(node, next > node.depth, total))),
-                )
+                doc.with(Listing::tree().lines(
+                    report.tree.iter().zip(depths).map(|(node, next)| line(node, next > node.depth, total, is_text)),
+                ))
             }
             By::Object => {
-                let table = objects(report);
+                let table = objects(report, is_text);
                 note_limit(&mut doc, page, table.len());
                 doc.with(table)
             }
@@ -90,7 +100,7 @@ impl View for Retained {
                 doc.with(groups("class", &report.classes, total, |it| Some(Command::new("objects").arg(&it.name))))
             }
             By::Loader => doc.with(groups("loader", &report.loaders, total, |it| {
-                Some(Command::new("path --reuse").arg(it.address?))
+                Some(Command::new("path --reuse").arg(object_name(&it.name, it.address?, &it.handle)))
             })),
         }
     }
@@ -100,16 +110,21 @@ fn label(object: &RetainedObject) -> String {
     object.mirror_of.as_ref().map_or_else(|| object.class.clone(), |class| format!("class {class}"))
 }
 
-fn line(node: &RetainedNode, is_unfolded: bool, total: u64) -> Line {
+fn place(object: &RetainedObject, is_text: bool) -> String {
+    shown_address(object.address, &object.handle, is_text).value.display()
+}
+
+fn line(node: &RetainedNode, is_unfolded: bool, total: u64, is_text: bool) -> Line {
     let share = units::percent(units::ratio(node.retained, total));
     let line =
         Line::new(node.depth as usize).span(Tone::Strong, units::bytes(node.retained)).dim(format!(" {share}  "));
     let Some(object) = &node.object else {
         return line.dim(format!("in {}", units::counted(node.children, "other object", "other objects")));
     };
-    let name = object_name(&object.class, object.address);
+    let name = object_name(&object.class, object.address, &object.handle);
     let line = node.field.iter().fold(line, |line, field| line.plain(field).dim(" = "));
-    let mut line = line.key(&name).span(Tone::Class, label(object)).dim(format!("  {}", object.address));
+    let mut line =
+        line.key(object.address).span(Tone::Class, label(object)).dim(format!("  {}", place(object, is_text)));
     if let Some(root) = node.root.as_ref().filter(|_| object.mirror_of.is_none()) {
         line = line.dim(format!("  from {}", describe_root(root)));
     }
@@ -119,7 +134,7 @@ fn line(node: &RetainedNode, is_unfolded: bool, total: u64) -> Line {
     object_links(&name, true).into_iter().fold(line, Line::link)
 }
 
-fn objects(report: &Arc<report::Retained>) -> Table {
+fn objects(report: &Arc<report::Retained>, is_text: bool) -> Table {
     let (rows, total) = (report.objects.clone(), report.reachable_bytes);
     let table = Table::new(["retained", "share", "size", "address", "class"]).optional(["share"]);
     table.lazy_rows(rows.len(), move |index| {
@@ -129,16 +144,18 @@ fn objects(report: &Arc<report::Retained>) -> Table {
             Cell::bytes(it.retained),
             share,
             Cell::bytes(it.size),
-            it.address.into(),
+            shown_address(it.address, &it.handle, is_text),
             Cell::class(label(&it)),
         ]);
-        object_links(&object_name(&it.class, it.address), true).into_iter().fold(row.key(it.address), Row::link)
+        object_links(&object_name(&it.class, it.address, &it.handle), true)
+            .into_iter()
+            .fold(row.key(it.address), Row::link)
     })
 }
 
 fn groups(kind: &str, groups: &[RetainedGroup], total: u64, link: impl Fn(&RetainedGroup) -> Option<Command>) -> Table {
     let rows = groups.iter().map(|it| {
-        let name = it.address.map_or_else(|| it.name.clone(), |address| object_name(&it.name, address));
+        let name = it.address.map_or_else(|| it.name.clone(), |address| format!("{}@{address}", it.name));
         let share = Cell::bar(units::ratio(it.retained, total));
         let row = Row::new([
             Cell::bytes(it.retained),

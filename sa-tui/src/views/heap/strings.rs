@@ -2,7 +2,7 @@
 
 use sa_core::{Addr, report};
 
-use super::{ScopeArgs, WALK_COST, note_limit, object_links, object_name};
+use super::{ScopeArgs, WALK_COST, note_limit, object_links, object_name, shown_address};
 use crate::views::prelude::*;
 
 pub struct Strings;
@@ -15,8 +15,17 @@ pub struct Args {
     scope: ScopeArgs,
 }
 
-fn row(address: Addr, cells: impl IntoIterator<Item = Cell>) -> Row {
-    object_links(&object_name("java.lang.String", address), false).into_iter().fold(Row::new(cells), Row::link)
+fn row(address: Addr, handle: &Option<String>, cells: impl IntoIterator<Item = Cell>) -> Row {
+    object_links(&object_name("java.lang.String", address, handle), false).into_iter().fold(Row::new(cells), Row::link)
+}
+
+fn found(report: &Arc<report::Strings>, is_text: bool) -> Table {
+    let shared = Arc::clone(report);
+    Table::new(["address", "length", "text"]).lazy_rows(report.strings.len(), move |index| {
+        let it = &shared.strings[index];
+        let cells = [shown_address(it.address, &it.handle, is_text), Cell::count(it.length), Cell::text(&it.text)];
+        row(it.address, &it.handle, cells).key(it.address)
+    })
 }
 
 impl View for Strings {
@@ -30,13 +39,12 @@ impl View for Strings {
         Ok(cx.jvm()?.strings(&args.pattern, &args.scope.options(cx.page), cx.budget)?)
     }
 
+    fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
+        Some(found(report, false))
+    }
+
     fn present(report: &Arc<Self::Report>, _: &Args, page: &mut Page) -> Doc {
-        let (mut doc, shared) = (Doc::new(), Arc::clone(report));
-        let table = Table::new(["address", "length", "text"]).lazy_rows(report.strings.len(), move |index| {
-            let found = &shared.strings[index];
-            row(found.address, [found.address.into(), Cell::count(found.length), Cell::text(&found.text)])
-                .key(found.address)
-        });
+        let (mut doc, table) = (Doc::new(), found(report, !page.is_tui()));
         note_limit(&mut doc, page, report.strings.len());
         let summary = format!(
             "{} among {} strings",
@@ -73,6 +81,7 @@ impl View for Duplicates {
                 let it = &shared.duplicates[index];
                 row(
                     it.address,
+                    &it.handle,
                     [Cell::bytes(it.wasted), Cell::count(it.copies), Cell::count(it.length), Cell::text(&it.text)],
                 )
             });

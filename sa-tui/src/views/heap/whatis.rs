@@ -3,7 +3,6 @@
 use sa_core::Addr;
 use sa_core::report::{AddressKind, Whereabouts};
 
-use super::object_name;
 use crate::views::prelude::*;
 
 pub struct Whatis;
@@ -11,7 +10,14 @@ pub struct Whatis;
 #[derive(clap::Args)]
 pub struct Args {
     /// In hexadecimal
+    #[arg(value_parser = address)]
     address: Addr,
+}
+
+/// The question is what lies there now, so of `Class@0x7f…/gc12` only the address counts.
+fn address(text: &str) -> Result<Addr, std::num::ParseIntError> {
+    let text = text.rsplit('@').next().unwrap_or(text);
+    text.split_once("/gc").map_or(text, |(address, _)| address).parse()
 }
 
 impl View for Whatis {
@@ -29,7 +35,7 @@ impl View for Whatis {
         let method = format!("{name}{}", found.descriptor.as_deref().unwrap_or_default());
         let inspect = Some(Command::new("inspect").arg(start));
         let (kind, link) = match found.kind {
-            AddressKind::Object => ("a Java object", Some(Command::new("inspect").arg(object_name(&name, start)))),
+            AddressKind::Object => ("a Java object", Some(Command::new("inspect").arg(format!("{name}@{start}")))),
             AddressKind::Heap => ("the heap, outside any object", None),
             AddressKind::Class => ("a class's Klass", inspect),
             AddressKind::Method => ("a Method", Some(Command::new("method").arg(method))),

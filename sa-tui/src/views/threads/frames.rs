@@ -32,7 +32,7 @@ pub fn with_lock(line: Line, lock: &LockedObject, has_link: bool) -> Line {
     lock.object
         .filter(|_| has_link)
         .into_iter()
-        .fold(line, |line, object| line.link(Command::new("inspect").arg(object)))
+        .fold(line, |line, object| line.link(Command::new("inspect").arg(format!("{}@{object}", lock.class))))
 }
 
 /// What decides a Java frame's line of text: its method's shared name, its line, and whether it is native.
@@ -144,5 +144,6 @@ fn local_line(local: &Local) -> Line {
         Some(value) => line.span(Tone::Literal, value),
         None => line.dim("<not kept>"),
     };
-    local.object.into_iter().fold(line, |line, object| line.link(Command::new("inspect").arg(object)))
+    let object = local.class.as_ref().zip(local.object).map(|(class, address)| format!("{class}@{address}"));
+    object.into_iter().fold(line, |line, object| line.link(Command::new("inspect").arg(object)))
 }

@@ -69,6 +69,7 @@ pub fn build<T>(probe: &Probe<'_>, during: impl FnOnce() -> Result<T>) -> Result
         edges: adjacency.edges,
         objects,
         tree: OnceLock::new(),
+        moment: Default::default(),
         warnings: earlier_warnings.into_iter().chain(probe.take_warnings()).collect(),
     };
     Ok((graph, result))

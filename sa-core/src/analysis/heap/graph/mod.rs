@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expression;
+use super::handle::{Handle, Moment};
 use super::retained::Tree;
 use crate::budget::lock;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::{Kind, Strength};
 use crate::hotspot::gc::object_set::ObjectSet;
-use crate::report::{GcRoot, Holder, ObjectSummary};
+use crate::report::{GcRoot, Holder, ObjectSummary, RootKind};
 use crate::{Addr, Budget, Error, Result};
 
 /// Stands for no object.
@@ -45,7 +46,7 @@ pub struct Graph {
     pub objects: ObjectSet,
     pub classes: Vec<ClassNode>,
     pub mirrors: FxHashMap<u32, Mirror>,
-    /// The surest first.
+    /// The surest first, and of those the most telling.
     pub roots: Vec<(u32, GcRoot)>,
     shapes: Vec<u32>,
     large_sizes: FxHashMap<u32, u64>,
@@ -53,6 +54,7 @@ pub struct Graph {
     first_edges: Vec<u32>,
     edges: Vec<u32>,
     pub tree: OnceLock<Arc<Tree>>,
+    moment: Moment,
     warnings: Vec<String>,
 }
 
@@ -67,10 +69,11 @@ impl Graph {
         let latest = probe.vm.constant(|| Ok(Latest::default()))?;
         let locate = || subject.map(|text| expression::object(probe, text).map(|object| object.0)).transpose();
         let kept = lock(&latest.0).clone();
-        let named = subject.and_then(expression::as_address);
+        let named = subject.and_then(Handle::parse);
+        let typed = subject.and_then(expression::leading_handle).map(|(handle, _)| handle);
         let (graph, address) = match kept {
             Some(graph) if reuse && (subject.is_none() || named.is_some()) => {
-                (graph, named.map(|(_, address)| address))
+                (graph, named.map(|handle| handle.address))
             }
             Some(graph) if probe.target().live().is_none() => (graph, locate()?),
             kept => {
@@ -78,18 +81,24 @@ impl Graph {
                 probe.tentatively(|| probe.between_collections(locate).map(|_| None::<()>))?;
                 drop(kept);
                 *lock(&latest.0) = None;
-                let (graph, address) = build::build(probe, locate)?;
+                let (mut graph, (address, moment)) = build::build(probe, || Ok((locate()?, Moment::now(probe)?)))?;
+                typed.inspect(|handle| handle.advise_if_bare(probe, &moment));
+                graph.moment = moment;
+                graph.roots.sort_by_key(|(_, root)| (root.conservative, vagueness(root.kind)));
                 (lock(&latest.0).insert(Arc::new(graph)).clone(), address)
             }
         };
         probe.account.repeat(&graph.warnings);
         let find = |address| {
             let has_class = |id: &u32| {
-                named.and_then(|(class, _)| class).is_none_or(|class| expression::names(class, graph.class_name(*id)))
+                named
+                    .and_then(|handle| handle.class)
+                    .is_none_or(|class| expression::names(class, graph.class_name(*id)))
             };
             graph.objects.id_of(address).filter(has_class).ok_or_else(|| expression::no_object(address))
         };
         let id = address.map(find).transpose()?;
+        typed.inspect(|handle| handle.warn_if_stale(probe, &graph.moment));
         Ok((graph, id))
     }
 
@@ -123,6 +132,10 @@ impl Graph {
         self.objects.address_of(id).unwrap_or_default()
     }
 
+    pub fn handle(&self, id: u32) -> Option<String> {
+        self.moment.handle(self.class_name(id), self.address(id))
+    }
+
     /// The slot, target and strength of each edge of an object, from the slot `first` on.
     #[inline]
     pub fn edges_from(&self, id: u32, first: u32) -> impl Iterator<Item = (u32, u32, Strength)> {
@@ -148,11 +161,16 @@ impl Graph {
 
     /// The objects that the roots lead to through references as weak as `weakest`.
     pub fn reachable(&self, weakest: Strength, budget: &Budget) -> Result<Bits> {
+        self.reachable_by(|_, strength| strength <= weakest, budget)
+    }
+
+    /// The same through the references that `follows` takes, given their holder.
+    pub fn reachable_by(&self, follows: impl Fn(u32, Strength) -> bool, budget: &Budget) -> Result<Bits> {
         let mut reached = Bits::new(self.len());
         let mut pending: Vec<u32> = self.roots.iter().map(|(id, _)| *id).filter(|id| reached.insert(*id)).collect();
         let mut steps = 0u32;
         while let Some(id) = pending.pop() {
-            let followed = self.edges_from(id, 0).filter(|(_, _, strength)| *strength <= weakest);
+            let followed = self.edges_from(id, 0).filter(|(_, _, strength)| follows(id, *strength));
             pending.extend(followed.map(|(_, target, _)| target).filter(|target| reached.insert(*target)));
             steps += 1;
             if steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
@@ -164,7 +182,13 @@ impl Graph {
 
     pub fn summary(&self, id: u32) -> ObjectSummary {
         let value = self.mirrors.get(&id).map(|mirror| format!("class {}", mirror.name));
-        ObjectSummary { address: self.address(id), class: self.class_name(id).to_owned(), size: self.size(id), value }
+        ObjectSummary {
+            address: self.address(id),
+            class: self.class_name(id).to_owned(),
+            size: self.size(id),
+            value,
+            handle: self.handle(id),
+        }
     }
 
     /// An object, with the name of one of its slots.
@@ -177,6 +201,7 @@ impl Graph {
             field: slot.zip(class).map(|(slot, class)| self.slot_name(id, class, slot as usize)),
             is_static: mirror.is_some() && slot.is_some(),
             weak: class.is_some_and(is_referent),
+            handle: self.handle(id),
         }
     }
 
@@ -213,6 +238,15 @@ impl Graph {
                 .map_or("<constants>", String::as_str)
                 .to_owned(),
         }
+    }
+}
+
+/// The VM has a handle of its own to each thread's object, and any stack may refer to it.
+fn vagueness(kind: RootKind) -> u8 {
+    match kind {
+        RootKind::Class | RootKind::Loader | RootKind::Thread => 0,
+        RootKind::Vm => 2,
+        _ => 1,
     }
 }
 

@@ -1,0 +1,139 @@
+//! Handles: addresses that can be checked. A collection moves objects, and another may then lie where one was, even of
+//! the same class. So `Class@0x7f…/gc12` also says how far the JVM's collections had come when the object was there.
+
+use crate::hotspot::Probe;
+use crate::hotspot::gc::survey::{Collector, Survey};
+use crate::hotspot::perfdata::PerfData;
+use crate::target::Stopper;
+use crate::{Addr, Result};
+
+/// A time in which no object changes its address.
+#[derive(Clone, Debug, Default)]
+pub struct Moment {
+    /// As in `gc12`. Absent if the JVM keeps no count.
+    label: Option<String>,
+    is_running: bool,
+}
+
+impl Moment {
+    /// Call it where the objects are read: between collections, or under the pause.
+    pub fn now(probe: &Probe<'_>) -> Result<Self> {
+        let epoch = probe.gc_epoch()?;
+        let count =
+            if Collector::of(probe)? == Collector::Shenandoah { pauses(probe) } else { Some(epoch.collections) };
+        let label = count.map(|count| match epoch.phase {
+            0 => format!("gc{count}"),
+            phase => format!("gc{count}-{phase:x}"),
+        });
+        let is_running = probe.target().live().is_some_and(|live| live.stopper() != Some(Stopper::Outsider));
+        Ok(Self { label, is_running })
+    }
+
+    /// Where nothing moves, the address is enough.
+    pub fn handle(&self, class: &str, address: Addr) -> Option<String> {
+        self.is_running.then(|| match &self.label {
+            Some(label) => format!("{class}@{address}/{label}"),
+            None => format!("{class}@{address}"),
+        })
+    }
+}
+
+/// Shenandoah leaves the heap's own count of collections at 0. PerfData counts its pauses, and one precedes any move.
+fn pauses(probe: &Probe<'_>) -> Option<u64> {
+    probe.forget();
+    let counters = PerfData::read(probe).ok()?;
+    let of = |collector: u8| counters.number(&format!("sun.gc.collector.{collector}.invocations"));
+    Some(of(0)?.wrapping_add(of(1)?) as u64)
+}
+
+/// An address as it was typed: `0x7f…`, perhaps after `Class@` and before `/gc12`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handle<'t> {
+    /// The class or type that it is expected to have.
+    pub class: Option<&'t str>,
+    pub address: Addr,
+    moment: Option<&'t str>,
+}
+
+impl<'t> Handle<'t> {
+    pub fn parse(text: &'t str) -> Option<Self> {
+        let (class, rest) =
+            text.trim().rsplit_once('@').map_or((None, text.trim()), |(class, rest)| (Some(class), rest));
+        let (address, moment) = rest.split_once('/').map_or((rest, None), |(address, moment)| (address, Some(moment)));
+        let is_moment = |moment: &str| {
+            let count = moment.get(..2).filter(|start| start.eq_ignore_ascii_case("gc")).and(moment.get(2..));
+            count.is_some_and(|it| !it.is_empty() && it.chars().all(|c| c.is_ascii_hexdigit() || c == '-'))
+        };
+        // Without its prefix, `Face` would be a number.
+        let is_number = address.starts_with(|first: char| first.is_ascii_digit());
+        Some(Self {
+            class,
+            address: address.parse().ok().filter(|_| is_number && moment.is_none_or(is_moment))?,
+            moment,
+        })
+    }
+
+    fn is_older_than(&self, now: &Moment) -> bool {
+        self.moment.is_some_and(|then| now.label.as_ref().is_none_or(|now| !then.eq_ignore_ascii_case(now)))
+    }
+
+    /// Whether a collection has run since, and the address lies in a space that collections empty.
+    pub fn has_expired(&self, probe: &Probe<'_>, survey: &Survey) -> Result<bool> {
+        let regions = survey.regions.iter().map(|region| (region.kind, region.start, region.capacity));
+        let spaces = survey.spaces.iter().filter_map(|space| Some((space.name.as_str(), space.start?, space.capacity)));
+        let is_young = regions.chain(spaces).any(|(kind, start, capacity)| {
+            ["eden", "survivor", "from", "to"].contains(&kind) && (start..start.plus(capacity)).contains(&self.address)
+        });
+        Ok(is_young && self.moment.is_some() && self.is_older_than(&Moment::now(probe)?))
+    }
+
+    /// Warns if the object that lay there at `now` need not be the one that was meant.
+    pub fn warn_if_stale(&self, probe: &Probe<'_>, now: &Moment) {
+        if self.is_older_than(now) {
+            let address = self.address;
+            probe.warn(
+                "handle",
+                format_args!("a collection has run since {address} was listed, so this may be another object"),
+            );
+        }
+    }
+
+    pub fn advise_if_bare(&self, probe: &Probe<'_>, now: &Moment) {
+        if now.is_running && self.class.is_none() && self.moment.is_none() {
+            probe.budget.announce(format!(
+                "{} is a bare address, where a collection may have put another object; \
+                 `objects` prints a form that is checked, CLASS@ADDRESS/gcN",
+                self.address
+            ));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_an_address_is_one() {
+        assert_eq!(Handle::parse(" 0x10 "), Some(Handle { class: None, address: Addr(16), moment: None }));
+        assert_eq!(Handle::parse("0X10/GC3").map(|it| it.moment), Some(Some("GC3")));
+        for text in ["Face", "a/B", "Shop$$Lambda/0x10", "0x10/", "0x10/gc", "0x10/4", "0x10/gc3.next"] {
+            assert_eq!(Handle::parse(text), None, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_handle_reads_back_and_is_fresh_only_at_its_moment(class in r"[a-c$@/.\[;]{1,8}", address: u64, count: u32) {
+            let at = |count: u64| Moment { label: Some(format!("gc{count}")), is_running: true };
+            let text = at(count.into()).handle(&class, Addr(address)).unwrap();
+            let handle = Handle::parse(&text).unwrap();
+            prop_assert_eq!((handle.class, handle.address), (Some(class.as_str()), Addr(address)));
+            prop_assert!(!handle.is_older_than(&at(count.into())) && handle.is_older_than(&at(u64::from(count) + 1)));
+        }
+    }
+}
