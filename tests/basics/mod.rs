@@ -12,4 +12,5 @@ mod limits;
 mod memory_cap;
 mod signal_storm;
 mod soak;
+mod type_check;
 mod vm_views;

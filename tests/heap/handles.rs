@@ -72,6 +72,7 @@ fn views_print_handles_and_name_a_bare_address(jdk: &Jdk) {
         assert_eq!(jvm.json(&format!("inspect {}", found["handle"].string()))["value"], found["text"]);
     }
     assert_eq!(jvm.json(&format!("inspect {short}"))["handle"], handle);
+    assert_eq!(jvm.json(&format!("inspect {short} --words 1"))["address"], address);
     for view in VIEWS {
         jvm.rsa(view).arg(address).run().exits(0).complains(BARE);
     }

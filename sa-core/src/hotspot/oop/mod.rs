@@ -2,6 +2,7 @@
 
 mod collection;
 mod cycles;
+mod flat;
 mod format;
 mod hash_table;
 mod load;

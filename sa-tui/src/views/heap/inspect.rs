@@ -30,8 +30,8 @@ impl View for Inspect {
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Inspection>> {
         if let Some(count) = args.words {
-            let start =
-                args.object.parse().map_err(|_| Error::Usage("--words needs an address, such as 0x7f00".to_owned()))?;
+            let start = super::place(&args.object)
+                .map_err(|_| Error::Usage("--words needs an address, such as 0x7f00".to_owned()))?;
             return Ok(cx.jvm()?.words(start, count, cx.budget)?);
         }
         let subject =

@@ -85,6 +85,12 @@ fn shown_address(address: Addr, handle: &Option<String>, is_text: bool) -> Cell 
     }
 }
 
+/// For an argument that is a place and no object: of `Class@0x7f…/gc12`, only the address counts.
+fn place(text: &str) -> Result<Addr, std::num::ParseIntError> {
+    let text = text.rsplit('@').next().unwrap_or(text);
+    text.split_once("/gc").map_or(text, |(address, _)| address).parse()
+}
+
 /// The command line says this on stderr, which the TUI hides.
 fn note_bare_address(doc: &mut Doc, page: &Page, typed: &str, handle: &Option<String>) {
     if page.is_tui() && handle.is_some() && typed.starts_with("0x") && !typed.contains('/') {

@@ -15,10 +15,10 @@ pub struct Args {
     #[arg(long)]
     subtypes: bool,
     /// Only those from this address on
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = super::place)]
     from: Option<Addr>,
     /// Only those below this address
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = super::place)]
     to: Option<Addr>,
     #[command(flatten)]
     scope: ScopeArgs,

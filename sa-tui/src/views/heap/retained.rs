@@ -69,7 +69,7 @@ impl View for Retained {
                     format!(
                         "{} at {} retains {}",
                         label(subject),
-                        place(subject, is_text),
+                        address_of(subject, is_text),
                         units::bytes(subject.retained)
                     ),
                 );
@@ -110,7 +110,7 @@ fn label(object: &RetainedObject) -> String {
     object.mirror_of.as_ref().map_or_else(|| object.class.clone(), |class| format!("class {class}"))
 }
 
-fn place(object: &RetainedObject, is_text: bool) -> String {
+fn address_of(object: &RetainedObject, is_text: bool) -> String {
     shown_address(object.address, &object.handle, is_text).value.display()
 }
 
@@ -124,7 +124,7 @@ fn line(node: &RetainedNode, is_unfolded: bool, total: u64, is_text: bool) -> Li
     let name = object_name(&object.class, object.address, &object.handle);
     let line = node.field.iter().fold(line, |line, field| line.plain(field).dim(" = "));
     let mut line =
-        line.key(object.address).span(Tone::Class, label(object)).dim(format!("  {}", place(object, is_text)));
+        line.key(object.address).span(Tone::Class, label(object)).dim(format!("  {}", address_of(object, is_text)));
     if let Some(root) = node.root.as_ref().filter(|_| object.mirror_of.is_none()) {
         line = line.dim(format!("  from {}", describe_root(root)));
     }

@@ -10,14 +10,8 @@ pub struct Whatis;
 #[derive(clap::Args)]
 pub struct Args {
     /// In hexadecimal
-    #[arg(value_parser = address)]
+    #[arg(value_parser = super::place)]
     address: Addr,
-}
-
-/// The question is what lies there now, so of `Class@0x7f…/gc12` only the address counts.
-fn address(text: &str) -> Result<Addr, std::num::ParseIntError> {
-    let text = text.rsplit('@').next().unwrap_or(text);
-    text.split_once("/gc").map_or(text, |(address, _)| address).parse()
 }
 
 impl View for Whatis {
