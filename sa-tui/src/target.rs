@@ -20,6 +20,7 @@ pub enum Target {
 
 impl Target {
     pub fn open(&self, opening: &Opening) -> Result<Arc<Inspector>> {
+        crate::memory::reckon();
         let mut options = OpenOptions::default();
         options.sysroot.clone_from(&opening.sysroot);
         Ok(Arc::new(match self {

@@ -1,6 +1,6 @@
 //! Every view on huge inputs in little memory: an answer or a clear refusal, and never an abort.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 
 use nix::libc;
@@ -109,6 +109,15 @@ fn no_view_aborts(jdk: &Jdk) {
     }
     assert!(refusals > 0, "the cap was never reached");
     jvm.assert_runs_on();
+}
+
+#[test]
+fn a_javacore_that_cannot_fit_is_refused() {
+    let folder = scratch_dir();
+    let file = folder.path().join("javacore.txt");
+    fs::write(&file, "0SECTION TITLE\n".repeat(100_000)).unwrap();
+    File::options().write(true).open(&file).unwrap().set_len(4 * CAP).unwrap();
+    capped(file.rsa("threads"), CAP).run().exits(1).complains(REFUSAL);
 }
 
 on_one_jdk!(rows_are_cut_before_they_are_made, the_rest_is_streamed, what_cannot_fit_is_refused, no_view_aborts);

@@ -9,6 +9,7 @@ fn levels_and_timestamps_have_no_rate_and_no_total(jdk: &Jdk) {
     for (name, expected) in [
         ("sun.gc.collector.1.time", ["change", "rate", "share"].as_slice()),
         ("java.cls.loadedClasses", &["change", "rate", "share"]),
+        ("sun.cls.methodBytes", &["change", "rate", "share"]),
         ("sun.gc.generation.0.space.0.used", &["change"]),
         ("sun.gc.generation.1.maxCapacity", &["change"]),
         ("java.threads.live", &["change"]),

@@ -38,7 +38,17 @@ fn a_deadlock_leads_to_its_threads_locals_and_objects(jdk: &Jdk) {
     jvm.assert_runs_on();
 }
 
+fn links_are_checked_and_a_bare_address_is_named(jdk: &Jdk) {
+    let jvm = jdk.fixture("Lodgers").flags("-XX:+UseSerialGC").start();
+    jvm.ask("arrive");
+    let tenant = &jvm.json("objects Lodgers$Tenant")["objects"][0];
+    let mut terminal = open("objects", &jvm, "'Lodgers$Tenant'");
+    terminal.shows(tenant["handle"].string()).keys("\r").shows("arrival = 1").hides("bare address");
+    terminal.keys(&format!(":inspect {}\r", tenant["address"].string())).shows("This is a bare address");
+}
+
 on_one_jdk!(
+    links_are_checked_and_a_bare_address_is_named,
     the_histogram_leads_to_an_object_its_holders_and_its_dominators,
     a_deadlock_leads_to_its_threads_locals_and_objects
 );

@@ -107,7 +107,13 @@ impl Counter {
 
     /// Whether it counts what has happened so far. A level, a limit or a time has no rate, and no part in a total.
     pub(crate) fn accumulates(&self) -> bool {
-        !matches!(self.kind, "constant" | "variable") && !self.is_timestamp()
+        /// What counts the loading of classes adds up, though some of it is declared variable.
+        const LOADING: [&str; 4] = ["sun.cls.", "sun.classloader.", "sun.urlClassLoader.", "sun.zip."];
+        match self.kind {
+            "constant" => false,
+            "variable" => LOADING.iter().any(|start| self.name.starts_with(start)),
+            _ => !self.is_timestamp(),
+        }
     }
 
     /// PerfData has no unit for a point in time, so only the name tells.

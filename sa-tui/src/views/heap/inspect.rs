@@ -9,7 +9,7 @@ pub struct Inspect;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An object as `objects` prints it, an address, a class or CLASS.staticField, then any number of `.field` and `[index]`
+    /// An object as `objects` prints it, an address, a class or CLASS.staticField; then any `.field` and `[index]`
     object: String,
     /// Read the address as this structure of the VM
     #[arg(long = "as", value_name = "TYPE", conflicts_with = "words")]
