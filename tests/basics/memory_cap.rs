@@ -12,6 +12,8 @@ use crate::support::*;
 const COUNT: u64 = 300_000;
 /// Enough for the graph, and too little for a tree of JSON with a row for each link.
 const CAP: u64 = 112 << 20;
+/// So little that most of the large views run out, each in a place of its own.
+const TIGHT_CAP: u64 = 40 << 20;
 const REFUSAL: &str = "can be spared here";
 
 fn vast(jdk: &Jdk) -> &'static Jvm {
@@ -84,8 +86,6 @@ fn what_cannot_fit_is_refused(jdk: &Jdk) {
 }
 
 fn no_view_aborts(jdk: &Jdk) {
-    /// So little that most of the large views run out, each in a place of its own.
-    const TIGHT_CAP: u64 = 40 << 20;
     let (jvm, _turn) = (vast(jdk), alone());
     let largest = [
         "class *",
@@ -115,9 +115,9 @@ fn no_view_aborts(jdk: &Jdk) {
 fn a_javacore_that_cannot_fit_is_refused() {
     let folder = scratch_dir();
     let file = folder.path().join("javacore.txt");
-    fs::write(&file, "0SECTION TITLE\n".repeat(100_000)).unwrap();
-    File::options().write(true).open(&file).unwrap().set_len(4 * CAP).unwrap();
-    capped(file.rsa("threads"), CAP).run().exits(1).complains(REFUSAL);
+    let frames = "4XESTACKTRACE at Deep.descend(Deep.java:1)\n".repeat(1_000_000);
+    fs::write(&file, format!("0SECTION TITLE\n0SECTION THREADS\n3XMTHREADINFO \"deep\" state:R\n{frames}")).unwrap();
+    capped(file.rsa("threads"), TIGHT_CAP).run().exits(1).complains(REFUSAL);
 }
 
 on_one_jdk!(rows_are_cut_before_they_are_made, the_rest_is_streamed, what_cannot_fit_is_refused, no_view_aborts);
