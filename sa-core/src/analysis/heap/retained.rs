@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dominators::{Dominators, Flow, dominators};
 use super::graph::{Bits, Graph, NONE};
+use super::require_rows;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::classes::Strength;
 use crate::report::{Retained, RetainedGroup, RetainedNode, RetainedObject, Rows};
@@ -19,6 +20,8 @@ use crate::{Addr, Budget, Error, Result};
 const TOP_NODES: usize = 20;
 const HEAVY_FRACTION: u64 = 50;
 const DEEPEST: u32 = 12;
+/// A node of the tree, and the line that shows it.
+const BYTES_PER_NODE: u64 = 2000;
 
 pub struct Tree {
     nodes: Vec<u32>,
@@ -80,7 +83,7 @@ pub fn read(probe: &Probe<'_>, subject: Option<&str>, top: Option<usize>, reuse:
         reachable_objects: tree.nodes.len() as u64 - 1,
         reachable_bytes: tree.retained[0],
         subject: subject.map(|at| tree.object(&graph, at)),
-        tree: tree.heavy_branches(&graph, subject.unwrap_or(0), top.unwrap_or(TOP_NODES)),
+        tree: tree.heavy_branches(&graph, subject.unwrap_or(0), top.unwrap_or(TOP_NODES))?,
         classes: groups(&tree.classes),
         loaders: groups(&tree.loaders),
         objects: Rows::new(count, move |rank| {
@@ -101,8 +104,10 @@ impl Tree {
         let mut tree = Self { nodes, parents, retained: Vec::new(), classes: Vec::new(), loaders: Vec::new() };
         budget.begin("Adding up", 0);
 
-        let group =
-            |name: &str, address| RetainedGroup { name: name.to_owned(), address, instances: 0, bytes: 0, retained: 0 };
+        let group = |name: &str, address: Option<Addr>| {
+            let handle = address.and_then(|address| graph.handle(graph.objects.id_of(address)?));
+            RetainedGroup { name: name.to_owned(), address, instances: 0, bytes: 0, retained: 0, handle }
+        };
         let mut classes: Vec<_> = graph.classes.iter().map(|class| group(&class.name, None)).collect();
         let (mut loaders, mut numbers) = (Vec::new(), FxHashMap::default());
         let mut number = |loader: Addr| {
@@ -196,6 +201,7 @@ impl Tree {
             mirror_of: graph.mirrors.get(&id).map(|mirror| mirror.name.clone()),
             size: graph.size(id),
             retained: self.retained[at],
+            handle: graph.handle(id),
         }
     }
 
@@ -217,7 +223,7 @@ impl Tree {
         kept
     }
 
-    fn heavy_branches(&self, graph: &Graph, top: usize, top_nodes: usize) -> Vec<RetainedNode> {
+    fn heavy_branches(&self, graph: &Graph, top: usize, top_nodes: usize) -> Result<Vec<RetainedNode>> {
         #[derive(Default)]
         struct Shown {
             depth: u32,
@@ -226,6 +232,7 @@ impl Tree {
         }
         let below = || top as u32 + 1..self.nodes.len() as u32;
         let mut first = self.largest(below().filter(|at| self.parents[*at as usize] as usize == top), top_nodes);
+        require_rows(first.len(), "tops of the tree", BYTES_PER_NODE)?;
         first.sort_unstable();
         let heavy = (self.retained[top] / HEAVY_FRACTION).max(1);
         let (mut shown, mut is_shown) =
@@ -296,6 +303,6 @@ impl Tree {
                 }
             }
         }
-        lines
+        Ok(lines)
     }
 }

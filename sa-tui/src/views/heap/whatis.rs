@@ -3,7 +3,6 @@
 use sa_core::Addr;
 use sa_core::report::{AddressKind, Whereabouts};
 
-use super::object_name;
 use crate::views::prelude::*;
 
 pub struct Whatis;
@@ -11,6 +10,7 @@ pub struct Whatis;
 #[derive(clap::Args)]
 pub struct Args {
     /// In hexadecimal
+    #[arg(value_parser = super::place)]
     address: Addr,
 }
 
@@ -29,7 +29,7 @@ impl View for Whatis {
         let method = format!("{name}{}", found.descriptor.as_deref().unwrap_or_default());
         let inspect = Some(Command::new("inspect").arg(start));
         let (kind, link) = match found.kind {
-            AddressKind::Object => ("a Java object", Some(Command::new("inspect").arg(object_name(&name, start)))),
+            AddressKind::Object => ("a Java object", Some(Command::new("inspect").arg(format!("{name}@{start}")))),
             AddressKind::Heap => ("the heap, outside any object", None),
             AddressKind::Class => ("a class's Klass", inspect),
             AddressKind::Method => ("a Method", Some(Command::new("method").arg(method))),

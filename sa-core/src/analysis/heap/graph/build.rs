@@ -72,6 +72,7 @@ pub fn build<T>(probe: &Probe<'_>, during: impl FnOnce() -> Result<T>) -> Result
         edges: adjacency.edges,
         objects,
         tree: OnceLock::new(),
+        moment: Default::default(),
         warnings: Vec::new(),
     };
     warn_of_dangling(probe, &graph, &heap.roots, &adjacency.dangling)?;
@@ -84,7 +85,7 @@ fn warn_of_dangling(probe: &Probe<'_>, graph: &Graph, roots: &Roots, holders: &[
     let sure_roots = || roots.all.iter().filter(|root| !root.is_guess).map(|root| graph.objects.id_of(root.object));
     let mut count = sure_roots().filter(Option::is_none).count();
     if !holders.is_empty() {
-        let reached = graph.reachable_from(sure_roots().flatten(), Strength::Strong, probe.budget)?;
+        let reached = graph.reachable_from(sure_roots().flatten(), |_, strength| strength == Strength::Strong, probe.budget)?;
         count += holders.iter().filter(|id| reached.contains(**id)).count();
     }
     if count > 0 {
