@@ -40,6 +40,8 @@ pub struct Parser {
     used: Vec<usize>,
     backlog: Backlog,
     has_queue_sizes: bool,
+    /// Whether a record has had both an id and a tier. From then on, a lone number before a method is a torn line's tier.
+    is_modern: bool,
     colons: Finder<'static>,
 }
 
@@ -51,6 +53,7 @@ impl Parser {
             used: Vec::new(),
             backlog: Backlog::default(),
             has_queue_sizes: false,
+            is_modern: false,
             colons: Finder::new("::"),
         }
     }
@@ -63,7 +66,9 @@ impl Parser {
         }
         let (mut rest, mut is_known) = (line, false);
         while let Some(colons) = self.colons.find(rest.as_bytes()) {
-            let parsed = record::parse(rest, colons);
+            let of_jdk6 =
+                if self.is_modern || rest.len() < line.len() { None } else { record::parse_jdk6(rest, colons) };
+            let parsed = of_jdk6.or_else(|| record::parse(rest, colons));
             if let Some((record, _)) = parsed {
                 self.record(record, tally);
                 is_known = true;
@@ -72,7 +77,9 @@ impl Parser {
             let word_end = || rest.get(colons..).and_then(|word| word.find(' ')).map_or(rest.len(), |end| colons + end);
             rest = rest.get(parsed.map_or_else(word_end, |(_, end)| end)..).unwrap_or_default();
         }
-        is_known || self.time(line).is_some() || self.queue_sizes(line, tally).is_some() || is_remark(line)
+        is_known
+            || self.time(line).or_else(|| self.queue_sizes(line, tally)).or_else(|| self.skipped(line)).is_some()
+            || is_remark(line)
     }
 
     pub fn flush(&mut self, tally: &mut Tally) {
@@ -85,6 +92,7 @@ impl Parser {
 
     fn record(&mut self, record: Record<'_>, tally: &mut Tally) {
         self.records += 1;
+        self.is_modern |= record.id.is_some() && record.tier.is_some();
         let went_back = record.ms.is_some() && record.ms < tally.now.ms;
         let is_plausible =
             |ms: &u64| !record.is_glued || ms.saturating_sub(tally.now.ms.unwrap_or(0)) <= PLAUSIBLE_SILENCE_MS;
@@ -105,7 +113,9 @@ impl Parser {
         let failure = message.strip_prefix("COMPILE SKIPPED:").map(reason);
         let mut is_new = true;
         if let Some(held) = self.find(id) {
-            let is_same = held.method.starts_with(record.method) || record.method.starts_with(&held.method);
+            // Before JDK 8, OSR compilations have ids of their own.
+            let is_same = held.is_osr == record.is_osr
+                && (held.method.starts_with(record.method) || record.method.starts_with(&held.method));
             let is_echo = is_same && (failure.is_some() || held.is_unified != record.is_unified || !went_back);
             is_new = !is_echo;
             if is_new {
@@ -156,6 +166,13 @@ impl Parser {
         if let Some(held) = split_last_word(head).1.parse().ok().and_then(|id| self.find(id)) {
             held.time_us.get_or_insert(time_us);
         }
+        Some(())
+    }
+
+    /// JDK 6 gives a failure a line without the method: `id COMPILE SKIPPED: reason`.
+    fn skipped(&mut self, line: &str) -> Option<()> {
+        let (id, message) = line.split_once(" COMPILE SKIPPED:")?;
+        self.find(id.trim().parse().ok()?)?.failure = Some(reason(message).to_owned());
         Some(())
     }
 

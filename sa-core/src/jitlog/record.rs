@@ -7,6 +7,9 @@ use crate::text::{after, leading_number};
 /// HotSpot leaves at least this many spaces before the class, and more than `WIDEST_TIER_GAP` if it prints no tier.
 const NARROWEST_GAP: usize = 6;
 const WIDEST_TIER_GAP: usize = 9;
+/// The marks take this many columns between an id and its tier.
+const MARKS_WIDTH: usize = 7;
+const MARKS: [char; 5] = ['%', 's', '!', 'b', 'n'];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Record<'a> {
@@ -29,6 +32,25 @@ pub struct Record<'a> {
 /// The record around the `::` at `colons`, and the length of the line up to its message.
 pub fn parse(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
     parse_plain(line, colons).or_else(|| parse_any(line, colons))
+}
+
+/// The lines that only JDK 6 writes: `id [marks] Class::name (size)` with no time, `id made not entrant (2) Class::name
+/// (size)`, and `--- n Class::name` for a native wrapper. The first is also what is left of a newer line that was torn.
+pub fn parse_jdk6(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
+    let (head, body) = line.split_at_checked(line.get(..colons)?.rfind([' ', '\t'])? + 1)?;
+    let method = body.split([' ', '\t']).next()?;
+    if after(head, "---").is_some_and(|marks| marks.trim() == "n") {
+        return Some((Record { is_native: true, method, ..Record::default() }, line.len()));
+    }
+    let (head, message) = head.split_at_checked(head.find("made ").unwrap_or(head.len()))?;
+    let record = Record { method, message: Some(message), ..columns(head.trim_end(), false) };
+    let is_bare = record.ms.is_none() && head.split_whitespace().skip(1).all(is_marks);
+    (record.id.is_some() && (is_bare || !message.is_empty()) && split_size(body).is_some())
+        .then_some((record, line.len()))
+}
+
+fn is_marks(word: &str) -> bool {
+    !word.is_empty() && word.trim_start_matches(MARKS).is_empty()
 }
 
 /// Nine lines in ten: a tiered compilation of a whole method with nothing before it, which can be read from the left.
@@ -110,22 +132,25 @@ fn header(head: &str, gap: usize) -> Record<'_> {
         _ => return untiered().unwrap_or_default(),
     };
     let tiered = Record { tier, ..columns(rest, is_unified) };
-    // Once spaces are squeezed, only the number of columns tells a tier from an id.
-    if gap < NARROWEST_GAP && tiered.ms.is_none() && !is_unified { untiered().unwrap_or_default() } else { tiered }
+    // Two numbers are a time and an id, unless the room for marks lies between them. Squeezed spaces leave none.
+    let id_end = rest.trim_end_matches(|c: char| !c.is_ascii_digit()).len();
+    let is_close = gap < NARROWEST_GAP || tiered.id.is_some() && head.len() - word.len() - id_end < MARKS_WIDTH;
+    if is_close && tiered.ms.is_none() && !is_unified { untiered().unwrap_or_default() } else { tiered }
 }
 
 /// Reads the columns before the tier, from the right.
 fn columns(mut text: &str, is_unified: bool) -> Record<'_> {
     let mut record = Record { is_unified, ..Record::default() };
     while let (rest, marks) = split_last_word(text)
-        && !marks.is_empty()
-        && marks.bytes().all(|mark| b"%s!bn".contains(&mark))
+        && is_marks(marks)
     {
         record.is_osr |= marks.contains('%');
         text = rest;
     }
     let (mut text, id) = split_last_word(text);
-    record.id = id.rsplit(']').next().and_then(|id| id.parse().ok());
+    // JDK 6 leaves no space before the marks.
+    record.is_osr |= id.contains('%');
+    record.id = id.rsplit(']').next().and_then(|id| id.trim_end_matches(MARKS).parse().ok());
     if record.id.is_none() {
         return record;
     }
@@ -194,6 +219,8 @@ mod tests {
             ("[1.129s][info][jit,compilation]    2       3       a.B::c (1 bytes)", Some(1129), 2, Some(3)),
             ("[1,129s][info][jit,compilation]    2             a.B::c (1 bytes)", Some(1129), 2, None),
             ("2       3       a.B::c (1 bytes)", None, 2, Some(3)),
+            ("90   3       a.B::c (1 bytes)", Some(90), 3, None),
+            ("90   3%      a.B::c @ 2 (1 bytes)", Some(90), 3, None),
         ] {
             let it = record(line).unwrap();
             assert_eq!((it.ms, it.id, it.tier, it.method), (ms, Some(id), tier, "a.B::c"), "{line}");
