@@ -284,6 +284,18 @@ pub(crate) mod tests {
     }
 
     #[test]
+    fn a_name_is_bounded_more_tightly_than_a_string() {
+        let text = |length| Flat::new([vec![b'x'; length], vec![0]].concat());
+        let lengths = |memory: Flat| {
+            let reader = Reader::new(&memory);
+            [reader.c_name(Addr(0)), reader.c_string(Addr(0))].map(|text| text.ok().map(|text| text.len()))
+        };
+        assert_eq!(lengths(text(4095)), [Some(4095); 2]);
+        assert_eq!(lengths(text(4096)), [None, Some(4096)]);
+        assert_eq!(lengths(text(1 << 20)), [None; 2]);
+    }
+
+    #[test]
     fn a_block_that_was_dropped_is_read_again() {
         /// Every word holds its own address.
         struct Addresses;

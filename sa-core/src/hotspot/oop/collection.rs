@@ -133,7 +133,7 @@ impl<'a, 'vm> Collection<'a, 'vm> {
             Structure::Chain { .. } | Structure::InsertionOrder | Structure::Tree | Structure::Pairs => {
                 self.number("size")?
             }
-            Structure::Keys(field) => return self.map(field)?.map_or(Ok(0), |map| map.size()),
+            Structure::Keys(field) => return self.map(field)?.ok_or_else(|| self.damaged())?.size(),
         };
         Ok(size.max(0) as u64)
     }
@@ -191,7 +191,7 @@ impl<'a, 'vm> Collection<'a, 'vm> {
                 Some(Contents::Entries(entries)) => {
                     Contents::Elements(entries.into_iter().map(|(key, _)| key).collect())
                 }
-                _ => Contents::Elements(Vec::new()),
+                _ => return Err(self.damaged()),
             },
         })
     }

@@ -296,7 +296,8 @@ impl Waiting<'_, '_> {
         }
         if let Some(blocker) = blocker {
             self.wait = synchronizer_wait(probe, blocker)?;
-            locks.insert(0, FrameLock { relation: LockRelation::ParkingFor, lock: locked_object(probe, blocker)? });
+            let lock = self.wait.as_ref().map_or_else(|| locked_object(probe, blocker), |it| Ok(it.lock.clone()))?;
+            locks.insert(0, FrameLock { relation: LockRelation::ParkingFor, lock });
             return Ok(());
         }
         let pending = header.and_then(|header| header.pending_monitor).map(Monitor);

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::slot_kinds::{self, Kind, UNKNOWN};
 use super::values::Dissolved;
 use super::{Activation, JavaFrame, Values};
-use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::code::{LocationKind, ScopeValue};
 use crate::hotspot::meta::{Klass, Method, descriptor};
 use crate::hotspot::oop::Value;
 use crate::report::Local;
+use crate::{Error, Result};
 
 const ACC_STATIC: u32 = 0x8;
 
@@ -41,6 +41,14 @@ fn kind_of(descriptor: &str) -> Kind {
     }
 }
 
+/// `None` for a malformed descriptor, from which the slots after the fault cannot be told.
+fn parameters(descriptor: &str) -> Option<Vec<&str>> {
+    let (parameters, result) = descriptor::split(descriptor);
+    let is_type = |it: &&str| it.trim_start_matches('[').starts_with(['Z', 'B', 'C', 'S', 'I', 'J', 'F', 'D', 'L']);
+    let is_whole = descriptor == format!("({}){result}", parameters.concat());
+    (is_whole && parameters.iter().all(is_type)).then_some(parameters)
+}
+
 fn arguments(probe: &Probe<'_>, method: Method) -> Result<Vec<Variable>> {
     let name = method.name(probe)?;
     let mut arguments = Vec::new();
@@ -48,7 +56,8 @@ fn arguments(probe: &Probe<'_>, method: Method) -> Result<Vec<Variable>> {
         let descriptor = format!("L{};", name.holder.name(probe)?.replace('.', "/"));
         arguments.push(Variable { name: "this".into(), slot: 0, descriptor });
     }
-    for (index, descriptor) in descriptor::split(&name.descriptor).0.into_iter().enumerate() {
+    let parameters = parameters(&name.descriptor).ok_or(Error::corrupt("the descriptor of the method", method.0))?;
+    for (index, descriptor) in parameters.into_iter().enumerate() {
         let slot = arguments.last().map_or(0, |last| last.value_slot().saturating_add(1));
         arguments.push(Variable { name: format!("arg{index}"), slot, descriptor: descriptor.into() });
     }
@@ -177,4 +186,17 @@ fn dissolved(values: Values<'_, '_>, klass: Klass, kept: &[ScopeValue], local: L
     let class = klass.name(probe)?;
     let value = texts.map_or_else(|| class.to_string(), |texts| format!("{class} {{{}}}", texts.join(", ")));
     Ok(Local { value: Some(value), class: Some(class), scalar_replaced: true, ..local })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_descriptor_has_no_parameters() {
+        assert_eq!(parameters("(J[La/B;)V"), Some(vec!["J", "[La/B;"]));
+        for malformed in ["", "(I", "I)V", "(ILa/B)V", "(I?J)V", "(I[)V"] {
+            assert_eq!(parameters(malformed), None, "{malformed}");
+        }
+    }
 }

@@ -126,3 +126,14 @@ impl Flow {
         known.stack.len() == incoming.stack.len() && self.work < MAX_WORK && self.frames.len() * slots < MAX_SLOTS
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_widest_frame_is_kept_at_only_so_many_branch_targets() {
+        let (mut flow, frame) = (Flow::default(), Frame { locals: vec![Type::Int; 1 << 16], stack: Vec::new() });
+        assert_eq!((0..1000).take_while(|bci| flow.merge(*bci, &frame)).count(), 63);
+    }
+}
