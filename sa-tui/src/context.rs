@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
     }
 }
 
-fn is_stdout(path: &Path) -> bool {
+pub(crate) fn is_stdout(path: &Path) -> bool {
     ["-", "/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path)
 }
 

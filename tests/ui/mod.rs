@@ -6,6 +6,7 @@ mod diff;
 mod heap_and_threads;
 mod hot_code;
 mod pty;
+mod redirections;
 mod schemas;
 mod scripts;
 mod tui;

@@ -119,7 +119,7 @@ impl Runner {
             execute(request, targets, page, output)
         };
         let Some(Redirect { pattern, appends }) = &statement.redirect else { return print(&mut self.stdout, true) };
-        if request.output.as_deref() == Some("-") {
+        if request.output.as_ref().is_some_and(|path| crate::context::is_stdout(path.as_ref())) {
             return Err(Error::Usage(format!("write `-o {pattern}` in place of `-o -` and a redirection")));
         }
         let path = PathBuf::from(occasion.fill(pattern));
