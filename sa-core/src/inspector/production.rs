@@ -8,19 +8,21 @@ use crate::{Budget, Error, Inspector, Reading, Result, SampleOptions, hotspot};
 
 impl Inspector {
     /// Samples a running JVM's threads wherever they are, with no bias towards safepoints.
+    ///
+    /// If the JVM exits meanwhile, the reading has the samples up to then, and a warning.
     pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
         let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
         let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
-        if self.hotspot().is_err() {
+        let Ok(vm) = self.hotspot() else {
             let mut code = NativeCode::new(target)?;
             return sampling::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
-        }
-        self.read(&budget.clone().with_freeze(false), |probe| {
-            let mut code = HotSpotCode::new(probe, options.syntax);
-            let mut samples = sampling::run(live, &mut code, options, budget)?;
-            code.attach_listings(&mut samples);
-            Ok(samples)
-        })
+        };
+        let probe = hotspot::Probe::new(vm, budget);
+        let mut code = HotSpotCode::new(&probe, options.syntax);
+        let mut samples = sampling::run(live, &mut code, options, budget)?;
+        code.attach_listings(&mut samples);
+        budget.check()?;
+        Ok(probe.account.settle(target, samples))
     }
 
     /// The launcher and the shared libraries that the JVM has loaded.

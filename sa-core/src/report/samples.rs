@@ -18,6 +18,8 @@ report! {
         pub sampler: Sampler,
         /// Why perf events were not used, if they were tried.
         pub perf_refusal: Option<String>,
+        /// Whether time in system calls and page faults has no samples, as with perf events without privilege.
+        pub omits_kernel_time: bool,
         /// The samples whose stack could not be followed to its first frame.
         pub incomplete_stacks: u64,
         /// By thread name, the VM's own threads included.
@@ -28,6 +30,8 @@ report! {
         pub methods: Vec<MethodSamples>,
         /// By instruction.
         pub instructions: Vec<InstructionSamples>,
+        /// By bytecode, for each compilation that holds it. One in an inlined method counts for the calls around it too.
+        pub bytecodes: Vec<BytecodeSamples>,
         /// The stretches of generated code with the most samples.
         pub regions: Vec<HotRegion>,
         /// By thread and stack.
@@ -71,6 +75,22 @@ report! {
         /// The instruction that was about to run. The cost is often that of the one before it.
         pub address: Addr,
         /// The compiled method, stub or symbol that it belonged to at the time.
+        pub code: Arc<str>,
+        /// That compilation's id.
+        pub compile_id: Option<u32>,
+        /// Its samples.
+        pub samples: u64,
+    }
+
+    /// The samples of one bytecode in one piece of machine code.
+    pub struct BytecodeSamples {
+        /// `Class::method`.
+        pub method: Arc<str>,
+        /// Its descriptor.
+        pub descriptor: Arc<str>,
+        /// -1 is the method's entry and exit.
+        pub bci: i32,
+        /// The compiled method that holds it, which is another if it was inlined; or `interpreter`.
         pub code: Arc<str>,
         /// That compilation's id.
         pub compile_id: Option<u32>,

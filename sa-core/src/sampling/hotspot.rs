@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::listings::Listings;
-use super::{Code, Named, Subject};
+use super::{Code, Named, Place, Subject};
 use crate::account::Account;
 use crate::hotspot::Probe;
 use crate::hotspot::code::Blob;
 use crate::hotspot::meta::Method;
-use crate::hotspot::stack::{Activation, JavaThread, Stack, Walker};
+use crate::hotspot::stack::{Activation, JavaFrame, JavaThread, RawFrame, Stack, Walker};
 use crate::hotspot::thread_list::java_threads;
 use crate::report::{SampledFrame, SampledKind, Samples, Syntax};
 use crate::target::Tid;
@@ -24,6 +24,13 @@ pub struct HotSpotCode<'a, 'vm> {
     java_threads: FxHashMap<Tid, Addr>,
     symbols: FxHashMap<Addr, Code>,
     listings: Listings,
+}
+
+#[derive(Default)]
+struct Walked {
+    frames: Vec<SampledFrame>,
+    places: Vec<Place>,
+    is_complete: bool,
 }
 
 impl<'a, 'vm> HotSpotCode<'a, 'vm> {
@@ -96,7 +103,22 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         Ok(SampledFrame { method: name.qualified.clone(), descriptor: Some(name.descriptor.clone()), kind })
     }
 
-    fn stack(&mut self, sample: &Sample<'_>) -> Result<(Vec<SampledFrame>, bool)> {
+    /// The method of an nmethod that has no frame at this point, or none that was found.
+    fn frame_of_code(&self, pc: Addr) -> Result<Option<SampledFrame>> {
+        let nmethod = self.probe.blob_at(pc)?.map(|blob| blob.nmethod(self.probe)).transpose()?.flatten();
+        let kind = |level| if level == 0 { SampledKind::Native } else { SampledKind::Compiled };
+        nmethod.map(|nmethod| self.java_frame(nmethod.method, kind(nmethod.level))).transpose()
+    }
+
+    fn places(&self, top: &RawFrame) -> Result<Vec<Place>> {
+        let place = |frame: JavaFrame| {
+            let (name, bci) = (frame.method.name(self.probe)?, frame.bci.map_or(-1, |bci| bci as i32));
+            Ok(Place { method: name.qualified.clone(), descriptor: name.descriptor.clone(), bci })
+        };
+        top.java_frames().map(place).collect()
+    }
+
+    fn stack(&mut self, sample: &Sample<'_>) -> Result<Walked> {
         let stack = Stack::new(sample.registers.sp, sample.stack);
         let trace = Walker::new(self.probe, &stack, None)?.mixed(true).trace(Some(&sample.registers));
         let mut frames = Vec::new();
@@ -114,6 +136,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
                     }
                     frames.push(self.java_frame(site.debug.nmethod.method, SampledKind::Compiled)?);
                 }
+                Activation::Stub(blob) if blob.is_nmethod() => frames.extend(self.frame_of_code(frame.at.pc)?),
                 Activation::Stub(blob) => {
                     frames.push(SampledFrame::other(self.stub_name(blob, frame.at.pc), SampledKind::Stub))
                 }
@@ -129,7 +152,9 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         if let Some(first_java) = frames.iter().rposition(|frame| frame.descriptor.is_some()) {
             frames.truncate(first_java + 1);
         }
-        Ok((frames, trace.cut.is_none()))
+        let top = trace.frames.first().filter(|top| top.at.pc == sample.registers.pc);
+        let places = top.map(|top| self.places(top)).transpose()?.unwrap_or_default();
+        Ok(Walked { frames, places, is_complete: trace.cut.is_none() })
     }
 }
 
@@ -148,7 +173,7 @@ impl Subject for HotSpotCode<'_, '_> {
         if let Some(compile_id) = code.compile_id {
             self.listings.note(self.probe, compile_id, pc, sample.weight);
         }
-        let (mut frames, is_complete) = self.stack(sample).unwrap_or_default();
+        let Walked { mut frames, places, is_complete } = self.stack(sample).unwrap_or_default();
         // A walk leaves out a stub that has no frame, and may not get started at all.
         let is_stub = &*code.module == "stubs";
         if frames.first().is_none_or(|top| is_stub && top.kind != SampledKind::Stub) {
@@ -159,9 +184,10 @@ impl Subject for HotSpotCode<'_, '_> {
             } else {
                 SampledKind::Native
             };
-            frames.insert(0, SampledFrame::other(code.name.clone(), kind));
+            let method = self.frame_of_code(pc).ok().flatten();
+            frames.insert(0, method.unwrap_or_else(|| SampledFrame::other(code.name.clone(), kind)));
         }
-        Ok(Named { thread: self.thread_name(sample.tid), code, frames, is_complete })
+        Ok(Named { thread: self.thread_name(sample.tid), code, frames, is_complete, places })
     }
 
     fn account(&self) -> &Account {

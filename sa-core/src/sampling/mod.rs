@@ -52,6 +52,14 @@ pub struct Code {
     pub is_generated: bool,
 }
 
+/// A Java method and a bytecode of it; -1 for its entry and exit.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub method: Arc<str>,
+    pub descriptor: Arc<str>,
+    pub bci: i32,
+}
+
 /// What a sample was doing.
 pub struct Named {
     pub thread: Arc<str>,
@@ -59,6 +67,8 @@ pub struct Named {
     /// Innermost first, and never empty.
     pub frames: Vec<SampledFrame>,
     pub is_complete: bool,
+    /// Where in its Java method the sampled code was, and where in each that this is inlined into; innermost first.
+    pub places: Vec<Place>,
 }
 
 /// What the profiler needs of a kind of VM.
@@ -80,30 +90,54 @@ pub fn run(live: &Live, subject: &mut dyn Subject, options: &SampleOptions, budg
         return Err(Error::Exited);
     }
     let period = Duration::from_secs(1) / options.frequency;
-    let perf = (options.sampler != Some(Sampler::Ptrace)).then(|| PerfSampler::start(live, period).map_err(refusal));
-    let mut run =
-        Run { subject, budget, period, duration: options.duration, start: Instant::now(), tally: Tally::default() };
+    let perf = (options.sampler != Some(Sampler::Ptrace))
+        .then(|| PerfSampler::start(live, period).map_err(|it| it.to_string()));
+    let omits_kernel_time = matches!(&perf, Some(Ok(perf)) if !perf.sees_kernel);
+    let cpu_before = cpu_ticks(live);
+    let mut run = Run {
+        live,
+        subject,
+        budget,
+        period,
+        duration: options.duration,
+        start: Instant::now(),
+        tally: Tally::default(),
+    };
     budget.begin("Sampling", options.duration.as_millis() as u64);
     let (sampler, perf_refusal, outcome) = match perf {
         Some(Ok(perf)) => (Sampler::Perf, None, run.with_perf(perf)),
         Some(Err(refusal)) if options.sampler.is_some() => return Err(Error::Access(refusal)),
-        refused => (Sampler::Ptrace, refused.and_then(Result::err), run.with_ptrace(live)),
+        refused => (Sampler::Ptrace, refused.and_then(Result::err), run.with_ptrace()),
     };
     match outcome {
-        Err(error @ Error::PauseExpired) => run.warn(format!("sampling ended early: {error}")),
+        Err(error @ (Error::PauseExpired | Error::Exited)) => run.warn(format!("sampling ended early: {error}")),
         outcome => outcome?,
     }
-    let duration_seconds = run.start.elapsed().as_secs_f64();
-    Ok(Samples { duration_seconds, frequency: options.frequency, sampler, perf_refusal, ..run.tally.finish() })
+    if omits_kernel_time && let Some(percent) = kernel_percent(cpu_before, cpu_ticks(live)) {
+        run.warn(format!(
+            "the JVM spent {percent}% of its CPU time in the kernel, and that is left out: sampling it needs \
+             CAP_PERFMON, kernel.perf_event_paranoid of 1 or less, or --sampler ptrace"
+        ));
+    }
+    let (duration_seconds, frequency) = (run.start.elapsed().as_secs_f64(), options.frequency);
+    Ok(Samples { duration_seconds, frequency, sampler, perf_refusal, omits_kernel_time, ..run.tally.finish() })
 }
 
-fn refusal(error: std::io::Error) -> String {
-    format!(
-        "perf_event_open failed ({error}); it needs CAP_PERFMON or kernel.perf_event_paranoid of 2 or less, and a seccomp profile that allows it"
-    )
+/// The time that a process has run its own code, and the kernel's.
+fn cpu_ticks(live: &Live) -> Option<(u64, u64)> {
+    live.process().stat().ok().map(|stat| (stat.utime, stat.stime))
+}
+
+/// The kernel's share of the time in between, if it is large enough to mislead.
+fn kernel_percent(before: Option<(u64, u64)>, after: Option<(u64, u64)>) -> Option<u64> {
+    const LEAST_TICKS: u64 = 5;
+    const LEAST_PERCENT: u64 = 10;
+    let (own, kernel) = (after?.0.saturating_sub(before?.0), after?.1.saturating_sub(before?.1));
+    (kernel >= LEAST_TICKS).then(|| 100 * kernel / (own + kernel)).filter(|percent| *percent >= LEAST_PERCENT)
 }
 
 struct Run<'a> {
+    live: &'a Live,
     subject: &'a mut dyn Subject,
     budget: &'a Budget,
     period: Duration,
@@ -118,6 +152,9 @@ impl Run<'_> {
         let before = self.start.elapsed();
         std::thread::sleep(interval.min(LONGEST_SLEEP).min(self.duration.saturating_sub(before)));
         self.budget.reach(self.start.elapsed().as_millis() as u64)?;
+        if !self.live.is_alive() {
+            return Err(Error::Exited);
+        }
         self.subject.refresh();
         Ok(before < self.duration)
     }
@@ -127,21 +164,31 @@ impl Run<'_> {
     }
 
     fn record(&mut self, sample: &Sample<'_>) -> Result<()> {
-        self.tally.add(self.subject.name(sample)?, sample.registers.pc, sample.weight);
+        let named = self.subject.name(sample)?;
+        // Its names may be missing only because the process has just ended.
+        if !named.is_complete && !self.live.is_alive() {
+            return Err(Error::Exited);
+        }
+        self.tally.add(named, sample.registers.pc, sample.weight);
         Ok(())
     }
 
     fn with_perf(&mut self, mut perf: PerfSampler<'_>) -> Result<()> {
-        while self.wait(self.period * PERIODS_PER_DRAIN)? {
-            perf.drain(|sample| self.record(sample))?;
-        }
+        let mut drain_until_the_end = || {
+            while self.wait(self.period * PERIODS_PER_DRAIN)? {
+                perf.drain(|sample| self.record(sample))?;
+            }
+            Ok(())
+        };
+        let outcome = drain_until_the_end();
         if perf.lost > 0 {
             self.warn(format!("{} samples were lost because rsa fell behind; lower the frequency", perf.lost));
         }
-        Ok(())
+        outcome
     }
 
-    fn with_ptrace(&mut self, live: &Live) -> Result<()> {
+    fn with_ptrace(&mut self) -> Result<()> {
+        let live = self.live;
         let (mut clocks, mut stack, random) = (CpuClocks::start(live, self.period)?, Vec::new(), RandomState::new());
         // Uneven waits keep the samples from falling into step with the application.
         let uneven = |period: Duration| period.mul_f64(0.5 + (random.hash_one(Instant::now()) % 1024) as f64 / 1024.0);

@@ -48,7 +48,7 @@ impl Subject for NativeCode<'_> {
         let thread =
             target.task(sample.tid).and_then(|task| task.name).unwrap_or_else(|| format!("thread {}", sample.tid));
         let frames = vec![SampledFrame::other(code.name.clone(), SampledKind::Native)];
-        Ok(Named { thread: thread.into(), code, frames, is_complete: false })
+        Ok(Named { thread: thread.into(), code, frames, is_complete: false, places: Vec::new() })
     }
 
     fn account(&self) -> &Account {

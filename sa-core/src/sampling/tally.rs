@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Code, Named};
+use super::{Code, Named, Place};
 use crate::Addr;
 use crate::report::{
-    HotRegion, InstructionSamples, MethodSamples, NamedSamples, SampledFrame, SampledKind, Sampler, Samples,
-    StackSamples,
+    BytecodeSamples, HotRegion, InstructionSamples, MethodSamples, NamedSamples, SampledFrame, SampledKind, Sampler,
+    Samples, StackSamples,
 };
 
 /// Sampled instructions farther apart than this are in different regions.
@@ -25,6 +25,7 @@ pub struct Tally {
     incomplete_stacks: u64,
     stacks: BTreeMap<(Arc<str>, Vec<SampledFrame>), u64>,
     instructions: BTreeMap<(Code, Addr), u64>,
+    bytecodes: BTreeMap<(Place, Code), u64>,
     /// Each method's own samples, by module.
     methods: BTreeMap<MethodKey, BTreeMap<Arc<str>, u64>>,
 }
@@ -53,10 +54,15 @@ impl SampledFrame {
 }
 
 impl Tally {
-    pub fn add(&mut self, Named { thread, code, mut frames, is_complete }: Named, pc: Addr, weight: u64) {
+    pub fn add(&mut self, Named { thread, code, mut frames, is_complete, places }: Named, pc: Addr, weight: u64) {
         self.samples += weight;
         if let Some(top) = frames.first() {
             *self.methods.entry(top.key()).or_default().entry(code.module.clone()).or_default() += weight;
+        }
+        // A method that is inlined into itself counts once, at its outermost call.
+        let distinct: BTreeMap<_, _> = places.iter().map(|place| ((&place.method, &place.descriptor), place)).collect();
+        for place in distinct.into_values() {
+            *self.bytecodes.entry((place.clone(), code.clone())).or_default() += weight;
         }
         if !is_complete {
             self.incomplete_stacks += weight;
@@ -74,17 +80,27 @@ impl Tally {
             compile_id: code.compile_id,
             samples: *samples,
         };
+        let bytecode = |((place, code), samples): (&(Place, Code), &u64)| BytecodeSamples {
+            method: place.method.clone(),
+            descriptor: place.descriptor.clone(),
+            bci: place.bci,
+            code: if code.compile_id.is_some() { code.name.clone() } else { code.module.clone() },
+            compile_id: code.compile_id,
+            samples: *samples,
+        };
         Samples {
             samples: self.samples,
             duration_seconds: 0.0,
             frequency: 0,
             sampler: Sampler::Perf,
             perf_refusal: None,
+            omits_kernel_time: false,
             incomplete_stacks: self.incomplete_stacks,
             threads: by_name(self.stacks.iter().map(|((thread, _), samples)| (thread, *samples))),
             modules: by_name(self.instructions.iter().map(|((code, _), samples)| (&code.module, *samples))),
             methods: self.methods(),
             instructions: ranked(self.instructions.iter().map(instruction), |it| it.samples),
+            bytecodes: ranked(self.bytecodes.iter().map(bytecode), |it| it.samples),
             regions: self.regions(),
             stacks: ranked(
                 self.stacks.into_iter().map(|((thread, frames), samples)| StackSamples { thread, frames, samples }),
@@ -162,7 +178,11 @@ pub(crate) mod tests {
             let code =
                 Code { name: frames[0].into(), module: "code".into(), compile_id: Some(*id), is_generated: true };
             let frames = frames.iter().map(|name| SampledFrame::other((*name).into(), SampledKind::Compiled)).collect();
-            tally.add(Named { thread: "main".into(), code, frames, is_complete: true }, Addr(*pc), *weight);
+            tally.add(
+                Named { thread: "main".into(), code, frames, is_complete: true, places: Vec::new() },
+                Addr(*pc),
+                *weight,
+            );
         }
         Samples { frequency: 100, ..tally.finish() }
     }

@@ -47,6 +47,8 @@ impl Inspector {
                 bytecode: places.collect::<Result<_>>()?,
                 profile: mdo::profile_of(probe, method, true)?,
                 code: selected.map(|selected| listing(probe, &selected, syntax)).transpose()?,
+                samples: None,
+                samples_elsewhere: Vec::new(),
             })
         })
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{CompiledMethod, MethodProfile, Morphism, worded};
 use crate::Addr;
+use crate::report::BytecodeSamples;
 
 /// How x86 instructions are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -134,6 +135,12 @@ report! {
         pub bytecode: Vec<CodeScope>,
         /// Its best compilation, or the one that was asked for.
         pub code: Option<Disassembly>,
+        /// All the samples of the JVM, if it was sampled.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+        /// The method's samples outside that compilation: in its inlined copies, its other code and the interpreter.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub samples_elsewhere: Vec<BytecodeSamples>,
     }
 
     /// What a compilation has made of the calls in a method.

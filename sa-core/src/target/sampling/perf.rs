@@ -30,6 +30,24 @@ const RECORD_SAMPLE: u32 = 9;
 const HEAD_OFFSET: usize = 1024;
 /// The smaller is what the kernel lets anyone lock for each CPU.
 const RING_SIZES: [usize; 2] = [4 << 20, 512 << 10];
+/// Left for the files that are read while samples are named.
+const SPARE_DESCRIPTORS: usize = 32;
+
+/// Why there are no perf events, and what would help.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(
+        "perf_event_open failed ({0}); it needs CAP_PERFMON or kernel.perf_event_paranoid of 2 or less, and a seccomp \
+         profile that allows it"
+    )]
+    Forbidden(io::Error),
+    #[error("perf events need {0} file descriptors, one for each thread on each CPU; raise the limit with `ulimit -n`")]
+    Descriptors(usize),
+    #[error("the buffer for perf events cannot be locked ({0}); raise `ulimit -l` or kernel.perf_event_mlock_kb")]
+    LockedMemory(io::Error),
+    #[error("perf events cannot be used here ({0})")]
+    Other(#[from] io::Error),
+}
 
 /// `perf_event_attr`, in its fourth size.
 #[repr(C)]
@@ -54,18 +72,27 @@ pub struct PerfSampler<'a> {
     _events: Vec<OwnedFd>,
     record: Vec<u8>,
     pub lost: u64,
+    /// Whether time in the kernel is sampled too.
+    pub sees_kernel: bool,
 }
 
 impl<'a> PerfSampler<'a> {
-    pub fn start(live: &'a Live, period: Duration) -> io::Result<Self> {
+    pub fn start(live: &'a Live, period: Duration) -> Result<Self, Refusal> {
         if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
             let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
         }
-        // Time in system calls counts where we may see it.
-        Self::open(live, period, 0, RING_SIZES[0]).or_else(|_| Self::open(live, period, EXCLUDE_KERNEL, RING_SIZES[1]))
+        // The rights to lock a large ring and to see into the kernel are granted apart.
+        let with_either_ring = |flags| match Self::open(live, period, flags, RING_SIZES[0]) {
+            Err(Refusal::LockedMemory(_)) => Self::open(live, period, flags, RING_SIZES[1]),
+            outcome => outcome,
+        };
+        match with_either_ring(0) {
+            Err(Refusal::Forbidden(_)) => with_either_ring(EXCLUDE_KERNEL),
+            outcome => outcome,
+        }
     }
 
-    fn open(live: &'a Live, period: Duration, flags: u64, ring_size: usize) -> io::Result<Self> {
+    fn open(live: &'a Live, period: Duration, flags: u64, ring_size: usize) -> Result<Self, Refusal> {
         let attributes = Attributes {
             kind: TYPE_SOFTWARE,
             size: size_of::<Attributes>() as u32,
@@ -77,24 +104,33 @@ impl<'a> PerfSampler<'a> {
             user_stack: STACK_BYTES as u32,
             ..Attributes::default()
         };
-        let tids = live.host_tids().map_err(io::Error::other)?;
+        let (tids, cpus) = (live.host_tids().map_err(io::Error::other)?, online_cpus()?);
+        let needed = tids.len() * cpus.len() + SPARE_DESCRIPTORS;
+        if getrlimit(Resource::RLIMIT_NOFILE).is_ok_and(|(limit, _)| limit < needed as u64) {
+            return Err(Refusal::Descriptors(needed));
+        }
+        let explain = |error: io::Error| match error.raw_os_error() {
+            Some(libc::EMFILE | libc::ENFILE) => Refusal::Descriptors(needed),
+            Some(libc::EACCES | libc::EPERM) => Refusal::Forbidden(error),
+            _ => Refusal::Other(error),
+        };
         let (mut rings, mut events) = (Vec::new(), Vec::new());
-        for cpu in online_cpus()? {
+        for cpu in cpus {
             let mut owner = None;
             for tid in &tids {
                 let event = match open_event(&attributes, *tid, cpu) {
                     Err(error) if error.raw_os_error() == Some(libc::ESRCH) => continue,
-                    event => event?,
+                    event => event.map_err(explain)?,
                 };
                 match owner {
                     Some(owner) => redirect(&event, owner)?,
-                    None => rings.push(Ring::map(&event, ring_size)?),
+                    None => rings.push(Ring::map(&event, ring_size).map_err(Refusal::LockedMemory)?),
                 }
                 owner.get_or_insert(event.as_raw_fd());
                 events.push(event);
             }
         }
-        Ok(Self { live, rings, _events: events, record: Vec::new(), lost: 0 })
+        Ok(Self { live, rings, _events: events, record: Vec::new(), lost: 0, sees_kernel: flags & EXCLUDE_KERNEL == 0 })
     }
 
     /// Hands over the samples that have been taken since the last call.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use sa_core::report::{AnnotatedMethod, CodeScope, MachineInstruction};
+use sa_core::report::{AnnotatedMethod, BytecodeSamples, CodeScope, MachineInstruction};
 
 use super::disasm::identity;
-use super::machine_code::{Printer, ProfileArg, SHARE_WIDTH, SyntaxArg, absorb, position};
+use super::machine_code::{Printer, ProfileArg, SHARE_WIDTH, SyntaxArg, absorb, position, with_share};
 use super::{links, record};
 use crate::doc::Link;
 use crate::views::prelude::*;
@@ -38,10 +38,18 @@ impl View for Annotate {
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<AnnotatedMethod>> {
         let jvm = cx.jvm()?;
         let mut reading = jvm.annotate(&args.code, args.syntax.get(), cx.budget)?;
-        if let Some(code) = &mut reading.report.code {
-            let sampled = args.profile.apply(jvm, cx, &mut [code])?;
-            absorb(&mut reading, sampled);
+        let report = &mut reading.report;
+        let mut sampled = args.profile.apply(jvm, cx, &mut Vec::from_iter(&mut report.code))?;
+        if let Some(samples) = sampled.report.take() {
+            let listed = report.code.as_ref().and_then(|code| Some(code.nmethod.as_ref()?.compile_id));
+            let is_elsewhere = |it: &BytecodeSamples| {
+                (&*it.method, &*it.descriptor) == (&*report.profile.method, &*report.profile.descriptor)
+                    && (listed.is_none() || it.compile_id != listed)
+            };
+            report.samples_elsewhere = samples.bytecodes.into_iter().filter(is_elsewhere).collect();
+            report.samples = Some(samples.samples);
         }
+        absorb(&mut reading, sampled);
         Ok(reading)
     }
 
@@ -56,6 +64,7 @@ impl View for Annotate {
         let code = nmethod.map_or("not compiled".into(), |nmethod| format!("machine code of {}", identity(nmethod)));
         doc.heading(links::exact(&profile.method, &profile.descriptor));
         doc.note(Tone::Plain, format!("{} counted; {code}.", units::counted(profile.invocations, "call", "calls")));
+        explain_samples(report, &mut doc);
 
         // By the bci in this method; the prologue and the stubs have none.
         let mut by_bci = BTreeMap::<i32, Vec<&MachineInstruction>>::new();
@@ -68,11 +77,11 @@ impl View for Annotate {
             own.map(|(instructions, printer)| machine_code(printer, instructions)).unwrap_or_default()
         };
         let start = |bci| {
-            let samples = by_bci.get(&bci).into_iter().flatten().filter_map(|it| it.samples).sum();
-            printer.iter().fold(Line::new(0), |line, printer| printer.share(line, samples))
+            let own = by_bci.get(&bci).into_iter().flatten().filter_map(|it| it.samples);
+            let elsewhere = report.samples_elsewhere.iter().filter(|it| it.bci == bci).map(|it| it.samples);
+            with_share(Line::new(0), own.chain(elsewhere).sum(), report.samples)
         };
-        let is_sampled = report.code.as_ref().is_some_and(|code| code.samples.is_some());
-        let cpu = if is_sampled { format!("{:>SHARE_WIDTH$} ", "cpu") } else { String::new() };
+        let cpu = if report.samples.is_some() { format!("{:>SHARE_WIDTH$} ", "cpu") } else { String::new() };
         let mut listing = Listing::verbatim();
         listing
             .push(Line::new(0).dim(format!("{cpu}{:>5} {:>5} {:>13} {:>5}  bytecode", "bci", "line", "count", "code")));
@@ -85,11 +94,34 @@ impl View for Annotate {
             listing.lines.extend(sites.flat_map(|site| record::details(site, 1, INDENT)));
             listing.lines.extend(machine_lines(scope.bci));
         }
-        if by_bci.contains_key(&-1) {
+        if by_bci.contains_key(&-1) || report.samples_elsewhere.iter().any(|it| it.bci == -1) {
             listing.push(start(-1).dim(format!("{:33}entry, exit and stubs", "")).folded(true));
             listing.lines.extend(machine_lines(-1));
         }
         doc.with(listing)
+    }
+}
+
+/// Says which other code the shares of the bytecodes take in, or why there are none.
+fn explain_samples(report: &AnnotatedMethod, doc: &mut Doc) {
+    let Some(total) = report.samples else { return };
+    let mut by_code = BTreeMap::<_, u64>::new();
+    for it in &report.samples_elsewhere {
+        *by_code.entry((&it.code, it.compile_id)).or_default() += it.samples;
+    }
+    let mut by_code = Vec::from_iter(by_code);
+    by_code.sort_by_key(|(_, samples)| std::cmp::Reverse(*samples));
+    for ((code, id), samples) in &by_code {
+        let place = match id {
+            None => "the interpreter".to_owned(),
+            Some(id) if ***code == *report.profile.method => format!("its compilation {id}"),
+            Some(id) => format!("its copy inlined into {code} (id {id})"),
+        };
+        let share = units::percent(units::ratio(*samples, total));
+        doc.note(Tone::Plain, format!("The bytecodes' shares include {share} of the samples in {place}."));
+    }
+    if by_code.is_empty() && report.code.iter().flat_map(|code| &code.instructions).all(|it| it.samples.is_none()) {
+        doc.note(Tone::Dim, format!("None of the {} fell in this method.", units::counted(total, "sample", "samples")));
     }
 }
 

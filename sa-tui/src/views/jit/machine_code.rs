@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sa_core::report::{CodeScope, Disassembly, MachineInstruction, Syntax, UncommonTrap};
+use sa_core::report::{CodeScope, Disassembly, MachineInstruction, Samples, Syntax, UncommonTrap};
 use sa_core::{Addr, Inspector, SampleOptions};
 
 use super::arrows::Margin;
@@ -51,8 +51,13 @@ impl ProfileArg {
     }
 
     /// Samples the JVM that `codes` were read from, if that was asked for. The reading has what it cost.
-    pub fn apply(&self, jvm: &Inspector, cx: &Context, codes: &mut [&mut Disassembly]) -> Result<Reading<()>> {
-        let Some(duration) = self.profile else { return Ok(Reading::new((), Vec::new(), None)) };
+    pub fn apply(
+        &self,
+        jvm: &Inspector,
+        cx: &Context,
+        codes: &mut [&mut Disassembly],
+    ) -> Result<Reading<Option<Samples>>> {
+        let Some(duration) = self.profile else { return Ok(Reading::new(None, Vec::new(), None)) };
         let mut options = SampleOptions::default();
         options.duration = duration;
         let sampled = jvm.sample(&options, cx.budget)?;
@@ -62,14 +67,22 @@ impl ProfileArg {
             let own = sampled.report.instructions.iter().filter(|it| it.compile_id == id);
             code.attach_samples(own.map(|it| (it.address, it.samples)), sampled.report.samples);
         }
-        Ok(sampled.map(|_| ()))
+        Ok(sampled.map(Some))
     }
 }
 
 /// Adds the warnings and the pause of `other` to a reading.
-pub fn absorb<T>(reading: &mut Reading<T>, other: Reading<()>) {
+pub fn absorb<T, U>(reading: &mut Reading<T>, other: Reading<U>) {
     reading.warnings.extend(other.warnings);
     reading.pause_ms = reading.pause_ms.into_iter().chain(other.pause_ms).reduce(|a, b| a + b);
+}
+
+/// Adds the column of CPU time, if there is a `total` of samples.
+pub fn with_share(line: Line, samples: u64, total: Option<u64>) -> Line {
+    let Some(total) = total else { return line };
+    let share = units::ratio(samples, total);
+    let text = if samples == 0 { String::new() } else { format!("{:.2}%", share * 100.0) };
+    line.span(if share >= 0.05 { Tone::Bad } else { Tone::Warn }, format!("{text:>SHARE_WIDTH$} "))
 }
 
 pub struct Printer<'a> {
@@ -147,10 +160,7 @@ impl<'a> Printer<'a> {
 
     /// Appends the share of these samples, if the code was sampled.
     pub fn share(&self, line: Line, samples: u64) -> Line {
-        let Some(total) = self.code.samples else { return line };
-        let share = units::ratio(samples, total);
-        let text = if samples == 0 { String::new() } else { format!("{:.2}%", share * 100.0) };
-        line.span(if share >= 0.05 { Tone::Bad } else { Tone::Warn }, format!("{text:>SHARE_WIDTH$} "))
+        with_share(line, samples, self.code.samples)
     }
 
     fn start(&self, depth: usize, instruction: &MachineInstruction) -> Line {

@@ -142,7 +142,9 @@ fn summary(report: &Samples) -> String {
         0 => String::new(),
         count => format!(" The outer frames of {count} are unknown."),
     };
-    format!("{samples} in {time} at {} Hz, by {sampler}{reason}.{incomplete}", report.frequency)
+    let kernel =
+        if report.omits_kernel_time { " Time in the kernel is left out, for want of CAP_PERFMON." } else { "" };
+    format!("{samples} in {time} at {} Hz, by {sampler}{reason}.{kernel}{incomplete}", report.frequency)
 }
 
 fn shares(column: &str, rows: &[NamedSamples], total: u64) -> Table {
