@@ -3,6 +3,7 @@
 mod collectors;
 mod dumps;
 mod graph;
+mod gzipped;
 mod objects;
 mod visualvm;
 mod zoo;

@@ -2,6 +2,7 @@
 
 mod hotspot_logs;
 mod javacores;
+mod old_formats;
 mod processes;
 mod verbose_logs;
 

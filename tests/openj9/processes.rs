@@ -34,6 +34,16 @@ fn it_is_recognised_and_other_views_say_what_to_use(jdk: &Jdk) {
 }
 on_one_jdk!(it_is_recognised_and_other_views_say_what_to_use);
 
+fn a_core_that_it_asked_for_is_no_crash(jdk: &Jdk) {
+    let Some((process, _home)) = stand_in(jdk) else { return };
+    // SAFETY: no memory is passed. This is the call by which OpenJ9 has a core written.
+    unsafe { nix::libc::syscall(nix::libc::SYS_tgkill, process.pid, process.pid, nix::libc::SIGSEGV) };
+    let Some(core) = process.crash_core() else { return };
+    let info = core.json("info");
+    assert!(info["signal"].is_null() && info["trigger"].string().contains("a request"), "{info}");
+}
+on_one_jdk!(a_core_that_it_asked_for_is_no_crash);
+
 fn it_is_profiled_as_native_code(jdk: &Jdk) {
     let Some((process, _home)) = stand_in(jdk) else { return };
     wait_until("a sample in the VM's library", || {

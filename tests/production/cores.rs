@@ -13,6 +13,8 @@ on_one_jdk!(
     compressed,
     cut_off,
     without_its_note_of_files,
+    with_too_many_segments_of_notes,
+    with_a_block_of_code_that_runs_past_the_last_used_segment,
     with_every_segment_that_the_kernel_allows,
     with_more_segments_than_elf_can_count,
     larger_than_memory
@@ -107,6 +109,42 @@ fn without_its_note_of_files(jdk: &Jdk) {
         file.write_all_at(b"????", start + at as u64).unwrap();
     });
     assert_eq!(path.json("flags"), core.json("flags"));
+}
+
+fn with_too_many_segments_of_notes(jdk: &Jdk) {
+    let Some(core) = small_core(jdk) else { return };
+    let folder = scratch_dir();
+    let path = edited_copy(core, folder.path(), |file, headers| {
+        let notes = headers.iter().find(|header| number(&header[..4]) == u64::from(PT_NOTE)).unwrap();
+        let (table, start) = ([headers.concat(), notes.repeat(4)].concat(), file.metadata().unwrap().len());
+        file.write_all_at(&table, start).unwrap();
+        file.write_all_at(&start.to_le_bytes(), 32).unwrap();
+        file.write_all_at(&(headers.len() as u16 + 4).to_le_bytes(), 56).unwrap();
+    });
+    let report = path.rsa("props --format json").run().exits(3).complains("over 4 segments of notes").json();
+    assert_eq!(report["properties"], core.json("props")["properties"]);
+}
+
+/// Were such a length believed, the walk would end there as if the heap did.
+fn with_a_block_of_code_that_runs_past_the_last_used_segment(jdk: &Jdk) {
+    let Some(core) = small_core(jdk) else { return };
+    let ids = |report: &Value| Vec::from_iter(report["nmethods"].items().iter().map(|it| it["compile_id"].number()));
+    let intact = core.json("nmethods");
+    let address = |it: &Value| u64::from_str_radix(&it["address"].string()[2..], 16).unwrap();
+    let first = intact["nmethods"].items().iter().min_by_key(|it| address(it)).unwrap();
+    let header = core.json("types HeapBlock")["types"].row("name", "HeapBlock")["size"].number();
+    let (block, folder) = (address(first) - header, scratch_dir());
+    let path = edited_copy(core, folder.path(), |file, headers| {
+        let within = |it: &&Vec<u8>| block.wrapping_sub(number(&it[16..24])) < number(&it[32..40]);
+        let segment = headers.iter().find(within).unwrap();
+        // The end of what is committed, which so idle a JVM has not filled.
+        let end = number(&segment[16..24]) + number(&segment[32..40]);
+        let unit = core.json("flags")["flags"].row("name", "CodeCacheSegmentSize")["value"].number();
+        let at = number(&segment[8..16]) + block - number(&segment[16..24]);
+        file.write_all_at(&(((end - block) / unit) as u32).to_le_bytes(), at).unwrap();
+    });
+    let damaged = path.rsa("nmethods --format json").run().exits(3).complains("a block of the code cache").json();
+    assert_eq!(ids(&damaged), Vec::from_iter(ids(&intact).into_iter().filter(|id| first["compile_id"] != *id)));
 }
 
 /// Past 65,535 where `vm.max_map_count` is raised, as on newer systems. The kernel leaves out so long a note of files.

@@ -2,11 +2,15 @@
 
 mod cores;
 mod doctor;
+mod dump_time;
 mod jdk_copy;
 mod live;
+mod lost_samples;
+mod other_files;
 mod other_releases;
 mod other_user;
 mod profile;
+mod sandboxes;
 mod snapshots;
 
 use crate::support::*;

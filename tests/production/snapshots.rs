@@ -13,8 +13,9 @@ on_each_jdk_if_asked!(only [17, 25]: under_concurrent_collectors);
 on_one_jdk!(the_heap_is_left_out, a_full_disk_leaves_nothing);
 
 /// What tells a process from a file, or depends on the time of asking.
-const INCIDENTAL: [&str; 9] = [
+const INCIDENTAL: [&str; 10] = [
     "pause_ms",
+    "time",
     "file",
     "signal",
     "uptime_seconds",

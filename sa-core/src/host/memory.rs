@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use procfs::Current;
+use super::Status;
 
 /// The files that hold a cgroup's limit and use, and the line of `memory.stat` for cache that can be dropped.
 struct Controller {
@@ -23,7 +23,7 @@ const V1: Controller = Controller {
 
 /// The bytes that are free for us: the least of the machine's and of what each of our cgroups has left.
 pub fn available_memory() -> u64 {
-    let machine = procfs::Meminfo::current().ok().map(|info| info.mem_available.unwrap_or(info.mem_free));
+    let machine = Status::read("/proc/meminfo").ok().and_then(|it| it.bytes("MemAvailable").or(it.bytes("MemFree")));
     let groups = procfs::process::Process::myself().and_then(|us| us.cgroups()).map(|it| it.0).unwrap_or_default();
     let left = groups.iter().filter_map(|group| {
         let has_memory = group.controllers.iter().any(|name| name == "memory");

@@ -1,11 +1,13 @@
-//! What rsa takes from the machine that it runs on: memory, scratch space and output files.
+//! The machine that rsa runs on: its memory, scratch space, output files and `/proc`.
 
 mod memory;
 mod private_file;
 mod scratch;
+mod status;
 
 pub use {
     memory::available_memory,
     private_file::PrivateFile,
     scratch::{free_space, scratch_file},
+    status::Status,
 };

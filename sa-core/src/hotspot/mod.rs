@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod classes;
+pub mod clock;
 pub mod code;
 pub mod collections;
 pub mod compiler;

@@ -132,6 +132,7 @@ impl Inspector {
         probe.check_still_stopped();
         let mut reading = probe.account.settle(&vm.target, result?);
         reading.warnings.extend(discover::truncation(&vm.target));
+        reading.warnings.extend(vm.target.dump().and_then(|dump| dump.warning.clone()));
         Ok(reading)
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the JVMs on this machine, those in containers too.
 
+use crate::host::Status;
 use crate::hotspot::{Probe, info};
 use crate::report::{Process, Processes};
 use crate::{Budget, Error, Inspector, OpenOptions, Reading, Result};
@@ -11,7 +12,11 @@ pub fn running_jvms() -> Result<Reading<Processes>> {
     let all = procfs::process::all_processes().map_err(|error| Error::Access(format!("cannot list /proc: {error}")))?;
     let mut jvms: Vec<_> = all.flatten().filter_map(|process| describe(&process)).collect();
     jvms.sort_by_key(|jvm| jvm.pid);
-    Ok(Reading::new(Processes { jvms }, Vec::new(), None))
+    // Every pid namespace has a process 1.
+    let hidden = Status::of(1).err().map(|_| {
+        "/proc hides other users' processes (the mount option hidepid); run rsa with sudo to list them too".to_owned()
+    });
+    Ok(Reading::new(Processes { jvms }, Vec::from_iter(hidden), None))
 }
 
 fn describe(process: &procfs::process::Process) -> Option<Process> {
@@ -24,16 +29,16 @@ fn describe(process: &procfs::process::Process) -> Option<Process> {
     if !is_jvm {
         return None;
     }
-    let status = crate::target::status(process.pid)?;
+    let status = Status::of(process.pid).ok()?;
     let mut jvm = Process {
         pid: process.pid,
-        container_pid: status.nspid.and_then(|ids| ids.get(1..)?.last().copied()),
-        uid: status.euid,
+        container_pid: status.inner_id(),
+        uid: crate::target::owner(process.pid, &status)?,
         version: None,
         gc: None,
         command: process.cmdline().unwrap_or_default().join(" "),
-        threads: status.threads,
-        rss: status.vmrss? * 1024,
+        threads: status.value("Threads")?,
+        rss: status.bytes("VmRSS")?,
         uptime_seconds: None,
         problem: None,
     };

@@ -17,6 +17,7 @@ use memchr::memmem::Finder;
 pub use self::compare::compare;
 use self::tally::{Methods, Tally};
 use crate::report::{JitLog, JitLogOptions};
+use crate::target::{file_kind, files};
 use crate::text;
 use crate::{Budget, Error, Result};
 
@@ -55,8 +56,17 @@ enum Vm {
 
 /// Reads a log. Memory grows with the number of methods only if they are kept, for [`compare`].
 pub fn read(path: &Path, options: &JitLogOptions, keeps_methods: bool, budget: &Budget) -> Result<Run> {
+    let file = (path != Path::new("-") && path.is_file()).then(|| files::map(path).ok()).flatten();
     let mut parser = Parser::new(options, keeps_methods);
-    text::for_each_line(path, budget, |number, line| parser.line(number, line))?;
+    // The log of a crash quotes a few compilations.
+    if !file.as_ref().is_some_and(|bytes| file_kind::starts_as_crash_log(bytes)) {
+        text::for_each_line(path, budget, |number, line| parser.line(number, line))?;
+    }
+    let has_none = parser.hotspot.records + parser.openj9.records == 0 && !parser.openj9.has_header;
+    let kind = file.filter(|_| has_none).and_then(|bytes| file_kind::describe(path, &bytes));
+    if let Some(kind) = kind.filter(|kind| kind != file_kind::JIT_LOG) {
+        return Err(Error::Access(format!("{} is not a JIT log: {kind}", path.display())));
+    }
     parser.finish(&path.display().to_string())
 }
 

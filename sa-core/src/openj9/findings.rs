@@ -11,8 +11,9 @@ impl Javacore {
     /// A section that the file lacks gives none.
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        if let Ok(dump) = self.threads(&ThreadOptions::default()) {
-            findings.extend(threads::findings(&dump, &dump));
+        match self.threads(&ThreadOptions::default()) {
+            Ok(dump) => findings.extend(threads::findings(&dump, &dump)),
+            Err(_) => findings.extend(self.crash_of_unknown_thread()),
         }
         if let Ok(heap) = self.heap() {
             // A javacore has no histogram to go on to.
@@ -23,6 +24,15 @@ impl Javacore {
         findings.extend([self.out_of_memory(), self.full_code_cache(), self.full_shared_cache()].into_iter().flatten());
         findings.sort_by_key(|finding| finding.kind);
         findings
+    }
+
+    /// A VM that crashes may die before it has written its threads.
+    fn crash_of_unknown_thread(&self) -> Option<Finding> {
+        let crash = self.crash(None)?;
+        let place = crash.frames.first().map(|frame| format!("in {}", frame.method));
+        let evidence = self.trigger().map(str::to_owned).into_iter().chain(crash.signal).chain(place).collect();
+        let summary = "The JVM crashed, and this javacore lacks its threads".to_owned();
+        Some(Finding::new(FindingKind::Crash, summary, evidence, "info"))
     }
 
     fn out_of_memory(&self) -> Option<Finding> {

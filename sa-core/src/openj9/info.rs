@@ -3,7 +3,7 @@
 use super::Javacore;
 use super::arguments::{self, UNKNOWN};
 use crate::Result;
-use crate::report::{Info, VmInfo};
+use crate::report::{DumpTime, Info, VmInfo};
 use crate::text::{after, leading_number};
 
 impl Javacore {
@@ -33,6 +33,12 @@ impl Javacore {
 
     pub fn pid(&self) -> Option<i32> {
         leading_number(after(self.value("1CIPROCESSID")?, ":")?)?.try_into().ok()
+    }
+
+    /// From `Date: 2011/03/04 at 05:06:07`, which milliseconds may follow.
+    pub(super) fn time(&self) -> Option<DumpTime> {
+        let written = after(self.value("1TIDATETIME")?, "Date:")?.trim_start().get(..22)?;
+        jiff::civil::DateTime::strptime("%Y/%m/%d at %H:%M:%S", written).ok().map(DumpTime::in_unknown_zone)
     }
 
     /// Why the javacore was written.

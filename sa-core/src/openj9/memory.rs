@@ -8,9 +8,10 @@ use crate::text::{after, leading_number};
 
 impl Javacore {
     pub fn heap(&self) -> Result<Heap> {
-        self.require("1STHEAPINUSE", "MEMINFO")?;
+        self.require("1STHEAPINUSE", "MEMINFO").or_else(|_| self.require("1STHEAPALLOC", "MEMINFO"))?;
         let total = |tag| self.value(tag).and_then(amount);
-        let (Some(used), Some(capacity)) = (total("1STHEAPINUSE"), total("1STHEAPTOTAL")) else {
+        let totals = total("1STHEAPINUSE").zip(total("1STHEAPTOTAL"));
+        let Some((used, capacity)) = totals.or_else(|| self.totals_of_java_6()) else {
             return Err(crate::Error::Access(format!("the heap's totals in {} are damaged", self.path.display())));
         };
         Ok(Heap {
@@ -25,6 +26,15 @@ impl Javacore {
             regions: Vec::new(),
             openj9: Some(OpenJ9Memory { areas: self.areas(), segments: self.segments() }),
         })
+    }
+
+    /// The bytes in use and in all, from `Bytes of Heap Space Free: 80000` and its like, which are hexadecimal.
+    fn totals_of_java_6(&self) -> Option<(u64, u64)> {
+        // The number on a file's last line may have been cut off.
+        let is_whole = |tag| self.records().last().is_some_and(|(last, _)| last != tag);
+        let bytes = |tag| leading_hex(after(self.value(tag)?, ":")?).filter(|_| is_whole(tag));
+        let capacity = bytes("1STHEAPALLOC")?;
+        Some((capacity.checked_sub(bytes("1STHEAPFREE")?)?, capacity))
     }
 
     /// The history is newest first. A scavenge's start counts those before it.

@@ -10,6 +10,7 @@ use crate::{Error, Result};
 
 /// How many folders above the VM's library the JDK's own may be: `jre/lib/amd64/default`.
 const DEEPEST: usize = 5;
+const UNKNOWN_TRIGGER: &str = "a request or a dump event; a javacore of the same time says which";
 
 pub struct Process {
     pub target: Target,
@@ -39,6 +40,9 @@ impl Process {
         let value = |key| release.lines().find_map(|line| Some(line.strip_prefix(key)?.trim().trim_matches('"')));
         let version = ["JAVA_RUNTIME_VERSION=", "JAVA_VERSION="].into_iter().find_map(value).unwrap_or(UNKNOWN);
         let build: Vec<_> = ["IMPLEMENTOR=", "JVM_VERSION="].into_iter().filter_map(value).collect();
+        // OpenJ9 writes every core, on request or after a crash, by forking and sending the copy this signal.
+        let signal = dump.and_then(|dump| dump.signal);
+        let is_own_doing = signal.is_some_and(|signal| signal.number == nix::libc::SIGSEGV && signal.code <= 0);
         Info {
             vm: VmInfo {
                 name: "Eclipse OpenJ9 VM".to_owned(),
@@ -51,8 +55,8 @@ impl Process {
             },
             pid: self.target.pid(),
             file: dump.map(|dump| dump.path.display().to_string()),
-            signal: dump.and_then(|dump| dump.signal).map(|signal| Signal::new(signal.number, signal.tid)),
-            trigger: None,
+            signal: signal.filter(|_| !is_own_doing).map(|signal| Signal::new(signal.number, signal.tid)),
+            trigger: is_own_doing.then(|| UNKNOWN_TRIGGER.to_owned()),
             command,
             uptime_seconds: self.target.uptime().map(|uptime| uptime.as_secs_f64()),
             threads: None,

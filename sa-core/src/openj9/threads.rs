@@ -27,7 +27,8 @@ pub(super) struct Entry<'a> {
     is_anonymous: bool,
     /// `R`, `CW`, `P`, `B`, `S` or `Z`. An unmounted thread has none.
     letters: Option<&'a str>,
-    flags: u64,
+    /// Before Java 7 a javacore has none.
+    flags: Option<u64>,
     blocker: Option<&'a str>,
     /// Of a carrier: the virtual thread's object.
     carries: Option<Addr>,
@@ -59,7 +60,7 @@ impl<'a> Entry<'a> {
             }
             "3XMTHREADINFO1" => {
                 thread.tid = hex("native thread ID:").and_then(|tid| tid.try_into().ok());
-                self.flags = hex("vm thread flags:").unwrap_or_default();
+                self.flags = hex("vm thread flags:");
             }
             "3XMCPUTIME" => {
                 let seconds = after(text, "total:").and_then(|it| it.split_whitespace().next()?.parse::<f64>().ok());
@@ -87,11 +88,14 @@ impl<'a> Entry<'a> {
     fn finish(&mut self) {
         let is_in = |name| self.thread.frames.iter().take(6).any(|frame| frame.method.ends_with(name));
         let waiting = |is_timed| if is_timed { ThreadState::TimedWaiting } else { ThreadState::Waiting };
-        let is_timed = self.flags & TIMED != 0;
+        let is_on_top = |name| self.thread.frames.first().is_some_and(|top| top.method.contains(name));
+        let is_timed = self.flags.map_or_else(|| is_in("::parkNanos") || is_in("::parkUntil"), |it| it & TIMED != 0);
+        let is_sleeping = self.flags.map_or_else(|| is_on_top("java.lang.Thread::sleep"), |it| it & SLEEPING != 0);
         (self.thread.state, self.thread.state_detail) = match self.letters {
             Some("B") => (ThreadState::Blocked, Some("on object monitor")),
             Some("P") => (waiting(is_timed), Some("parking")),
-            Some("CW") if self.flags & SLEEPING != 0 => (ThreadState::TimedWaiting, Some("sleeping")),
+            Some("CW") if is_on_top("Unsafe::park") => (waiting(is_timed), Some("parking")),
+            Some("CW") if is_sleeping => (ThreadState::TimedWaiting, Some("sleeping")),
             Some("CW") => (waiting(is_timed), self.blocker.map(|_| "on object monitor")),
             Some("Z") => (ThreadState::Terminated, None),
             None if self.carries.is_some() => (ThreadState::Waiting, None),
@@ -172,8 +176,8 @@ impl Javacore {
             (0, _, Some(id)) => return Err(Error::NoMatch(format!("no thread has the id {id}"))),
             _ => other_threads.retain(|_| !is_filtered),
         }
-        let (vm, groups) = (self.vm(), groups.finish());
-        Ok(ThreadDump { vm, threads: listed, groups, other_threads, deadlocks, locks, safepoint: None, crash })
+        let (vm, time, groups) = (self.vm(), self.time(), groups.finish());
+        Ok(ThreadDump { vm, time, threads: listed, groups, other_threads, deadlocks, locks, safepoint: None, crash })
     }
 
     pub fn thread_counts(&self) -> Result<ThreadCounts> {

@@ -16,7 +16,7 @@ report! {
         pub file: Option<String>,
         /// The signal that a core dump records.
         pub signal: Option<Signal>,
-        /// Why a javacore was written.
+        /// Why OpenJ9 wrote the javacore or the core.
         pub trigger: Option<String>,
         /// The main class or jar, and its arguments.
         pub command: Option<String>,

@@ -1,38 +1,70 @@
 //! Explains why the kernel refused us a process, and what would help.
 
-use procfs::FromRead;
-use procfs::process::Status;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::{Pid, getuid};
 
 use crate::Error;
+use crate::host::Status;
 
 const CAP_SYS_PTRACE: u64 = 1 << 19;
 
-pub fn status(pid: i32) -> Option<Status> {
-    // A name is cut at 15 bytes, even inside a character.
-    let bytes = std::fs::read(format!("/proc/{pid}/status")).ok()?;
-    Status::from_read(String::from_utf8_lossy(&bytes).as_bytes()).ok()
+/// The effective user of a process.
+pub fn owner(pid: i32, status: &Status) -> Option<u32> {
+    let listed = status.text("Uid").split_whitespace().nth(1).and_then(|uid| uid.parse().ok());
+    listed.or_else(|| Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid()))
 }
 
-pub fn no_such_process(pid: i32) -> Error {
-    Error::Access(format!("there is no process {pid}; `rsa ps` lists the JVMs on this machine"))
+/// Why a process's folder in `/proc` cannot be read.
+pub fn unlisted(pid: i32, error: &io::Error) -> Error {
+    // Signal 0 is only a test.
+    if pid <= 0 || kill(Pid::from_raw(pid), None) == Err(Errno::ESRCH) {
+        return Error::Access(format!("there is no process {pid}; `rsa ps` lists the JVMs on this machine"));
+    }
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied if Status::of_ourselves().is_ok() => {
+            Error::Access(format!(
+                "process {pid} exists, but /proc hides it from this user (the mount option hidepid); \
+                 run rsa as the process's user, with sudo, or with CAP_SYS_PTRACE"
+            ))
+        }
+        io::ErrorKind::NotFound => {
+            Error::Access(format!("process {pid} exists, but /proc is not mounted, or is another pid namespace's"))
+        }
+        _ => lost(pid, error),
+    }
+}
+
+/// Why a file of a process that was there cannot be read. Running out of descriptors is not the process's end.
+pub fn lost(pid: i32, error: &io::Error) -> Error {
+    if error.kind() == io::ErrorKind::NotFound || error.raw_os_error() == Some(Errno::ESRCH as i32) {
+        return Error::Exited;
+    }
+    Error::io(format_args!("cannot read /proc/{pid}"), error)
 }
 
 pub fn already_traced(pid: i32, tracer: i32) -> Error {
-    let name = status(tracer).map(|status| format!(" ({})", status.name)).unwrap_or_default();
+    let name = Status::of(tracer).map(|status| format!(" ({})", status.text("Name"))).unwrap_or_default();
     Error::Access(format!(
         "process {pid} is already traced by process {tracer}{name}, so rsa cannot stop it; detach that tracer first"
     ))
 }
 
 pub fn refusal(pid: i32) -> Error {
-    let (Some(theirs), Some(ours)) = (status(pid), status(std::process::id() as i32)) else {
-        return no_such_process(pid);
+    let theirs = match Status::of(pid) {
+        Ok(status) => status,
+        Err(error) => return unlisted(pid, &error),
     };
+    let capabilities = Status::of_ourselves().ok().and_then(|ours| u64::from_str_radix(ours.text("CapEff"), 16).ok());
     let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").ok();
+    let our_uid = getuid().as_raw();
     let cause = cause(&Facts {
-        our_uid: ours.ruid,
-        their_uid: theirs.euid,
-        has_capability: ours.capeff & CAP_SYS_PTRACE != 0,
+        our_uid,
+        their_uid: owner(pid, &theirs).unwrap_or(our_uid),
+        has_capability: capabilities.is_some_and(|all| all & CAP_SYS_PTRACE != 0),
         ptrace_scope: scope.and_then(|text| text.trim().parse().ok()).unwrap_or(0),
     });
     Error::Access(format!("no permission to read process {pid}: {cause}"))

@@ -13,7 +13,7 @@ use memmap2::Mmap;
 use super::OpenOptions;
 use super::dump::{Dump, Segment};
 use super::link_map::{self, Library};
-use super::{BLOCK, FatalSignal, Mapping, Task, Tid, files, mapped_path};
+use super::{BLOCK, FatalSignal, Mapping, Task, Tid, file_kind, files, mapped_path};
 use crate::arch::Arch;
 use crate::cursor::Cursor;
 use crate::reader::Reader;
@@ -22,32 +22,38 @@ use crate::{Addr, Error, Result};
 /// `e_phnum` has this value when the true count is in the first section header.
 const PN_XNUM: u16 = 0xffff;
 const NT_AUXV: u32 = 6;
+/// Linux and gdb write one. Thousands could all name the same long list of files.
+const MOST_NOTE_SEGMENTS: usize = 4;
 
 impl Dump {
     pub(super) fn from_core(path: &Path, bytes: Mmap, options: &OpenOptions) -> Result<Self> {
         let name = path.display();
         let header = files::elf_header(&bytes).filter(|header| header.e_type == ET_CORE);
-        let header = header
-            .ok_or_else(|| Error::Access(format!("{name} is not a core dump or a snapshot: {}", describe(&bytes))))?;
+        let header = header.ok_or_else(|| {
+            Error::Access(format!("{name} is not a core dump or a snapshot: {}", describe(path, &bytes)))
+        })?;
         let arch = Arch::from_elf_machine(header.e_machine)
             .ok_or_else(|| Error::Unsupported(format!("{name} is from an architecture that rsa cannot read")))?;
         let headers = segment_count(&bytes, &header).and_then(|count| files::program_headers(&bytes, Some(count)));
         let headers = headers.ok_or_else(|| Error::Access(format!("{name} is cut off inside its headers")))?;
 
-        // Linux and gdb write one. Thousands could all name the same long list of files.
-        const MOST_NOTE_SEGMENTS: usize = 4;
         let mut notes = Notes::default();
-        for segment in headers.iter().filter(|segment| segment.p_type == PT_NOTE).take(MOST_NOTE_SEGMENTS) {
+        let mut note_segments = headers.iter().filter(|segment| segment.p_type == PT_NOTE);
+        for segment in note_segments.by_ref().take(MOST_NOTE_SEGMENTS) {
             for (_, kind, note) in files::notes(files::segment_bytes(&bytes, segment)).filter(|note| note.0 == b"CORE")
             {
                 // A damaged note costs only what it describes.
                 let _ = notes.add(arch, kind, note);
             }
         }
+        let warning = note_segments.next().map(|_| {
+            format!("{name} has over {MOST_NOTE_SEGMENTS} segments of notes; threads and files in the rest are missing")
+        });
 
         let (mut loads, others): (Vec<_>, Vec<_>) = headers.into_iter().partition(|segment| segment.p_type == PT_LOAD);
         loads.sort_by_key(|load| load.p_vaddr);
         let mut dump = Self {
+            warning,
             pid: notes.pid,
             signal: notes.signal,
             tasks: notes.tasks,
@@ -89,17 +95,16 @@ pub(super) fn claimed_size(start: &[u8]) -> Option<u64> {
     segments.iter().map(file_end).chain([header.e_shoff.saturating_add(sections)]).max()
 }
 
-fn describe(bytes: &[u8]) -> &'static str {
-    match bytes {
-        [] => "it is empty",
-        [0x7f, b'E', b'L', b'F', 1, ..] => "it is a 32-bit ELF file, and rsa reads only 64-bit JVMs",
-        [0x7f, b'E', b'L', b'F', ..] if bytes.len() < size_of::<Header>() => "it is cut off inside its ELF header",
-        [0x7f, b'E', b'L', b'F', ..] => "it is another kind of ELF file, such as a program or a library",
-        _ if bytes.starts_with(b"JAVA PROFILE") => {
-            "it is an HPROF heap dump, which holds none of the VM's own structures"
-        }
-        _ => "it is not an ELF file",
-    }
+fn describe(path: &Path, bytes: &[u8]) -> String {
+    file_kind::describe(path, bytes).unwrap_or_else(|| {
+        let kind = match bytes {
+            [] => "it is empty",
+            [0x7f, b'E', b'L', b'F', ..] if bytes.len() < size_of::<Header>() => "it is cut off inside its ELF header",
+            [0x7f, b'E', b'L', b'F', ..] => "it is another kind of ELF file, such as a program or a library",
+            _ => "its kind is unknown; rsa opens Linux cores, its own snapshots and javacores, and with `jitlog` JIT logs",
+        };
+        kind.to_owned()
+    })
 }
 
 fn segment_count(bytes: &[u8], header: &Header) -> Option<usize> {

@@ -5,12 +5,13 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::UNIX_EPOCH;
 
 use memmap2::Mmap;
 use rustc_hash::FxHashMap;
 
 use super::snapshot::{Chunks, is_snapshot};
-use super::{FatalSignal, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
+use super::{BLOCK, FatalSignal, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
 use crate::arch::Arch;
 use crate::budget::lock;
 use crate::{Absence, Addr, Budget, Error, Result};
@@ -36,12 +37,34 @@ pub(super) struct Segment {
     pub file_offset: Option<u64>,
 }
 
+/// Seconds since 1970, and whether they are only those of a file's last change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RecordedTime {
+    pub unix_seconds: f64,
+    pub is_file_time: bool,
+}
+
+impl RecordedTime {
+    pub fn now() -> Option<Self> {
+        Some(Self { unix_seconds: UNIX_EPOCH.elapsed().ok()?.as_secs_f64(), is_file_time: false })
+    }
+
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let changed = path.metadata().and_then(|file| file.modified()).ok()?;
+        Some(Self { unix_seconds: changed.duration_since(UNIX_EPOCH).ok()?.as_secs_f64(), is_file_time: true })
+    }
+}
+
 pub struct Dump {
     pub path: PathBuf,
     pub arch: Arch,
     pub pid: Option<i32>,
     pub signal: Option<FatalSignal>,
     pub uptime: Option<std::time::Duration>,
+    /// When its memory was read, if a snapshot says.
+    pub time: Option<RecordedTime>,
+    /// What every reading of it has to admit.
+    pub warning: Option<String>,
     /// The heap of a snapshot that holds only single objects of it.
     pub left_out: Vec<Range<Addr>>,
     pub(super) tap: Tap,
@@ -83,6 +106,8 @@ impl Dump {
             pid: None,
             signal: None,
             uptime: None,
+            time: None,
+            warning: None,
             left_out: Vec::new(),
             tap: Tap::default(),
             tasks: BTreeMap::new(),
@@ -121,14 +146,21 @@ impl Dump {
             return chunks.map_file(path);
         }
         let Some(sysroot) = &self.sysroot else { return files::map_within(Path::new("/"), path) };
-        // A sysroot may be a whole file system, one JDK, or a folder of libraries: try each tail of the path.
-        let mut parts = path.components();
-        loop {
-            let result = files::map_within(sysroot, parts.as_path());
-            if result.is_ok() || parts.next().is_none() || parts.as_path().as_os_str().is_empty() {
-                return result;
-            }
-        }
+        map_by_any_tail(sysroot, path).or_else(|error| self.map_system_library(sysroot, path).ok_or(error))
+    }
+
+    /// A JDK has no C library, and without that a crashed thread cannot be unwound. This machine's serves if the core
+    /// holds its build id, so a core still cannot name just any file outside the sysroot.
+    fn map_system_library(&self, sysroot: &Path, path: &Path) -> Option<Mmap> {
+        let is_jdk = ["bin/java", "libjvm.so"].iter().any(|name| sysroot.join(name).exists());
+        let mut page = [0; BLOCK as usize];
+        Dumped(self).read(self.first_mapping(path).filter(|_| is_jdk)?.start, &mut page).ok()?;
+        let id = files::build_id(&page)?;
+        files::map_within(Path::new("/"), path).ok().filter(|file| files::build_id(file) == Some(id))
+    }
+
+    fn first_mapping(&self, path: &Path) -> Option<&Mapping> {
+        self.mappings.iter().find(|it| it.path.as_deref() == Some(path) && it.file_offset == 0)
     }
 
     pub(super) fn module_file(&self, path: &Path) -> Result<Arc<Mmap>> {
@@ -136,8 +168,7 @@ impl Dump {
             let place = self.sysroot.as_ref().map(|root| format!(" under {}", root.display())).unwrap_or_default();
             let name = format!("{}{place}", path.display());
             let file = self.map_file(path).map_err(|error| Error::io(format_args!("cannot open {name}"), &error))?;
-            let first = self.mappings.iter().find(|it| it.path.as_deref() == Some(path) && it.file_offset == 0);
-            if first.is_some_and(|first| !files::is_same_build(&file, &Dumped(self), first.start)) {
+            if self.first_mapping(path).is_some_and(|first| !files::is_same_build(&file, &Dumped(self), first.start)) {
                 return Err(Error::Access(format!(
                     "{name} is a different build from the one that the process had loaded"
                 )));
@@ -193,6 +224,17 @@ impl Dump {
             buffer = buffer.get_mut(copied..).unwrap_or_default();
         }
         Ok(())
+    }
+}
+
+/// A sysroot may be a whole file system, one JDK, or a folder of libraries.
+fn map_by_any_tail(sysroot: &Path, path: &Path) -> io::Result<Mmap> {
+    let mut parts = path.components();
+    loop {
+        let result = files::map_within(sysroot, parts.as_path());
+        if result.is_ok() || parts.next().is_none() || parts.as_path().as_os_str().is_empty() {
+            return result;
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A running process, read through `process_vm_readv` and `/proc` without stopping it.
 
 use std::fs::File;
-use std::io::IoSliceMut;
+use std::io::{ErrorKind, IoSliceMut};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -22,6 +22,7 @@ use rustc_hash::FxHashMap;
 use super::pause::TRACER_NAME;
 use super::{Mapping, Memory, Module, Tap, Task, Tid, access, files, mapped_path};
 use crate::budget::lock;
+use crate::host::Status;
 use crate::{Absence, Addr, Error, Result};
 
 /// The kernel's `UIO_MAXIOV`.
@@ -50,30 +51,31 @@ pub enum Stopper {
 
 impl Live {
     pub fn open(pid: i32) -> Result<Self> {
-        let process = Process::new(pid).map_err(|_| access::no_such_process(pid))?;
-        let status = access::status(pid).ok_or_else(|| access::no_such_process(pid))?;
-        if status.tgid != pid {
-            return Err(Error::Access(format!("{pid} is a thread of process {}; give that id", status.tgid)));
+        let process = Process::new(pid);
+        let status = Status::of(pid).map_err(|error| access::unlisted(pid, &error))?;
+        let process = process.map_err(|error| Error::Access(format!("cannot open /proc/{pid}: {error}")))?;
+        if let Some(leader) = status.value::<i32>("Tgid").filter(|leader| *leader != pid) {
+            return Err(Error::Access(format!("{pid} is a thread of process {leader}; give that id")));
         }
-        if status.state.starts_with(['Z', 'X']) {
+        if status.text("State").starts_with(['Z', 'X']) {
             return Err(Error::Access(format!("process {pid} has exited, and is a zombie")));
         }
-        if status.vmsize.is_none() {
+        if status.bytes("VmSize").is_none() {
             // Only the kernel's own threads, children of process 2, never had memory.
-            if pid != 2 && status.ppid != 2 {
+            if pid != 2 && status.value("PPid") != Some(2) {
                 return Err(Error::Exited);
             }
-            return Err(Error::Access(format!("process {pid} ({}) is not a JVM", status.name)));
+            return Err(Error::Access(format!("process {pid} ({}) is not a JVM", status.text("Name"))));
         }
-        let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|_| {
-            if access::status(pid).is_some_and(|now| now.vmsize.is_some()) {
+        let memory_file = File::open(format!("/proc/{pid}/mem")).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied if Status::of(pid).is_ok_and(|now| now.bytes("VmSize").is_some()) => {
                 access::refusal(pid)
-            } else {
-                Error::Exited
             }
+            ErrorKind::PermissionDenied => Error::Exited,
+            _ => access::lost(pid, &error),
         })?;
-        let host_ids = status.nspid.is_some_and(|ids| ids.len() > 1).then(Mutex::default);
-        let tasks = File::open(format!("/proc/{pid}/task")).map_err(|_| Error::Exited)?;
+        let host_ids = status.inner_id().map(|_| Mutex::default());
+        let tasks = File::open(format!("/proc/{pid}/task")).map_err(|error| access::lost(pid, &error))?;
         Ok(Self {
             pid,
             process,
@@ -117,19 +119,19 @@ impl Live {
     pub fn stopper(&self) -> Option<Stopper> {
         let tracer = match self.stat(self.pid)?.state {
             'T' => return Some(Stopper::Outsider),
-            't' => status_value(self.pid, self.pid, "TracerPid:").and_then(access::status),
+            't' => tracer_of(self.pid, self.pid).and_then(|tracer| Status::of(tracer).ok()),
             _ => return None,
         };
         match tracer {
-            Some(tracer) if tracer.tgid == std::process::id() as i32 => Some(Stopper::Ourselves),
-            Some(tracer) if tracer.name == TRACER_NAME => None,
+            Some(tracer) if tracer.value("Tgid") == Some(std::process::id()) => Some(Stopper::Ourselves),
+            Some(tracer) if tracer.text("Name") == TRACER_NAME => None,
             // One in an outer pid namespace has no id here; nor has one that just let go.
             _ => matches!(self.stat(self.pid)?.state, 'T' | 't').then_some(Stopper::Outsider),
         }
     }
 
     pub(super) fn stat(&self, host_tid: i32) -> Option<Stat> {
-        Stat::from_file(self.proc_path(format_args!("task/{host_tid}/stat"))).ok()
+        thread_stat(self.pid, host_tid)
     }
 
     pub(super) fn task(&self, tid: Tid) -> Option<Task> {
@@ -167,7 +169,7 @@ impl Live {
         if self.host_ids.is_none() {
             return Some(host_tid);
         }
-        status_value(self.pid, host_tid, "NSpid:")
+        thread_status(self.pid, host_tid)?.inner_id()
     }
 
     pub(super) fn known_host_tid(&self, tid: Tid) -> Option<i32> {
@@ -186,7 +188,7 @@ impl Live {
     }
 
     pub(super) fn mappings(&self) -> Result<Vec<Mapping>> {
-        let maps = std::fs::read(self.proc_path("maps")).map_err(|_| Error::Exited)?;
+        let maps = std::fs::read(self.proc_path("maps")).map_err(|error| access::lost(self.pid, &error))?;
         Ok(maps.split(|byte| *byte == b'\n').filter_map(parse_mapping).collect())
     }
 
@@ -268,14 +270,20 @@ impl Memory for Live {
 }
 
 pub(super) fn host_tids(pid: i32) -> Result<Vec<i32>> {
-    let entries = std::fs::read_dir(format!("/proc/{pid}/task")).map_err(|_| Error::Exited)?;
+    let entries = std::fs::read_dir(format!("/proc/{pid}/task")).map_err(|error| access::lost(pid, &error))?;
     Ok(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect())
 }
 
-/// The last word of one line of a thread's `status`.
-pub(super) fn status_value<T: std::str::FromStr>(pid: i32, host_tid: i32, key: &str) -> Option<T> {
-    let status = std::fs::read(format!("/proc/{pid}/task/{host_tid}/status")).ok()?;
-    String::from_utf8_lossy(&status).lines().find(|line| line.starts_with(key))?.split_whitespace().last()?.parse().ok()
+pub(super) fn thread_stat(pid: i32, host_tid: i32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/task/{host_tid}/stat")).ok()
+}
+
+pub(super) fn thread_status(pid: i32, host_tid: i32) -> Option<Status> {
+    Status::read(format!("/proc/{pid}/task/{host_tid}/status")).ok()
+}
+
+pub(super) fn tracer_of(pid: i32, host_tid: i32) -> Option<i32> {
+    thread_status(pid, host_tid)?.value("TracerPid").filter(|tracer| *tracer > 0)
 }
 
 /// Parses a line of `maps`, whose path need not be UTF-8.
@@ -335,11 +343,28 @@ mod tests {
     }
 
     #[test]
+    fn the_heir_of_a_pid_is_neither_stopped_nor_sampled() {
+        let start = || std::process::Command::new("sleep").arg("600").spawn().unwrap();
+        let (mut first, mut heir) = (start(), start());
+        let live = Live::open(first.id() as i32).unwrap();
+        first.kill().and_then(|()| first.wait()).unwrap();
+        let target = crate::target::Target::Live(Live { pid: heir.id() as i32, ..live });
+
+        let budget = crate::Budget::default();
+        let limit = crate::account::Account::default().pause_limit(&budget, Duration::MAX);
+        let paused = target.pause(crate::target::Selection::All, &limit).map(drop);
+        let mut code = crate::sampling::NativeCode::new(&target).unwrap();
+        let sampled = crate::sampling::run(target.live().unwrap(), &mut code, &Default::default(), &budget).map(drop);
+        heir.kill().and_then(|()| heir.wait()).unwrap();
+        assert!(matches!((paused, sampled), (Err(Error::Exited), Err(Error::Exited))));
+    }
+
+    #[test]
     fn a_name_that_is_cut_inside_a_character_hides_no_thread() {
         let look = || {
             nix::sys::prctl::set_name(c"жжжжжжжж").unwrap();
             let (live, tid) = (Live::open(std::process::id() as i32).unwrap(), nix::unistd::gettid().as_raw());
-            [access::status(tid).unwrap().name, live.task(tid).unwrap().name.unwrap()]
+            [Status::of(tid).unwrap().text("Name").to_owned(), live.task(tid).unwrap().name.unwrap()]
         };
         assert_eq!(std::thread::spawn(look).join().unwrap(), ["жжжжжжж\u{fffd}"; 2]);
     }

@@ -4,6 +4,7 @@ mod access;
 mod compressed;
 mod core_dump;
 mod dump;
+pub mod file_kind;
 pub mod files;
 mod job_control;
 pub mod link_map;
@@ -17,8 +18,8 @@ mod tracer;
 
 use std::path::{Path, PathBuf};
 
-pub use self::access::status;
-pub use self::dump::{Dump, OpenOptions};
+pub use self::access::owner;
+pub use self::dump::{Dump, OpenOptions, RecordedTime};
 pub use self::live::{Live, Stopper};
 pub use self::pause::{Pause, PauseLimit, Selection};
 pub use self::resident::Pagemap;

@@ -9,11 +9,11 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
-use procfs::FromRead;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access;
-use super::live::{host_tids, status_value};
+use super::live::{host_tids, thread_stat, tracer_of};
 use crate::arch::{Arch, Registers};
 use crate::{Error, Result};
 
@@ -95,7 +95,7 @@ impl Tracees {
                 Err(_) if matches!(self.kernel_state(tid), None | Some('Z' | 'X')) => return Ok(()),
                 Err(_) => {}
             }
-            if let Some(tracer @ 1..) = status_value(self.pid, tid, "TracerPid:") {
+            if let Some(tracer) = tracer_of(self.pid, tid) {
                 return Err(Refusal::Traced(tracer));
             }
         }
@@ -133,7 +133,7 @@ impl Tracees {
     }
 
     fn kernel_state(&self, tid: i32) -> Option<char> {
-        procfs::process::Stat::from_file(format!("/proc/{}/task/{tid}/stat", self.pid)).ok().map(|stat| stat.state)
+        thread_stat(self.pid, tid).map(|stat| stat.state)
     }
 }
 

@@ -15,6 +15,7 @@ use self::objects::Encoder;
 use self::records::{Output, Records, Tag};
 use crate::Result;
 use crate::hotspot::Probe;
+use crate::hotspot::clock::time_of_state;
 use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::gc::classes::Classes;
 use crate::hotspot::gc::image::{Image, Store};
@@ -30,12 +31,13 @@ use crate::target::Memory;
 pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Result<HeapDump> {
     probe.require_heap()?;
     let (heap, image) = capture(probe)?;
+    let time = time_of_state(probe).map_or(0.0, |time| time.unix_seconds);
     let memory = image.as_ref().map_or(probe.memory(), |image| image as &dyn Memory);
     let classes = Classes::new(probe)?;
     let scene = Scene { memory, extents: &heap.extents, classes: &classes, budget: probe.budget };
     let objects = ObjectSet::find(probe, scene, &heap)?;
 
-    let (mut output, mut records) = (Output::new(out, gzip), Records::with_header());
+    let (mut output, mut records) = (Output::new(out, gzip), Records::with_header(time));
     let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), &mut records, &mut output)?;
     threads::write_traces(probe, &heap.roots, &table, &mut records)?;
     let segment = records.open(Tag::Segment, 0);

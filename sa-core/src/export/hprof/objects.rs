@@ -121,7 +121,7 @@ impl<'a> Encoder<'a> {
         if self.records.bytes.len() == start {
             self.records.bytes.clear();
         } else if self.gzip {
-            self.records.compress()?;
+            self.records.compress(false)?;
         }
         self.scene.budget.advance(count)
     }

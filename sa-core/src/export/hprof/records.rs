@@ -1,10 +1,8 @@
 //! HPROF's records: a tag, a time, a length and a body. Every number is big-endian.
 
 use std::io::Write;
-use std::time::SystemTime;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::{Compression, GzBuilder};
 use rustc_hash::FxHashMap;
 
 use crate::{Addr, Error, Result};
@@ -14,6 +12,8 @@ pub const ID_BYTES: u64 = 8;
 pub const NO_TRACE: u32 = 1;
 /// The type of a reference. Those of the primitives are the VM's own `BasicType`s.
 pub const OBJECT: u8 = 2;
+/// No gzip member holds more. The first one's comment says so, and MAT then seeks in the file without expanding it.
+const GZIP_BLOCK: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Tag {
@@ -49,9 +49,9 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn with_header() -> Self {
+    pub fn with_header(unix_seconds: f64) -> Self {
         let mut records = Self { bytes: b"JAVA PROFILE 1.0.2\0".to_vec(), ..Self::default() };
-        records.u32(ID_BYTES as u32).u64(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64));
+        records.u32(ID_BYTES as u32).u64((unix_seconds * 1e3) as u64);
         records.record(Tag::Trace, |body| body.u32(NO_TRACE).u32(0).u32(0));
         records
     }
@@ -155,10 +155,17 @@ impl Records {
         }
     }
 
-    /// Replaces the bytes by a gzip member that holds them.
-    pub fn compress(&mut self) -> Result<()> {
-        let mut encoder = GzEncoder::new(Vec::with_capacity(self.bytes.len() / 2), Compression::fast());
-        let compressed = encoder.write_all(&self.bytes).and_then(|()| encoder.finish()).map_err(failure)?;
+    /// Replaces the bytes by gzip members that hold them.
+    pub fn compress(&mut self, starts_file: bool) -> Result<()> {
+        let mut compressed = Vec::with_capacity(self.bytes.len() / 2);
+        for block in self.bytes.chunks(GZIP_BLOCK) {
+            let mut header = GzBuilder::new();
+            if starts_file && compressed.is_empty() {
+                header = header.comment(format!("HPROF BLOCKSIZE={GZIP_BLOCK}"));
+            }
+            let mut member = header.write(&mut compressed, Compression::fast());
+            member.write_all(block).and_then(|()| member.finish()).map_err(failure)?;
+        }
         self.bytes.clear();
         self.raw(&compressed);
         Ok(())
@@ -178,7 +185,7 @@ impl<'a> Output<'a> {
 
     pub fn flush(&mut self, records: &mut Records) -> Result<()> {
         if self.gzip {
-            records.compress()?;
+            records.compress(self.bytes == 0)?;
         }
         self.write_as_is(records)
     }

@@ -72,6 +72,8 @@ pub struct Output<'a, W> {
     pub budget: &'a Budget,
     pub failure: &'a dyn Fn(&std::io::Error) -> Error,
     pub memory_bytes: u64,
+    /// The ends of ranges that were given up.
+    pub skipped: Ranges,
 }
 
 impl<W: Write> Output<'_, W> {
@@ -94,10 +96,28 @@ impl<W: Write> Output<'_, W> {
                 if length > 0 {
                     last_found = addr;
                 } else if addr.since(last_found) > LONGEST_GAP {
+                    self.skipped.push(addr..range.end);
                     break;
                 }
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::tests::Flat;
+
+    #[test]
+    fn a_range_that_is_missing_for_too_long_is_given_up_and_noted() {
+        let writer = Writer::new(Vec::new(), crate::arch::Arch::HOST, None).unwrap();
+        let (budget, failure) = (&Budget::default(), &|error: &std::io::Error| Error::io("a test", error));
+        let mut output = Output { writer, budget, failure, memory_bytes: 0, skipped: Ranges::new() };
+        let memory = Flat::new(vec![1; PIECE as usize]);
+        output.stream(&memory, &[Addr(0)..Addr(1 << 30), Addr(1 << 40)..Addr(u64::MAX)]).unwrap();
+        assert_eq!(output.memory_bytes, PIECE);
+        assert_eq!(output.skipped, [Addr((1 << 40) + (64 << 30) + PIECE)..Addr(u64::MAX)]);
     }
 }

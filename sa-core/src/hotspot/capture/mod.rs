@@ -6,12 +6,14 @@ mod objects;
 mod plan;
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 use self::copy::{Buffer, Output};
 use self::plan::{Plan, Ranges, Scope, total};
 use super::Probe;
+use super::clock::time_of_state;
 use super::gc::survey::Collector;
 use crate::Result;
 use crate::host::{self, PrivateFile};
@@ -45,7 +47,8 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
     let (target, destination) = (probe.target(), PrivateFile::create(path)?);
     let failure = |error: &std::io::Error| destination.failure(error);
     let writer = Writer::new(destination.file(), target.arch(), target.pid()).map_err(|error| failure(&error))?;
-    let mut output = Output { writer, budget: probe.budget, failure: &failure, memory_bytes: 0 };
+    let mut output =
+        Output { writer, budget: probe.budget, failure: &failure, memory_bytes: 0, skipped: Ranges::new() };
 
     let mappings = target.mappings()?;
     let libraries = libraries::of(target, &mappings);
@@ -60,14 +63,21 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
     };
     let mut buffer = prepare_buffer(probe, &scope)?;
     let instant = take(probe, &scope, &mut buffer, &mut output);
-    let objects = target.tap().close();
+    let (objects, time) = (target.tap().close(), time_of_state(probe));
     let Instant { plan, tasks, postponed } = instant?;
 
     buffer.drain(&mut output)?;
     output.stream(probe.memory(), &postponed)?;
     output.stream(probe.memory(), &plan.constant)?;
     objects.iter().try_for_each(|(addr, bytes)| output.add(*addr, bytes))?;
-    let Output { mut writer, memory_bytes, .. } = output;
+    let Output { mut writer, memory_bytes, skipped, .. } = output;
+    for Range { start, end } in skipped {
+        probe.warn(
+            "memory",
+            format_args!("the snapshot lacks {start} to {end}, since the 64 GiB before it are missing"),
+        );
+    }
+    writer.set_time(time);
     plan.zeros.iter().for_each(|range| writer.add_zeros(range));
     writer.describe(&plan.mappings, &tasks, target.dump().and_then(|dump| dump.signal), target.uptime());
     writer.mark_left_out(if with_heap { &[] } else { &scope.heap });

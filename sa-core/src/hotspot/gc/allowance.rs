@@ -2,16 +2,16 @@
 
 use nix::sys::resource::{Resource, getrlimit};
 
-use crate::host::available_memory;
+use crate::host::{Status, available_memory};
 use crate::{Error, Result};
 
 pub fn memory_allowance() -> u64 {
-    let used = procfs::process::Process::myself().and_then(|us| us.status()).ok();
-    let left = |resource, kibibytes: Option<u64>| {
-        getrlimit(resource).map_or(u64::MAX, |(limit, _)| limit.saturating_sub(kibibytes.unwrap_or(0) << 10))
+    let ours = Status::of_ourselves().ok();
+    let left = |resource, key| {
+        let used = ours.as_ref().and_then(|ours| ours.bytes(key)).unwrap_or(0);
+        getrlimit(resource).map_or(u64::MAX, |(limit, _)| limit.saturating_sub(used))
     };
-    let data = left(Resource::RLIMIT_DATA, used.as_ref().and_then(|used| used.vmdata));
-    let address_space = left(Resource::RLIMIT_AS, used.and_then(|used| used.vmsize));
+    let (data, address_space) = (left(Resource::RLIMIT_DATA, "VmData"), left(Resource::RLIMIT_AS, "VmSize"));
     available_memory().min(data).min(address_space) / 4 * 3
 }
 

@@ -57,12 +57,32 @@ pub fn read(probe: &Probe<'_>, tid: Tid, java_thread: Option<Addr>, options: &Th
     let unhandled =
         || Some((fatal_signal(probe)?, probe.target().task(tid)?.registers)).filter(|_| crash.message.is_none());
     if let Some((signal, registers)) = handled.or_else(unhandled) {
+        if handled.is_none() && signal.number == SIGABRT {
+            warn_if_handler_is_hidden(probe, &trace);
+        }
         describe_fault(probe, signal, registers, &mut crash);
     }
     let is_handler =
         |it: &Arc<StackFrame>| &*it.method == SIGNAL_FRAME || it.method.starts_with("VMError::report_and_die");
     crash.frames.drain(..crash.frames.iter().rposition(is_handler).map_or(0, |last| last + 1));
     Ok(crash)
+}
+
+/// The way from an abort to a signal frame leads through libraries, the C library first.
+fn warn_if_handler_is_hidden(probe: &Probe<'_>, trace: &Trace) {
+    let foreign = trace.frames.iter().take_while(|frame| matches!(frame.activation, Activation::Foreign));
+    let mut libraries = foreign.map(|frame| probe.library_at(frame.at.pc));
+    let lacking = libraries.find(|it| it.as_ref().is_none_or(|it| it.unwind_tables(probe.target()).is_none()));
+    if let Some(library) = lacking {
+        let name = library.map_or("a library".into(), |library| library.name.clone());
+        probe.warn(
+            "crash",
+            format_args!(
+                "the SIGABRT may be that of the JVM's error handler, and not the fault: the stack cannot be unwound \
+                 without {name}; give a copy of the crashed machine's root with --sysroot"
+            ),
+        );
+    }
 }
 
 fn java_stack(

@@ -8,10 +8,10 @@ use super::describe::Described;
 use super::gather::Gatherer;
 use super::{crash, native_frames, other_threads, owners, safepoint, standing, thread_object, unmounted};
 use crate::hotspot::thread_list::java_threads;
-use crate::hotspot::{Probe, info};
+use crate::hotspot::{Probe, clock, info};
 use crate::pattern::Pattern;
 use crate::report::{
-    Deadlock, JavaThread, Safepoint, SafepointState, ThreadCounts, ThreadDump, ThreadOptions, ThreadState,
+    Deadlock, DumpTime, JavaThread, Safepoint, SafepointState, ThreadCounts, ThreadDump, ThreadOptions, ThreadState,
 };
 use crate::target::Tid;
 use crate::threads::groups::Groups;
@@ -141,6 +141,7 @@ fn softly<T: Default>(probe: &Probe<'_>, what: &'static str, result: Result<T>) 
 /// What needs no Java thread, and so is read beside them.
 #[derive(Default)]
 struct Surroundings {
+    time: Option<DumpTime>,
     tids: Vec<Tid>,
     safepoint: Option<Safepoint>,
     failed_thread: Option<Tid>,
@@ -149,6 +150,7 @@ struct Surroundings {
 impl Surroundings {
     fn read(probe: &Probe<'_>) -> Self {
         Self {
+            time: clock::time_of_state(probe).and_then(DumpTime::new),
             tids: probe.target().tids().unwrap_or_default(),
             safepoint: safepoint::read(probe).ok().flatten(),
             failed_thread: crash::failed_thread(probe),
@@ -173,6 +175,7 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
     let with_frames = |name: &str, tid| options.native && !options.never_stop && choice.takes(name, None, Some(tid));
     let mut dump = ThreadDump {
         vm: info::vm(probe)?,
+        time: around.time,
         locks: waits::contended_locks(&threads),
         other_threads: other_threads::read(probe, &other_tids, with_frames)?,
         threads,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait};
 use crate::Addr;
 use crate::report::VmInfo;
+use crate::target::RecordedTime;
 
 /// What a thread dump is to hold. By default: every platform thread, with its Java frames and locks.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,8 @@ report! {
     pub struct ThreadDump {
         /// Which VM it is.
         pub vm: VmInfo,
+        /// When the threads were in this state.
+        pub time: Option<DumpTime>,
         /// Java threads, oldest first, then virtual ones. Where stacks are grouped, only those in a deadlock or crash.
         pub threads: Vec<JavaThread>,
         /// Equal stacks, the commonest first, if that was asked for.
@@ -47,6 +50,16 @@ report! {
         pub safepoint: Option<Safepoint>,
         /// Why the JVM died, or is dying.
         pub crash: Option<Crash>,
+    }
+
+    /// The time of a thread dump.
+    pub struct DumpTime {
+        /// As `2026-03-04 05:06:07`, in this machine's time zone; of a javacore, in that of the machine that wrote it.
+        pub local: String,
+        /// Seconds since 1970. Unknown where a javacore gives the time.
+        pub unix_seconds: Option<f64>,
+        /// Whether the file holds no time, so that this is only when it was last changed.
+        pub is_file_time: bool,
     }
 
     /// A platform thread or a virtual thread.
@@ -226,5 +239,18 @@ impl JavaThread {
     /// How other parts of the report refer to it.
     pub fn reference(&self) -> ThreadName {
         ThreadName::new(&self.name, self.id)
+    }
+}
+
+impl DumpTime {
+    const FORMAT: &str = "%Y-%m-%d %H:%M:%S";
+
+    pub(crate) fn new(RecordedTime { unix_seconds, is_file_time }: RecordedTime) -> Option<Self> {
+        let time = jiff::Timestamp::from_second(unix_seconds as i64).ok()?.to_zoned(jiff::tz::TimeZone::system());
+        Some(Self { local: time.strftime(Self::FORMAT).to_string(), unix_seconds: Some(unix_seconds), is_file_time })
+    }
+
+    pub(crate) fn in_unknown_zone(time: jiff::civil::DateTime) -> Self {
+        Self { local: time.strftime(Self::FORMAT).to_string(), unix_seconds: None, is_file_time: false }
     }
 }

@@ -12,6 +12,8 @@ pub struct Index {
     pub machine: u16,
     pub pid: Option<i32>,
     pub uptime_seconds: Option<f64>,
+    /// Seconds since 1970, and whether they are only those of a core file's last change.
+    pub time: Option<(f64, bool)>,
     /// Number, code, fault address and thread.
     pub signal: Option<(i32, i32, u64, i32)>,
     pub threads: Vec<StoredThread>,

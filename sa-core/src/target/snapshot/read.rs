@@ -16,7 +16,7 @@ use super::{CHUNK, HEADER_SIZE, MAGIC, TRAILER_SIZE, VERSION};
 use crate::arch::Arch;
 use crate::cursor::Cursor;
 use crate::target::dump::{Dump, Segment};
-use crate::target::{Task, compressed, files};
+use crate::target::{RecordedTime, Task, compressed, files};
 use crate::{Addr, Error, Result, host};
 
 const LARGEST_INDEX: u64 = 256 << 20;
@@ -58,6 +58,7 @@ impl Dump {
             pid: index.pid,
             signal: index.fatal_signal(),
             uptime: index.uptime_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+            time: index.time.map(|(unix_seconds, is_file_time)| RecordedTime { unix_seconds, is_file_time }),
             left_out: index.left_out.iter().map(|(start, end)| Addr(*start)..Addr(*end)).collect(),
             segments: index.memory.iter().map(segment).collect(),
             tasks: index.threads.into_iter().map(Task::from).map(|task| (task.tid, task)).collect(),

@@ -12,7 +12,7 @@ use super::{CHUNK, FILE_ALIGNMENT, MAGIC, VERSION};
 use crate::Addr;
 use crate::arch::Arch;
 use crate::target::compressed::zero_runs;
-use crate::target::{FatalSignal, Mapping, Task};
+use crate::target::{FatalSignal, Mapping, RecordedTime, Task};
 
 const LEVEL: i32 = 3;
 /// This many chunks are compressed side by side.
@@ -46,6 +46,10 @@ impl<W: Write> Writer<W> {
         self.index.threads = tasks.iter().map(Into::into).collect();
         self.index.signal = signal.map(|it| (it.number, it.code, it.fault_address.0, it.tid));
         self.index.uptime_seconds = uptime.map(|uptime| uptime.as_secs_f64());
+    }
+
+    pub fn set_time(&mut self, time: Option<RecordedTime>) {
+        self.index.time = time.map(|time| (time.unix_seconds, time.is_file_time));
     }
 
     pub fn mark_left_out(&mut self, ranges: &[Range<Addr>]) {

@@ -1,7 +1,6 @@
 //! A thread dump in jstack's format, which analysers of thread dumps accept.
 
 use std::fmt::Write;
-use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 use sa_core::report::{
@@ -36,10 +35,14 @@ impl Writer<'_> {
     fn dump(&mut self, dump: &ThreadDump, top: usize) {
         let args = self.args;
         if !self.is_tui && !args.group {
-            let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace('T', " ");
-            self.text(now.trim_end_matches('Z'));
+            dump.time.iter().for_each(|time| self.text(&time.local));
             self.text(format!("Full thread dump {} ({}):", dump.vm.name, dump.vm.version));
             self.gap();
+            if dump.time.as_ref().is_some_and(|time| time.is_file_time) {
+                self.stacks
+                    .push(Line::new(0).dim("The dump holds no time, so that above is of its file's last change."));
+                self.gap();
+            }
         }
         if args.group {
             dump.groups.iter().take(top).for_each(|group| self.group(group));
