@@ -45,6 +45,7 @@ impl Process {
         let is_own_doing = signal.is_some_and(|signal| signal.number == nix::libc::SIGSEGV && signal.code <= 0);
         Info {
             vm: VmInfo {
+                untested: None,
                 name: "Eclipse OpenJ9 VM".to_owned(),
                 version: version.to_owned(),
                 release: arguments::release(version),
