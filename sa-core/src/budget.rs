@@ -12,6 +12,8 @@ pub struct Budget {
     pub(crate) max_pause: Option<Duration>,
     pub(crate) freeze: bool,
     shared: Arc<Shared>,
+    /// A thread has run during a pause, so what is being read is void.
+    disturbed: Arc<AtomicBool>,
 }
 
 #[derive(Debug, Default)]
@@ -71,7 +73,21 @@ impl Budget {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+        if self.is_cancelled() || self.disturbed.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// A clone that is not disturbed by another reading's pause.
+    pub(crate) fn for_one_reading(&self) -> Self {
+        Self { disturbed: Arc::default(), ..self.clone() }
+    }
+
+    /// Makes the work end as if it were cancelled, until [`take_disturbance`](Self::take_disturbance).
+    pub(crate) fn disturb(&self) {
+        self.disturbed.store(true, Relaxed);
+    }
+
+    pub(crate) fn take_disturbance(&self) -> bool {
+        self.disturbed.swap(false, Relaxed)
     }
 
     pub(crate) fn begin(&self, label: impl Into<String>, total: u64) {

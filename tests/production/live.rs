@@ -102,3 +102,10 @@ fn as_its_own_user(jdk: &Jdk) {
     let jvm = jdk.main_class("Idle").class_path(open.path()).launcher(as_nobody(jdk.home.join("bin/java"))).start();
     assert_readable(&Seen { pid: jvm.pid, through: as_nobody(open.path().join("rsa")) }, jdk);
 }
+
+fn a_threads_name_is_shortened(jdk: &Jdk) {
+    let jvm = jdk.fixture("Showcase").arg("n".repeat(5000)).start();
+    let report = jvm.json("threads 'nnn*'");
+    assert_eq!(report["threads"][0]["name"].string().matches('n').count(), 4096);
+}
+on_one_jdk!(a_threads_name_is_shortened);

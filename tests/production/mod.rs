@@ -9,6 +9,7 @@ mod lost_samples;
 mod other_files;
 mod other_releases;
 mod other_user;
+mod pauses;
 mod profile;
 mod sandboxes;
 mod snapshots;

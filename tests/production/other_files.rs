@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::support::*;
 
-on_each_jdk_if_asked!(the_log_of_a_crash_leads_to_its_core, a_gc_log);
+on_each_jdk!(only [8, 25]: the_log_of_a_crash_leads_to_its_core, a_gc_log);
 on_each_jdk!(only [17]: a_recording_and_the_text_of_other_tools);
 on_each_jdk!(only [8]: a_crash_without_its_c_library);
 

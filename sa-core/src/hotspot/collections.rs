@@ -13,6 +13,7 @@ use crate::target::{Pause, Selection};
 /// How long a collection is waited for before objects are read in spite of it.
 const PATIENCE: Duration = Duration::from_secs(3);
 const LONG_PATIENCE: Duration = Duration::from_secs(30);
+const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 const ATTEMPTS: u32 = 8;
 
@@ -62,6 +63,16 @@ impl<'vm> Probe<'vm> {
         }
     }
 
+    /// Waits a while for the next collection to begin. When that ends, the young generation is at its smallest.
+    pub fn await_next_collection(&self) -> Result<()> {
+        let (start, before) = (Instant::now(), self.gc_epoch()?);
+        while !before.is_collecting && self.gc_epoch()? == before && start.elapsed() < SHORT_PATIENCE {
+            self.budget.check()?;
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        Ok(())
+    }
+
     /// Keeps the outcome of `read`, and its warnings, only if no collection has run since `before`.
     pub fn if_undisturbed_since<T>(&self, before: GcEpoch, read: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
         if before.is_collecting {
@@ -90,17 +101,20 @@ impl<'vm> Probe<'vm> {
         read()
     }
 
-    /// Stops every thread, letting go again while that catches a collection. The last try is kept either way.
+    /// Stops every thread but the [sleepers](Self::sleepers_to_spare), letting go again while that catches a collection.
+    /// The last try is kept either way.
     pub fn pause_between_collections(&self, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
+        let sleepers = self.sleepers_to_spare();
+        let pause = || self.pause_sparing(Selection::All, &sleepers, Some(default_limit));
         for _ in 1..ATTEMPTS {
             if self.await_collection_end()?.is_collecting {
                 break;
             }
-            let pause = self.pause_within(Selection::All, default_limit)?;
+            let pause = pause()?;
             if !self.gc_epoch()?.is_collecting {
                 return Ok(pause);
             }
         }
-        self.pause_within(Selection::All, default_limit)
+        pause()
     }
 }

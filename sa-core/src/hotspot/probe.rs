@@ -15,7 +15,7 @@ use types_db::{Layout, Missing, TypeDb};
 use super::Vm;
 use crate::account::Account;
 use crate::reader::Reader;
-use crate::target::{Pause, Selection, Stopper, Target};
+use crate::target::{Pause, Selection, Sleeper, Stopper, Target};
 use crate::{Addr, Budget, Error, Result};
 
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
@@ -217,28 +217,38 @@ impl<'vm> Probe<'vm> {
     ///
     /// The cache is kept, so read through [`memory`](Reader::memory) or [`refresh`](Self::refresh) first.
     pub fn pause(&self, selection: Selection<'_>) -> Result<Rc<Pause<'vm>>> {
-        self.pause_within(selection, DEFAULT_MAX_PAUSE)
+        self.pause_sparing(selection, &[], None)
     }
 
-    /// As [`pause`](Self::pause), with another limit for when the user gave none.
-    pub fn pause_within(&self, selection: Selection<'_>, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
+    /// As [`pause`](Self::pause), leaving `sleepers` unstopped, and perhaps with another limit for when the user gave none.
+    pub fn pause_sparing(
+        &self,
+        selection: Selection<'_>,
+        sleepers: &[Sleeper],
+        default_limit: Option<Duration>,
+    ) -> Result<Rc<Pause<'vm>>> {
         if let Some(freeze) = self.frozen() {
             return Ok(freeze);
         }
-        self.target().pause(selection, &self.account.pause_limit(self.budget, default_limit)).map(Rc::new)
+        let limit = self.account.pause_limit(self.budget, default_limit.unwrap_or(DEFAULT_MAX_PAUSE));
+        self.target().pause(selection, sleepers, &limit).map(Rc::new)
     }
 
     /// Holds the whole JVM, outside a collection if that can be, while `read` runs on fresh memory.
+    /// It runs again if a thread that was left asleep has woken.
     ///
     /// If the limit ends the pause early, the result stands and a warning says so.
-    pub fn frozen_for<T>(&self, default_limit: Duration, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn frozen_for<T>(&self, default_limit: Duration, mut read: impl FnMut() -> Result<T>) -> Result<T> {
         let pause = match self.pause_between_collections(default_limit) {
             Err(Error::PauseExpired) => None,
             pause => Some(pause?),
         };
         self.refresh();
         let outer = self.freeze.replace(pause.clone());
-        let result = read();
+        let result = match pause.as_deref().filter(|_| outer.is_none()) {
+            Some(pause) => self.until_no_sleeper_ran(pause, read),
+            None => read(),
+        };
         self.freeze.replace(outer);
         if pause.is_none_or(|pause| pause.check().is_err()) {
             self.warn("pause", format_args!("this is not a picture of one instant: {}", Error::PauseExpired));
@@ -246,7 +256,11 @@ impl<'vm> Probe<'vm> {
         result
     }
 
-    pub fn frozen_if_asked<T>(&self, default_limit: Option<Duration>, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn frozen_if_asked<T>(
+        &self,
+        default_limit: Option<Duration>,
+        mut read: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
         if self.budget.freeze { self.frozen_for(default_limit.unwrap_or(DEFAULT_MAX_PAUSE), read) } else { read() }
     }
 

@@ -102,7 +102,7 @@ impl Inspector {
         &self,
         budget: &Budget,
         parse: impl FnOnce(&Javacore) -> Result<T>,
-        walk: impl FnOnce(&Probe<'_>) -> Result<T>,
+        walk: impl FnMut(&Probe<'_>) -> Result<T>,
     ) -> Result<Reading<T>> {
         match self.javacore() {
             Some(javacore) => Ok(Reading::new(parse(javacore)?, javacore.warnings.clone(), None)),
@@ -111,7 +111,7 @@ impl Inspector {
     }
 
     /// Runs one walk, frozen if the budget asks for that, and gathers its warnings and pauses.
-    fn read<T>(&self, budget: &Budget, walk: impl FnOnce(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
+    fn read<T>(&self, budget: &Budget, walk: impl FnMut(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
         self.read_within(budget, None, walk)
     }
 
@@ -120,9 +120,9 @@ impl Inspector {
         &self,
         budget: &Budget,
         default_limit: Option<Duration>,
-        walk: impl FnOnce(&Probe<'_>) -> Result<T>,
+        mut walk: impl FnMut(&Probe<'_>) -> Result<T>,
     ) -> Result<Reading<T>> {
-        let vm = self.hotspot()?;
+        let (vm, budget) = (self.hotspot()?, &budget.for_one_reading());
         let probe = Probe::new(vm, budget);
         let result = probe.frozen_if_asked(default_limit, || walk(&probe));
         budget.check()?;

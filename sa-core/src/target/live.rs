@@ -352,7 +352,7 @@ mod tests {
 
         let budget = crate::Budget::default();
         let limit = crate::account::Account::default().pause_limit(&budget, Duration::MAX);
-        let paused = target.pause(crate::target::Selection::All, &limit).map(drop);
+        let paused = target.pause(crate::target::Selection::All, &[], &limit).map(drop);
         let mut code = crate::sampling::NativeCode::new(&target).unwrap();
         let sampled = crate::sampling::run(target.live().unwrap(), &mut code, &Default::default(), &budget).map(drop);
         heir.kill().and_then(|()| heir.wait()).unwrap();

@@ -12,6 +12,7 @@ mod live;
 mod pause;
 mod resident;
 pub mod sampling;
+mod sleeper;
 pub mod snapshot;
 mod tap;
 mod tracer;
@@ -21,11 +22,12 @@ use std::path::{Path, PathBuf};
 pub use self::access::owner;
 pub use self::dump::{Dump, OpenOptions, RecordedTime};
 pub use self::live::{Live, Stopper};
-pub use self::pause::{Pause, PauseLimit, Selection};
+pub use self::pause::{Pause, PauseLimit, Selection, Vigil};
 pub use self::resident::Pagemap;
+pub use self::sleeper::Sleeper;
 pub use self::tap::Tap;
 use crate::arch::{Arch, Registers};
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 /// A thread's id in the target's own pid namespace, which is the one that the VM records.
 pub type Tid = i32;
@@ -50,6 +52,17 @@ pub trait Memory: Sync {
     /// Fills each buffer in turn; on a live process, in as few system calls as can be.
     fn read_many(&self, requests: &mut [(Addr, &mut [u8])]) -> Result<()> {
         requests.iter_mut().try_for_each(|(addr, buffer)| self.read(*addr, buffer))
+    }
+}
+
+/// Reads as much of the start of `buffer` as there is, and says how much that was.
+///
+/// A file's mapping can be longer than the file, and from glibc 2.42 on one mapping holds many stacks and their guards.
+pub fn read_prefix(memory: &dyn Memory, addr: Addr, buffer: &mut [u8]) -> Result<usize> {
+    match memory.read(addr, buffer) {
+        Ok(()) => Ok(buffer.len()),
+        Err(Error::Fault { addr: missing, .. }) => Ok((missing.since(addr) as usize).min(buffer.len())),
+        Err(error) => Err(error),
     }
 }
 

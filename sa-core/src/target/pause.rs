@@ -2,7 +2,7 @@
 //! reader is stuck.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -10,11 +10,12 @@ use rustc_hash::FxHashMap;
 
 use super::job_control::NoSuspension;
 use super::tracer::{Refusal, Tracees};
-use super::{Live, Target, Tid, access};
+use super::{Live, Sleeper, Target, Tid, access};
 use crate::arch::Registers;
+use crate::budget::lock;
 use crate::{Budget, Error, Result};
 
-/// How often a held pause looks for cancellation and Ctrl-Z.
+/// How often a held pause looks for cancellation, Ctrl-Z and sleepers that woke.
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// Another copy of rsa lets go within moments; a debugger does not.
 const OTHER_TRACER_PATIENCE: Duration = Duration::from_millis(500);
@@ -33,12 +34,37 @@ pub struct Pause<'t> {
 }
 
 struct Hold {
-    registers: FxHashMap<i32, Registers>,
-    is_held: Arc<AtomicBool>,
+    state: Arc<State>,
     /// A container's threads are listed anew at most once, however many of those asked for have ended.
     has_relisted: AtomicBool,
-    release: mpsc::Sender<()>,
+    has_sleepers: bool,
+    orders: mpsc::Sender<Order>,
     tracer: Option<JoinHandle<()>>,
+}
+
+/// What the tracing thread shares with the guard.
+#[derive(Default)]
+struct State {
+    is_held: AtomicBool,
+    registers: Mutex<FxHashMap<i32, Registers>>,
+    /// The threads that were selected and are not stopped.
+    sleepers: Mutex<Vec<Sleeper>>,
+}
+
+enum Order {
+    /// It is done when the sender is dropped.
+    Sleepers(Vigil, mpsc::Sender<()>),
+    Release,
+}
+
+/// What to do about a pause's sleepers. Each is looked at first: one that has run is stopped, and that disturbs the
+/// pause's [`Budget`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vigil {
+    /// Go on looking at them.
+    Begin,
+    End,
+    StopAll,
 }
 
 /// How long the next pause may last.
@@ -52,31 +78,27 @@ pub struct PauseLimit {
 
 impl PauseLimit {
     fn check(&self, start: Instant) -> Result<()> {
-        self.budget.check()?;
+        if self.budget.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
         if start.elapsed() >= self.left { Err(Error::PauseExpired) } else { Ok(()) }
     }
 
-    /// Stops threads, and runs `hold` with the outcome before it lets them go. The calling thread must end after this.
-    fn trace<T>(&self, pid: i32, only: Option<&[i32]>, hold: impl FnOnce(Result<Stopped<'_>, Refusal>) -> T) -> T {
-        let (job_control, start, mut tracees) = (NoSuspension::new(), Instant::now(), Tracees::new(pid));
-        let outcome = self.check(start).map_err(Refusal::from).and_then(|()| tracees.stop(only, &|| self.check(start)));
-        let result =
-            hold(outcome.map(|()| Stopped { registers: tracees.registers(), start, job_control: &job_control }));
+    /// Runs `hold`, which stops threads, and lets them go. The calling thread must end after this, and the guard against
+    /// Ctrl-Z outlast it: a thread that never stopped is let go only by its tracer's end.
+    fn trace<T>(&self, pid: i32, _: &NoSuspension, hold: impl FnOnce(&mut Tracees, Instant) -> T) -> T {
+        let (start, mut tracees) = (Instant::now(), Tracees::new(pid));
+        let result = hold(&mut tracees, start);
         drop(tracees);
         self.spent_nanos.fetch_add(start.elapsed().as_nanos() as u64, SeqCst);
         result
     }
 }
 
-struct Stopped<'a> {
-    registers: FxHashMap<i32, Registers>,
-    start: Instant,
-    job_control: &'a NoSuspension,
-}
-
 impl Target {
-    pub fn pause(&self, selection: Selection<'_>, limit: &PauseLimit) -> Result<Pause<'_>> {
-        let hold = self.live().map(|live| patiently(live, || Hold::take(live, selection, limit.clone())));
+    /// Stops the selected threads, but for the `sleepers` among them.
+    pub fn pause(&self, selection: Selection<'_>, sleepers: &[Sleeper], limit: &PauseLimit) -> Result<Pause<'_>> {
+        let hold = self.live().map(|live| patiently(live, || Hold::take(live, selection, sleepers, limit.clone())));
         Ok(Pause { target: self, hold: hold.transpose()? })
     }
 }
@@ -91,15 +113,16 @@ impl Live {
         mut read: impl FnMut(Registers) -> Result<T> + Send,
     ) -> Result<Option<T>> {
         let Some(host_tid) = self.host_tid(tid) else { return Ok(None) };
-        let mut trace = || {
-            limit.trace(self.pid(), Some(&[host_tid]), |stopped| {
-                Ok(stopped?.registers.remove(&host_tid).map(&mut read).transpose()?)
-            })
-        };
         patiently(self, || {
-            let _until_the_tracer_has_ended = NoSuspension::new();
+            let job_control = NoSuspension::new();
+            let trace = || {
+                limit.trace(self.pid(), &job_control, |tracees, start| {
+                    tracees.stop(Some(&[host_tid]), &|| limit.check(start))?;
+                    Ok(tracees.registers().remove(&host_tid).map(&mut read).transpose()?)
+                })
+            };
             std::thread::scope(|scope| {
-                let tracer = tracer_thread().spawn_scoped(scope, &mut trace).map_err(no_thread)?;
+                let tracer = tracer_thread().spawn_scoped(scope, trace).map_err(no_thread)?;
                 tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })
         })
@@ -136,70 +159,136 @@ fn no_thread(error: std::io::Error) -> Error {
 impl Pause<'_> {
     /// Fails once the threads have been let go. What was read before it passed is of one instant.
     pub fn check(&self) -> Result<()> {
-        if self.hold.as_ref().is_none_or(|hold| hold.is_held.load(SeqCst)) { Ok(()) } else { Err(Error::PauseExpired) }
+        if self.hold.as_ref().is_none_or(|hold| hold.state.is_held.load(SeqCst)) {
+            Ok(())
+        } else {
+            Err(Error::PauseExpired)
+        }
     }
 
-    /// `None` for a thread that is gone, was not selected, or sleeps uninterruptibly.
+    /// `None` for a thread that is gone, was not selected, sleeps uninterruptibly, or was excused and has run.
     pub fn registers(&self, tid: Tid) -> Option<Registers> {
         match (&self.hold, self.target) {
             (Some(hold), Target::Live(live)) => {
                 let relisted = || (!hold.has_relisted.swap(true, SeqCst)).then(|| live.host_tid(tid)).flatten();
-                hold.registers.get(&live.known_host_tid(tid).or_else(relisted)?).copied()
+                let host_tid = live.known_host_tid(tid).or_else(relisted)?;
+                let stopped = lock(&hold.state.registers).get(&host_tid).copied();
+                let asleep = || lock(&hold.state.sleepers).iter().find(|it| it.tid == tid).copied();
+                stopped.or_else(|| asleep().filter(|it| !it.is_excused || !it.has_run()).map(|it| it.registers))
             }
             _ => self.target.task(tid)?.registers,
+        }
+    }
+
+    pub fn sleepers(&self) -> Vec<Sleeper> {
+        self.hold.as_ref().map(|hold| lock(&hold.state.sleepers).clone()).unwrap_or_default()
+    }
+
+    /// Lets these sleepers wake and run. Only [`Vigil::StopAll`] stops them.
+    pub fn excuse(&self, tids: &[Tid]) {
+        if let Some(hold) = &self.hold {
+            lock(&hold.state.sleepers).iter_mut().for_each(|sleeper| sleeper.is_excused = tids.contains(&sleeper.tid));
+        }
+    }
+
+    /// Returns when it is done.
+    pub fn mind_sleepers(&self, vigil: Vigil) {
+        if let Some(hold) = self.hold.as_ref().filter(|hold| hold.has_sleepers) {
+            let (done, waiting) = mpsc::channel();
+            let _ = hold.orders.send(Order::Sleepers(vigil, done));
+            let _ = waiting.recv();
         }
     }
 }
 
 impl Hold {
-    fn take(live: &Live, selection: Selection<'_>, limit: PauseLimit) -> Result<Self, Refusal> {
+    fn take(live: &Live, selection: Selection<'_>, sleepers: &[Sleeper], limit: PauseLimit) -> Result<Self, Refusal> {
         let only: Option<Vec<i32>> = match selection {
             Selection::All => None,
             Selection::Only(tids) => Some(tids.iter().filter_map(|tid| live.host_tid(*tid)).collect()),
         };
-        let (release, released) = mpsc::channel();
-        let (answer, answered) = mpsc::channel();
-        let is_held = Arc::new(AtomicBool::new(true));
-        let (pid, held) = (live.pid(), is_held.clone());
+        let ((orders, inbox), (answer, answered)) = (mpsc::channel(), mpsc::channel());
+        let state = Arc::new(State { sleepers: sleepers.to_vec().into(), ..State::default() });
+        let (pid, shared) = (live.pid(), state.clone());
 
-        let trace = move || {
-            limit.trace(pid, only.as_deref(), |stopped| {
-                let Stopped { registers, start, job_control } = match stopped {
-                    Ok(stopped) => stopped,
-                    Err(refusal) => return drop(answer.send(Err(refusal))),
-                };
-                let _ = answer.send(Ok(registers));
-                while limit.check(start).is_ok() && !job_control.is_requested() {
-                    let wait = limit.left.saturating_sub(start.elapsed()).min(WATCH_INTERVAL);
-                    if released.recv_timeout(wait) != Err(mpsc::RecvTimeoutError::Timeout) {
-                        break;
+        // Ctrl-Z is put off on a thread that outlasts the tracer.
+        let outlast = move || {
+            let (job_control, limit, answer) = (&NoSuspension::new(), &limit, &answer);
+            let trace = move || {
+                limit.trace(pid, job_control, |tracees, start| {
+                    let mut keeper = Keeper { tracees, only: only.as_deref(), state: &shared, limit, start };
+                    let outcome = keeper.stop();
+                    let is_held = outcome.is_ok();
+                    shared.is_held.store(is_held, SeqCst);
+                    let _ = answer.send(outcome);
+                    if is_held {
+                        let _ = keeper.hold(&inbox, job_control);
+                        shared.is_held.store(false, SeqCst);
                     }
-                }
-                held.store(false, SeqCst);
+                });
+            };
+            std::thread::scope(|scope| match tracer_thread().spawn_scoped(scope, trace) {
+                Ok(tracer) => drop(tracer.join()),
+                Err(error) => drop(answer.send(Err(no_thread(error).into()))),
             });
         };
-        // A thread that never stopped is let go only by the tracer's end, so Ctrl-Z waits for that on another thread.
-        let outlast = move || {
-            let _job_control = NoSuspension::new();
-            let _ = tracer_thread().spawn(trace).map(JoinHandle::join);
-        };
-        let tracer = std::thread::Builder::new().spawn(outlast).map_err(no_thread)?;
-
-        let mut hold = Self {
-            registers: FxHashMap::default(),
-            is_held,
-            has_relisted: false.into(),
-            release,
-            tracer: Some(tracer),
-        };
-        hold.registers = answered.recv().map_err(|_| Error::Cancelled)??;
+        let tracer = Some(std::thread::Builder::new().spawn(outlast).map_err(no_thread)?);
+        let hold = Self { state, has_relisted: false.into(), has_sleepers: !sleepers.is_empty(), orders, tracer };
+        answered.recv().map_err(|_| Error::Access("the thread that stops the JVM has failed".to_owned()))??;
         Ok(hold)
     }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        let _ = self.release.send(());
+        let _ = self.orders.send(Order::Release);
         let _ = self.tracer.take().map(JoinHandle::join);
+    }
+}
+
+/// The tracing thread's side of a [`Hold`].
+struct Keeper<'a> {
+    tracees: &'a mut Tracees,
+    only: Option<&'a [i32]>,
+    state: &'a State,
+    limit: &'a PauseLimit,
+    start: Instant,
+}
+
+impl Keeper<'_> {
+    fn stop(&mut self) -> Result<(), Refusal> {
+        lock(&self.state.sleepers).iter().for_each(|sleeper| self.tracees.spare(sleeper.host_tid, true));
+        self.tracees.stop(self.only, &|| self.limit.check(self.start))?;
+        *lock(&self.state.registers) = self.tracees.registers();
+        Ok(())
+    }
+
+    /// Returns when the threads are to be let go.
+    fn hold(&mut self, inbox: &mpsc::Receiver<Order>, job_control: &NoSuspension) -> Result<(), Refusal> {
+        let mut vigil = Vigil::End;
+        while self.limit.check(self.start).is_ok() && !job_control.is_requested() {
+            match inbox.recv_timeout(self.limit.left.saturating_sub(self.start.elapsed()).min(WATCH_INTERVAL)) {
+                Ok(Order::Sleepers(new, _done)) => {
+                    vigil = new;
+                    self.look_at_sleepers(vigil)?;
+                }
+                Err(mpsc::RecvTimeoutError::Timeout) if vigil == Vigil::Begin => self.look_at_sleepers(vigil)?,
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Ok(Order::Release) | Err(mpsc::RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn look_at_sleepers(&mut self, vigil: Vigil) -> Result<(), Refusal> {
+        let ends = |sleeper: &mut Sleeper| vigil == Vigil::StopAll || !sleeper.is_excused && sleeper.has_run();
+        let ended: Vec<_> = lock(&self.state.sleepers).extract_if(.., ends).collect();
+        if ended.is_empty() {
+            return Ok(());
+        }
+        // A stop wakes a thread, so after one it cannot be told whether it had run before.
+        self.limit.budget.disturb();
+        ended.iter().for_each(|sleeper| self.tracees.spare(sleeper.host_tid, false));
+        self.stop()
     }
 }

@@ -10,6 +10,8 @@ use crate::Addr;
 const PRESENT: u64 = 1 << 63;
 const SWAPPED: u64 = 1 << 62;
 const FILE_BACKED: u64 = 1 << 61;
+/// A guard page inside a mapping, which counts as swapped too.
+const GUARD: u64 = 1 << 58;
 const PAGES_PER_READ: u64 = 1 << 16;
 
 pub struct Pagemap(Option<File>);
@@ -35,7 +37,7 @@ fn scan(pagemap: &File, range: &Range<Addr>) -> Option<Vec<Range<Addr>>> {
         let mut entries = vec![[0; 8]; (end - batch).min(PAGES_PER_READ) as usize];
         pagemap.read_exact_at(entries.as_flattened_mut(), batch * 8).ok()?;
         for (page, entry) in (batch..).zip(entries.into_iter().map(u64::from_ne_bytes)) {
-            if entry & (PRESENT | SWAPPED) == 0 || entry & FILE_BACKED != 0 {
+            if entry & (PRESENT | SWAPPED) == 0 || entry & (FILE_BACKED | GUARD) != 0 {
                 continue;
             }
             let (start, end) = (Addr(page * page_size).max(range.start), Addr((page + 1) * page_size).min(range.end));

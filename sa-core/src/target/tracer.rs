@@ -55,6 +55,15 @@ impl Tracees {
         Self { pid, seen: FxHashSet::default(), running: Vec::new(), stopped: Vec::new() }
     }
 
+    /// [`stop`](Self::stop) passes over a thread from now on, or no longer.
+    pub fn spare(&mut self, tid: i32, is_spared: bool) {
+        if is_spared {
+            self.seen.insert(tid)
+        } else {
+            self.seen.remove(&tid)
+        };
+    }
+
     /// Stops the threads `only`, or all of them. `check` ends the wait by failing.
     pub fn stop(&mut self, only: Option<&[i32]>, check: &dyn Fn() -> Result<()>) -> Result<(), Refusal> {
         loop {
@@ -70,7 +79,10 @@ impl Tracees {
                 self.seize(tid)?;
             }
             for tid in self.running.iter().skip(first_new) {
-                let _ = ptrace::interrupt(Pid::from_raw(*tid));
+                // Some sandboxes lack the request, and waiting for the stop would then have no end.
+                if let Err(errno @ (Errno::EIO | Errno::ENOSYS)) = ptrace::interrupt(Pid::from_raw(*tid)) {
+                    return Err(Error::io("this kernel cannot stop a thread", &errno.into()).into());
+                }
             }
             self.await_stops(check)?;
         }

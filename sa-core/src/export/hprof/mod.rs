@@ -21,6 +21,7 @@ use crate::hotspot::classes::cds::SharedSpace;
 use crate::hotspot::clock::time_of_state;
 use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::gc::classes::Classes;
+use crate::hotspot::gc::estimate::Work;
 use crate::hotspot::gc::image::{Image, Store};
 use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
 use crate::hotspot::gc::survey::{Form, Survey};
@@ -104,14 +105,19 @@ fn capture(probe: &Probe<'_>) -> Result<(StillHeap, Option<Image>)> {
     }
     let estimate = Survey::take(probe).or_else(|_| probe.await_collection_end().and_then(|_| Survey::take(probe)));
     let store = Store::prepare(estimate.map_or(0, |survey| survey.bytes()), probe.budget)?;
-    held(probe, "copy", store.bytes_per_second(), || {
+    let (work, mut unused, mut image) = (Work::Copy { bytes_per_second: store.bytes_per_second() }, Some(store), None);
+    let heap = held(probe, work, || {
         let (heap, alignment) = (StillHeap::read(probe)?, ObjectFormat::of(probe)?.alignment);
         let bitmaps = heap.survey.spans.iter().filter_map(|span| match span.form {
             Form::Marked { bitmap, .. } => Some(bitmap.covering(span.start..span.end, alignment)),
             _ => None,
         });
         let ranges = heap.extents.0.iter().cloned().chain(bitmaps).chain(heap.barrier.tables(probe)?);
-        let image = Image::copy(store, probe.memory(), ranges, probe.budget)?;
-        Ok((heap, Some(image)))
-    })
+        // The pause may ask for a second copy.
+        let store = unused.take().or_else(|| image.take().map(Image::into_store));
+        let store = store.map_or_else(|| Store::prepare(0, probe.budget), Ok)?;
+        image = Some(Image::copy(store, probe.memory(), ranges, probe.budget)?);
+        Ok(heap)
+    })?;
+    Ok((heap, image))
 }

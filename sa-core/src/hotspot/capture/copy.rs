@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::plan::Ranges;
 use crate::target::snapshot::Writer;
-use crate::target::{BLOCK, Memory};
+use crate::target::{BLOCK, Memory, read_prefix};
 use crate::{Addr, Budget, Error, Result};
 
 /// Small enough to share out among threads, and to lose little when a mapping goes away.
@@ -18,15 +18,6 @@ fn pieces(ranges: &[Range<Addr>]) -> impl Iterator<Item = (Addr, usize)> {
         let starts = (range.start.0..range.end.0).step_by(PIECE as usize).map(Addr);
         starts.map(|start| (start, range.end.since(start).min(PIECE) as usize))
     })
-}
-
-/// Reads as much of the start of `buffer` as the target has. A file's mapping can be longer than the file.
-fn read_prefix(memory: &dyn Memory, addr: Addr, buffer: &mut [u8]) -> Result<usize> {
-    match memory.read(addr, buffer) {
-        Ok(()) => Ok(buffer.len()),
-        Err(Error::Fault { addr: missing, .. }) => Ok((missing.since(addr) as usize).min(buffer.len())),
-        Err(error) => Err(error),
-    }
 }
 
 /// Memory that was touched beforehand, since faulting it in takes several times as long as copying to it.

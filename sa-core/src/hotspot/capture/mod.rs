@@ -14,6 +14,7 @@ use self::copy::{Buffer, Output};
 use self::plan::{Plan, Ranges, Scope, total};
 use super::Probe;
 use super::clock::time_of_state;
+use super::gc::estimate::{COPIED_BYTES_PER_SECOND, announce_stop, timed};
 use super::gc::survey::Collector;
 use crate::Result;
 use crate::host::{self, PrivateFile};
@@ -27,7 +28,6 @@ const LARGEST_STILL_COPY: u64 = 512 << 20;
 const HEADROOM: u64 = 16 << 20;
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
 /// Bytes a second, for the estimate of the pause.
-const COPY_RATE: f64 = 4e9;
 const COMPRESS_RATE: f64 = 4e8;
 /// How often lasting objects are read while the JVM runs, before they are read under the stop.
 const UNSTOPPED_ATTEMPTS: u32 = 3;
@@ -108,7 +108,8 @@ fn used_heap(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Ranges> {
 
 /// Sizes the buffer by what the JVM has now and by what we can spare, and says how long a long stop will be.
 fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
-    let plan = scope.plan(probe.target(), &used_heap(probe, scope)?)?;
+    let (plan, planning) = timed(|| scope.plan(probe.target(), &used_heap(probe, scope)?));
+    let plan = plan?;
     let needed = total(&plan.changing);
     probe.budget.begin("Writing the snapshot", needed + total(&plan.constant));
     if probe.is_still() {
@@ -117,12 +118,9 @@ fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
     let wanted = if scope.with_heap { needed + needed / 16 } else { needed.min(LARGEST_STILL_COPY) } + HEADROOM;
     let size = wanted.min(host::available_memory() / 2);
     if scope.with_heap {
-        let seconds = needed.min(size) as f64 / COPY_RATE + needed.saturating_sub(size) as f64 / COMPRESS_RATE;
-        probe.budget.announce(format!(
-            "stopping the JVM for about {:.1} s, to copy {} MiB",
-            seconds.max(0.1),
-            needed >> 20
-        ));
+        let copying = needed.min(size) as f64 / COPIED_BYTES_PER_SECOND;
+        let compressing = needed.saturating_sub(size) as f64 / COMPRESS_RATE;
+        announce_stop(probe, planning + copying + compressing, format_args!("copy {} MiB", needed >> 20));
     }
     Ok(Buffer::new(size))
 }
@@ -150,10 +148,11 @@ fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut 
             }
             let plan = scope.plan(target, &used_heap(probe, scope)?)?;
             let mut postponed = buffer.fill(probe.memory(), &plan.changing)?;
-            if scope.with_heap {
-                output.stream(probe.memory(), &std::mem::take(&mut postponed))?;
-            } else {
+            if !scope.with_heap {
                 objects::read_for_threads(probe)?;
+            } else if !postponed.is_empty() {
+                probe.stop_sleepers()?;
+                output.stream(probe.memory(), &std::mem::take(&mut postponed))?;
             }
             let pause = probe.frozen();
             let with_registers =

@@ -2,20 +2,27 @@
 //!
 //! The young spans are walked first, and count only if no collection began meanwhile. The old ones stay put through young
 //! collections, so their pieces are kept from one attempt to the next, for as long as each new survey still has them.
-//! The JVM is stopped only when collections keep winning: first for the young spans, then for all that is left.
+//!
+//! Where young collections keep winning, an attempt starts as one ends, when there is least to walk. If that is not
+//! enough, the JVM is stopped while the young spans are copied. Only if the old ones keep changing is it stopped for those.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::classes::{Class, Classes};
-use super::survey::{Span, Survey};
+use super::estimate::{COPIED_BYTES_PER_SECOND, announce_stop};
+use super::image::{Image, Store};
+use super::survey::{Extents, Span, Survey};
 use super::walk::{Damage, Piece, Pieces, Scene, Visitor, pieces_of};
 use crate::hotspot::Probe;
+use crate::target::Pause;
 use crate::{Error, Result};
 
-const RACES_BEFORE_HOLDING_YOUNG: u32 = 2;
-const RACES_BEFORE_HOLDING_ALL: u32 = 5;
-const MAX_RACES: u32 = 8;
+const RACES_BEFORE_WAITING: u32 = 2;
+const RACES_BEFORE_HOLDING_YOUNG: u32 = 4;
+const RACES_BEFORE_HOLDING_ALL: u32 = 3;
+const MAX_RACES: u32 = 10;
 /// An allocation in flight looks like damage, and is over in a moment.
 const SECOND_LOOKS: u32 = 4;
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
@@ -30,7 +37,9 @@ pub struct Census<P> {
 
 enum Outcome<P> {
     Done(Census<P>),
+    /// A collection came before the young spans were walked.
     LostRace,
+    OldChanged,
     Damaged,
 }
 
@@ -39,7 +48,11 @@ struct Attempts<'p, 'vm, P> {
     classes: Classes<'vm>,
     old: Pieces<P>,
     full_collections: Option<u64>,
-    races: u32,
+    young_races: u32,
+    old_races: u32,
+    /// At the last survey.
+    young_bytes: u64,
+    old_bytes: u64,
     looks: u32,
 }
 
@@ -50,13 +63,17 @@ pub fn walk_all<V: Visitor>(probe: &Probe<'_>, visitor: impl Fn() -> V + Sync) -
         classes: Classes::new(probe)?,
         old: Pieces::default(),
         full_collections: None,
-        races: 0,
+        young_races: 0,
+        old_races: 0,
+        young_bytes: 0,
+        old_bytes: 0,
         looks: 0,
     };
     loop {
         match attempts.next(&visitor)? {
             Outcome::Done(census) => return Ok(census),
-            Outcome::LostRace => attempts.races += 1,
+            Outcome::LostRace => attempts.young_races += 1,
+            Outcome::OldChanged => attempts.old_races += 1,
             Outcome::Damaged => {
                 attempts.looks += 1;
                 std::thread::sleep(Duration::from_millis(1 << attempts.looks));
@@ -65,20 +82,14 @@ pub fn walk_all<V: Visitor>(probe: &Probe<'_>, visitor: impl Fn() -> V + Sync) -
     }
 }
 
-impl<P> Attempts<'_, '_, P> {
+impl<'vm, P> Attempts<'_, 'vm, P> {
     fn next<V: Visitor<Part = P>>(&mut self, visitor: &(impl Fn() -> V + Sync)) -> Result<Outcome<P>> {
         let probe = self.probe;
         let is_still = probe.is_still();
-        let mut pause = None;
-        if !is_still && self.races >= RACES_BEFORE_HOLDING_YOUNG {
-            // The epoch proves the result, and the pause only helps to win. So it may run out.
-            pause = match probe.pause_between_collections(DEFAULT_MAX_PAUSE) {
-                Err(Error::PauseExpired) => None,
-                held => Some(held?),
-            };
-        }
+        let (mut pause, store) = if is_still { (None, None) } else { self.improve_odds()? };
         let epoch = if pause.is_some() { probe.gc_epoch()? } else { probe.await_long_collection()? };
-        let is_last = is_still || self.races >= MAX_RACES || epoch.is_collecting && pause.is_none();
+        let is_last =
+            is_still || self.young_races + self.old_races >= MAX_RACES || epoch.is_collecting && pause.is_none();
         let may_look_again = !is_last && self.looks < SECOND_LOOKS;
         if epoch.is_collecting && !is_last {
             return Ok(Outcome::LostRace);
@@ -94,16 +105,36 @@ impl<P> Attempts<'_, '_, P> {
         let extents = survey.extents();
         let scene = Scene { memory: probe.memory(), extents: &extents, classes: &self.classes, budget: probe.budget };
         probe.budget.begin("Walking the heap", survey.bytes());
+        let young_extents = Extents::new(young_spans.iter().map(|span| span.start..span.end));
+        self.young_bytes = young_extents.bytes();
+        self.old_bytes = survey.bytes() - self.young_bytes;
+        let is_undisturbed = || Ok::<_, Error>(probe.gc_epoch()? == epoch && !epoch.is_collecting);
         let mut young = Pieces::default();
-        scene.walk(&young_spans, visitor, &mut young)?;
-        let mut is_sound = probe.gc_epoch()? == epoch && !epoch.is_collecting;
+        let mut is_sound = match store.filter(|_| pause.is_some()) {
+            Some(store) => {
+                let copy = Image::copy(store, probe.memory(), young_extents.0.iter().cloned(), probe.budget);
+                let is_sound = is_undisturbed()?;
+                drop(pause.take());
+                match copy {
+                    // The pause had run out, and the heap has shrunk.
+                    Err(error) if error.may_be_torn() && !is_last => return Ok(Outcome::LostRace),
+                    copy => Scene { memory: &copy?, extents: &young_extents, ..scene }.walk(
+                        &young_spans,
+                        visitor,
+                        &mut young,
+                    )?,
+                }
+                is_sound
+            }
+            None => scene.walk(&young_spans, visitor, &mut young).and_then(|()| is_undisturbed())?,
+        };
         if !is_sound && !is_last {
             return Ok(Outcome::LostRace);
         }
         if may_look_again && young.values().any(|walked| walked.damage.bytes > 0) {
             return Ok(Outcome::Damaged);
         }
-        if self.races < RACES_BEFORE_HOLDING_ALL {
+        if self.old_races < RACES_BEFORE_HOLDING_ALL {
             drop(pause.take());
         }
 
@@ -115,7 +146,7 @@ impl<P> Attempts<'_, '_, P> {
             is_sound &= old_pieces.iter().all(stands);
             if !is_sound && !is_last {
                 self.keep_what_stands(&later.unwrap_or_default())?;
-                return Ok(Outcome::LostRace);
+                return Ok(Outcome::OldChanged);
             }
         }
         drop(pause);
@@ -137,6 +168,32 @@ impl<P> Attempts<'_, '_, P> {
             bytes: survey.bytes().saturating_sub(damage.bytes),
             skipped_bytes: damage.bytes,
         }))
+    }
+
+    /// Takes the measures that the races lost so far call for: the pause, and room for a copy of the young spans.
+    fn improve_odds(&self) -> Result<(Option<Rc<Pause<'vm>>>, Option<Store>)> {
+        let probe = self.probe;
+        let holds_all = self.old_races >= RACES_BEFORE_HOLDING_ALL;
+        let holds_young = !holds_all && self.young_races >= RACES_BEFORE_HOLDING_YOUNG;
+        // Walking is quicker than a copy to disk.
+        let store = holds_young.then(|| Store::prepare(self.young_bytes, probe.budget).ok()).flatten();
+        let store = store.filter(|store| matches!(store, Store::Memory(_)));
+        if holds_all || holds_young {
+            let walked: u64 = self.old.keys().map(|piece| piece.to.since(piece.from)).sum();
+            let bytes = self.young_bytes + if holds_all { self.old_bytes.saturating_sub(walked) } else { 0 };
+            let (verb, part) =
+                (if store.is_some() { "copy" } else { "walk" }, if holds_all { "heap" } else { "young objects" });
+            let purpose = format_args!("{verb} {} MiB of {part} between two collections", bytes.div_ceil(1 << 20));
+            announce_stop(probe, bytes as f64 / COPIED_BYTES_PER_SECOND, purpose);
+        }
+        if self.young_races >= RACES_BEFORE_WAITING {
+            probe.await_next_collection()?;
+        }
+        // A pause that runs out does no harm, since the count of collections proves the result either way.
+        match (holds_all || holds_young).then(|| probe.pause_between_collections(DEFAULT_MAX_PAUSE)).transpose() {
+            Err(Error::PauseExpired) => Ok((None, None)),
+            pause => Ok((pause?, store)),
+        }
     }
 
     /// A survey that no collection overlapped, if one can be had.

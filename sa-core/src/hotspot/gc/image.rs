@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use memmap2::{Advice, MmapMut};
 
 use super::allowance::memory_allowance;
+use super::estimate::COPIED_BYTES_PER_SECOND;
 use super::survey::Extents;
 use super::window::WINDOW;
 use super::workers::map_unordered;
@@ -68,9 +69,9 @@ impl Store {
         Ok(Self::Memory(slabs))
     }
 
-    /// A cautious guess, for the estimate of a pause.
+    /// For the estimate of a pause.
     pub fn bytes_per_second(&self) -> f64 {
-        if matches!(self, Self::Memory(_)) { 3e9 } else { 500e6 }
+        if matches!(self, Self::Memory(_)) { COPIED_BYTES_PER_SECOND } else { 500e6 }
     }
 }
 
@@ -120,6 +121,11 @@ impl Image {
             budget.advance(length)
         })?;
         Ok(Self { store, extents, offsets })
+    }
+
+    /// For another copy. Nothing may have been released.
+    pub fn into_store(self) -> Store {
+        self.store
     }
 
     /// Gives the memory of what lies below `addr` back to the system. Later reads of it may fail.

@@ -8,6 +8,7 @@ pub mod barrier;
 pub mod census;
 pub mod classes;
 mod contiguous;
+pub mod estimate;
 mod g1;
 mod g1_bitmap;
 pub mod image;

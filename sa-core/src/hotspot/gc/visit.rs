@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::barrier::{Barrier, Resolver};
 use super::census::{Census, walk_all, warn_of_collection};
 use super::classes::{Classes, Strength};
+use super::estimate::Work;
 use super::roots::Roots;
 use super::survey::{Collector, Extents, Survey};
 use super::trace::{Dangling, trace};
@@ -14,8 +15,6 @@ use crate::hotspot::Probe;
 
 /// The limit of a pause that takes in the whole heap, unless the user sets one.
 pub const UNLIMITED: Duration = Duration::from_secs(365 * 24 * 3600);
-/// A cautious guess, for the estimate of a pause.
-const TRACED_BYTES_PER_SECOND: f64 = 500e6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -45,11 +44,11 @@ pub fn visit_objects<V: Visitor>(
     if !scope.is_traced(probe)? {
         return walk_all(probe, visitor);
     }
-    held(probe, "trace", TRACED_BYTES_PER_SECOND, || {
+    held(probe, Work::Trace, || {
         let (heap, classes) = (StillHeap::read(probe)?, Classes::new(probe)?);
         let scene = Scene { memory: probe.memory(), extents: &heap.extents, classes: &classes, budget: probe.budget };
         let weakest = if scope == Scope::Live { Strength::Soft } else { Strength::Weak };
-        let traced = trace(scene, (&heap.barrier, &heap.roots), weakest, visitor)?;
+        let traced = trace(scene, (&heap.barrier, &heap.roots), weakest, &visitor)?;
         warn_of_dangling(probe, &traced.dangling);
         Ok(Census { parts: traced.parts, classes: classes.all(), bytes: traced.bytes, skipped_bytes: 0 })
     })
@@ -65,20 +64,16 @@ pub fn settled<T>(probe: &Probe<'_>, scope: Scope, mut read: impl FnMut() -> Res
             return Ok(value);
         }
     }
-    held(probe, "read", TRACED_BYTES_PER_SECOND, read)
+    held(probe, if scope.is_traced(probe)? { Work::Trace } else { Work::Walk }, read)
 }
 
 /// Holds the JVM for work on the whole heap, having said how long that may take.
-pub fn held<T>(probe: &Probe<'_>, verb: &str, bytes_per_second: f64, read: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn held<T>(probe: &Probe<'_>, work: Work, mut read: impl FnMut() -> Result<T>) -> Result<T> {
     if probe.is_still() {
         return read();
     }
     probe.await_long_collection()?;
-    if let Ok(survey) = Survey::take(probe) {
-        let (megabytes, seconds) = (survey.bytes().div_ceil(1 << 20), survey.bytes() as f64 / bytes_per_second);
-        let seconds = seconds.max(0.1);
-        probe.budget.announce(format!("stopping the JVM for about {seconds:.1} s, to {verb} {megabytes} MiB of heap"));
-    }
+    work.announce(probe)?;
     probe.frozen_for(UNLIMITED, read)
 }
 

@@ -249,19 +249,29 @@ impl ZBarrier {
         offset: u64,
     ) -> Result<Option<u64>> {
         let Some(table) = self.table(reader, recent, generation, offset)? else { return Ok(None) };
-        let index = offset.wrapping_sub(table.page_start) >> table.alignment_shift;
+        let moved = table.find(reader, offset, matches!(self.tables, Tables::InPages(_)))?;
+        Ok(moved.map(|to| to & self.heap.offset_mask))
+    }
+}
+
+impl Table {
+    /// The new offset is in the result's lower bits.
+    #[inline]
+    fn find(self, reader: &Reader<'_>, offset: u64, is_in_page: bool) -> Result<Option<u64>> {
+        let index = offset.wrapping_sub(self.page_start) >> self.alignment_shift;
         let first = u64::from(wang_hash(index as u32));
-        for slot in (first..first + table.length.min(LONGEST_PROBE)).map(|slot| slot & (table.length - 1)) {
-            let entry = reader.u64(table.entries.index(slot, 8))?;
-            let (is_used, from, to) = match self.tables {
-                Tables::InPages(_) => (entry != u64::MAX, entry >> 42, entry),
-                Tables::Maps(..) => (entry & 1 != 0, entry >> 46, entry >> 1),
+        for slot in (first..first + self.length.min(LONGEST_PROBE)).map(|slot| slot & (self.length - 1)) {
+            let entry = reader.u64(self.entries.index(slot, 8))?;
+            let (is_used, from, to) = if is_in_page {
+                (entry != u64::MAX, entry >> 42, entry)
+            } else {
+                (entry & 1 != 0, entry >> 46, entry >> 1)
             };
             if !is_used || from == index {
-                return Ok(is_used.then_some(to & self.heap.offset_mask));
+                return Ok(is_used.then_some(to));
             }
         }
-        Err(Error::corrupt("a ZGC forwarding table", table.entries))
+        Err(Error::corrupt("a ZGC forwarding table", self.entries))
     }
 }
 
@@ -313,4 +323,23 @@ fn wang_hash(mut key: u32) -> u32 {
     key ^= key >> 4;
     key = key.wrapping_mul(2057);
     key ^ key >> 16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::tests::Flat;
+
+    #[test]
+    fn a_run_of_used_entries_is_followed_only_so_far() {
+        let table = Table { page_start: 0, alignment_shift: 3, entries: Addr(0), length: 4 * LONGEST_PROBE };
+        let find_after = |others: u64| {
+            let wanted = (u64::from(wang_hash(7)) + others) % table.length;
+            let entries = (0..table.length).map(|slot| if slot == wanted { 7u64 << 46 | 1 } else { 1 });
+            let memory = Flat::new(entries.flat_map(u64::to_le_bytes).collect());
+            table.find(&Reader::new(&memory), 7 << 3, false)
+        };
+        assert!(matches!(find_after(LONGEST_PROBE - 1), Ok(Some(_))));
+        assert!(matches!(find_after(LONGEST_PROBE), Err(Error::Corrupt { .. })));
+    }
 }

@@ -89,6 +89,7 @@ impl GranuleMap {
     }
 
     /// The kernel leaves such a mapping out of a core, whole. A generation that has moved nothing has one.
+    /// The core's loader cannot take it for zeros: what `coredump_filter` leaves out looks the same.
     fn was_never_written(self, reader: &Reader<'_>) -> bool {
         let is_left_out = |granule| {
             matches!(reader.u64(self.start.index(granule, 8)), Err(Error::Fault { why: Absence::NotDumped, .. }))

@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::describe::{Described, Describer, Identity};
-use super::{JavaThread, Sample, standing};
+use super::{JavaThread, Sample, sleepers, standing};
 use crate::hotspot::Probe;
 use crate::hotspot::collections::GcEpoch;
 use crate::hotspot::thread_list::java_threads;
 use crate::report::{self, ThreadOptions};
-use crate::target::{Selection, Tid};
+use crate::target::Tid;
 use crate::{Addr, Error, Result};
 
 /// Threads whose stacks are copied in one system call. Their copies fit the CPU's cache.
@@ -250,16 +250,21 @@ fn copy_held(probe: &Probe<'_>, addrs: &[Addr], tids: &[Option<Tid>]) -> Result<
     if selected.is_empty() {
         return Ok(Vec::new());
     }
-    let pause = probe.pause(Selection::Only(&selected))?;
-    probe.forget();
-    let copy = |addr: Addr, tid| {
-        let sample = Sample::of_held(probe, addr, pause.registers(tid))?;
-        let identity = Identity::of_platform(probe, &sample.thread)?;
-        // The thread may have ended, and left its structure to a new one.
-        if identity.thread().tid == Some(tid) { Ok((sample, identity)) } else { Err(Error::corrupt("a thread", addr)) }
-    };
-    let copies = addrs.iter().zip(tids).map(|(addr, tid)| tid.map(|tid| copy(*addr, tid))).collect();
-    pause.check().map(|()| copies)
+    sleepers::while_held(probe, &selected, |pause| {
+        probe.forget();
+        let copy = |addr: Addr, tid| {
+            let sample = Sample::of_held(probe, addr, pause.registers(tid))?;
+            let identity = Identity::of_platform(probe, &sample.thread)?;
+            // The thread may have ended, and left its structure to a new one.
+            if identity.thread().tid == Some(tid) {
+                Ok((sample, identity))
+            } else {
+                Err(Error::corrupt("a thread", addr))
+            }
+        };
+        let copies = addrs.iter().zip(tids).map(|(addr, tid)| tid.map(|tid| copy(*addr, tid))).collect();
+        pause.check().map(|()| copies)
+    })
 }
 
 struct Outcome {

@@ -19,6 +19,7 @@ mod other_threads;
 mod owners;
 mod safepoint;
 mod sample;
+mod sleepers;
 mod slot_kinds;
 mod standing;
 mod thread;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use types_db::layout::threads as layouts;
 
-use super::{Stack, Trace, Walker, native_frames};
+use super::{Stack, Trace, Walker, native_frames, sleepers};
 use crate::arch::Registers;
 use crate::hotspot::Probe;
 use crate::report::{OtherThread, StackFrame};
-use crate::target::{Selection, Tid};
+use crate::target::{Tid, read_prefix};
 use crate::{Addr, Error, Result};
 
 /// How far above its stack pointer a thread's own structure is looked for.
@@ -75,14 +75,19 @@ fn name(probe: &Probe<'_>, layout: &layouts::JavaThread, thread: Addr, short: Op
 /// Copies and unwinds a thread whose stack the VM may know nothing of.
 pub fn trace(probe: &Probe<'_>, tid: Tid) -> Result<(Stack<'static>, Trace)> {
     let mappings = probe.shared(|| probe.target().mappings())?;
-    let pause = probe.pause(Selection::Only(&[tid]))?;
-    let Some(registers @ Registers { sp, .. }) = pause.registers(tid) else { return Ok(Default::default()) };
-    let mapping = mappings.iter().find(|it| (it.start..it.end).contains(&sp)).ok_or(Error::corrupt("a stack", sp))?;
-    let mut bytes = vec![0; mapping.end.since(sp).min(LARGEST_COPY) as usize];
-    probe.memory().read(sp, &mut bytes)?;
-    pause.check()?;
-    drop(pause);
-    let stack = Stack::new(sp, bytes);
+    let copy = sleepers::while_held(probe, &[tid], |pause| {
+        let Some(registers @ Registers { sp, .. }) = pause.registers(tid) else { return Ok(None) };
+        let mapping =
+            mappings.iter().find(|it| (it.start..it.end).contains(&sp)).ok_or(Error::corrupt("a stack", sp))?;
+        let mut bytes = vec![0; mapping.end.since(sp).min(LARGEST_COPY) as usize];
+        let length = read_prefix(probe.memory(), sp, &mut bytes)?;
+        if length == 0 {
+            return Err(Error::corrupt("a stack", sp));
+        }
+        bytes.truncate(length);
+        pause.check().map(|()| Some((registers, Stack::new(sp, bytes))))
+    })?;
+    let Some((registers, stack)) = copy else { return Ok(Default::default()) };
     let trace = Walker::new(probe, &stack, None)?.mixed(true).trace(Some(&registers));
     Ok((stack, trace))
 }

@@ -104,16 +104,12 @@ impl Inspector {
         self.read_with_own_pause(budget, |probe| hprof::write(probe, out, gzip))
     }
 
-    fn read_heap<T>(&self, budget: &Budget, walk: impl FnOnce(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
+    fn read_heap<T>(&self, budget: &Budget, walk: impl FnMut(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
         self.read_within(budget, Some(UNLIMITED), walk)
     }
 
     /// What is read is of one instant anyway, so a freeze would only hold the JVM for the work that follows.
-    fn read_with_own_pause<T>(
-        &self,
-        budget: &Budget,
-        walk: impl FnOnce(&Probe<'_>) -> Result<T>,
-    ) -> Result<Reading<T>> {
+    fn read_with_own_pause<T>(&self, budget: &Budget, walk: impl FnMut(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
         self.read(&budget.clone().with_freeze(false), walk)
     }
 }

@@ -5,9 +5,9 @@ mod perf;
 
 pub use {cpu_clocks::CpuClocks, perf::PerfSampler};
 
-use super::{Live, Memory, PauseLimit, Tid};
+use super::{Live, PauseLimit, Tid, read_prefix};
+use crate::Result;
 use crate::arch::Registers;
-use crate::{Error, Result};
 
 /// How much of a stack is copied for each sample. The kernel's limit is just under 64 KiB.
 pub const STACK_BYTES: usize = 60 << 10;
@@ -25,11 +25,9 @@ pub struct Sample<'a> {
 pub fn copy_stack(live: &Live, tid: Tid, limit: &PauseLimit, stack: &mut Vec<u8>) -> Result<Option<Registers>> {
     stack.resize(STACK_BYTES, 0);
     live.glimpse(tid, limit, |registers| {
-        match live.read(registers.sp, stack) {
-            // Most stacks end sooner, at another thread's guard page.
-            Err(Error::Fault { addr, .. }) => stack.truncate(addr.since(registers.sp) as usize),
-            result => result?,
-        }
+        // Most stacks end sooner, at another thread's guard page.
+        let length = read_prefix(live, registers.sp, stack)?;
+        stack.truncate(length);
         Ok(registers)
     })
 }

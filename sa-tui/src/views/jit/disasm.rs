@@ -52,6 +52,9 @@ impl View for Disasm {
         if code.instructions.iter().any(|it| it.approximate) {
             doc.note(Tone::Dim, "~ marks a place that is approximate, for want of -XX:+DebugNonSafepoints.");
         }
+        if code.samples.is_some() && code.instructions.iter().all(|it| it.samples.is_none()) {
+            doc.note(Tone::Dim, "No sample fell in this code. `annotate --profile` adds up a method's inlined copies.");
+        }
         let mut printer = Printer::new(code, page);
         (printer.unfolds_traps, printer.shows_bytes) = (args.unfold, args.bytes);
         printer.focus =

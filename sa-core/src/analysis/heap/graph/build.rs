@@ -12,6 +12,7 @@ use crate::hotspot::Probe;
 use crate::hotspot::gc::allowance::{memory_allowance, require_memory};
 use crate::hotspot::gc::barrier::Resolver;
 use crate::hotspot::gc::classes::{Class, Classes, HEAD, Lookup};
+use crate::hotspot::gc::estimate::Work;
 use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
 use crate::hotspot::gc::references::{Hold, Scanner};
 use crate::hotspot::gc::roots::{Root, Roots};
@@ -23,8 +24,6 @@ use crate::hotspot::meta::Klass;
 use crate::report::GcRoot;
 use crate::{Addr, Error, Result};
 
-/// A cautious guess, for the estimate of the pause.
-const BYTES_PER_SECOND: f64 = 600e6;
 /// What the graph and its dominators take together, at most.
 const BYTES_PER_OBJECT: u64 = 28;
 const BYTES_PER_EDGE: u64 = 8;
@@ -41,9 +40,9 @@ struct Adjacency {
 }
 
 /// `during` runs at the same instant.
-pub fn build<T>(probe: &Probe<'_>, during: impl FnOnce() -> Result<T>) -> Result<(Graph, T)> {
+pub fn build<T>(probe: &Probe<'_>, mut during: impl FnMut() -> Result<T>) -> Result<(Graph, T)> {
     let earlier_warnings = probe.take_warnings();
-    let (heap, objects, classes, adjacency, result) = held(probe, "read the references in", BYTES_PER_SECOND, || {
+    let (heap, objects, classes, adjacency, result) = held(probe, Work::ReadReferences, || {
         let result = during()?;
         let (heap, classes, allowance) = (StillHeap::read(probe)?, Classes::new(probe)?, memory_allowance());
         require_memory("numbering the objects", heap.extents.bytes() / 32, allowance)?;
