@@ -3,6 +3,7 @@
 mod collectors;
 mod dumps;
 mod graph;
+mod gzipped;
 mod handles;
 mod lookalikes;
 mod objects;

@@ -3,6 +3,7 @@
 pub mod capture;
 pub mod check;
 pub mod classes;
+pub mod clock;
 pub mod code;
 pub mod collections;
 pub mod compiler;

@@ -9,11 +9,11 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
-use procfs::FromRead;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access;
-use super::live::{host_tids, status_value};
+use super::live::{host_tids, thread_stat, tracer_of};
 use crate::arch::{Arch, Registers};
 use crate::{Error, Result};
 
@@ -55,6 +55,15 @@ impl Tracees {
         Self { pid, seen: FxHashSet::default(), running: Vec::new(), stopped: Vec::new() }
     }
 
+    /// [`stop`](Self::stop) passes over a thread from now on, or no longer.
+    pub fn spare(&mut self, tid: i32, is_spared: bool) {
+        if is_spared {
+            self.seen.insert(tid)
+        } else {
+            self.seen.remove(&tid)
+        };
+    }
+
     /// Stops the threads `only`, or all of them. `check` ends the wait by failing.
     pub fn stop(&mut self, only: Option<&[i32]>, check: &dyn Fn() -> Result<()>) -> Result<(), Refusal> {
         loop {
@@ -70,7 +79,10 @@ impl Tracees {
                 self.seize(tid)?;
             }
             for tid in self.running.iter().skip(first_new) {
-                let _ = ptrace::interrupt(Pid::from_raw(*tid));
+                // Some sandboxes lack the request, and waiting for the stop would then have no end.
+                if let Err(errno @ (Errno::EIO | Errno::ENOSYS)) = ptrace::interrupt(Pid::from_raw(*tid)) {
+                    return Err(Error::io("this kernel cannot stop a thread", &errno.into()).into());
+                }
             }
             self.await_stops(check)?;
         }
@@ -95,7 +107,7 @@ impl Tracees {
                 Err(_) if matches!(self.kernel_state(tid), None | Some('Z' | 'X')) => return Ok(()),
                 Err(_) => {}
             }
-            if let Some(tracer @ 1..) = status_value(self.pid, tid, "TracerPid:") {
+            if let Some(tracer) = tracer_of(self.pid, tid) {
                 return Err(Refusal::Traced(tracer));
             }
         }
@@ -133,7 +145,7 @@ impl Tracees {
     }
 
     fn kernel_state(&self, tid: i32) -> Option<char> {
-        procfs::process::Stat::from_file(format!("/proc/{}/task/{tid}/stat", self.pid)).ok().map(|stat| stat.state)
+        thread_stat(self.pid, tid).map(|stat| stat.state)
     }
 }
 

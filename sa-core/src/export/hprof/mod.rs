@@ -18,8 +18,10 @@ use self::records::{Output, Records, Tag};
 use crate::Result;
 use crate::hotspot::Probe;
 use crate::hotspot::classes::cds::SharedSpace;
+use crate::hotspot::clock::time_of_state;
 use crate::hotspot::gc::barrier::Barrier;
 use crate::hotspot::gc::classes::Classes;
+use crate::hotspot::gc::estimate::Work;
 use crate::hotspot::gc::image::{Image, Store};
 use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
 use crate::hotspot::gc::survey::{Form, Survey};
@@ -34,12 +36,13 @@ use crate::target::Memory;
 pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Result<HeapDump> {
     probe.require_heap()?;
     let (heap, image) = capture(probe)?;
+    let time = time_of_state(probe).map_or(0.0, |time| time.unix_seconds);
     let memory = image.as_ref().map_or(probe.memory(), |image| image as &dyn Memory);
     let classes = Classes::new(probe)?;
     let scene = Scene { memory, extents: &heap.extents, classes: &classes, budget: probe.budget };
     let objects = ObjectSet::find(probe, scene, &heap)?;
 
-    let (mut output, mut records) = (Output::new(out, gzip), Records::with_header());
+    let (mut output, mut records) = (Output::new(out, gzip), Records::with_header(time));
     let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), &mut records, &mut output)?;
     threads::write_traces(probe, &heap.roots, &table, &mut records)?;
     let segment = records.open(Tag::Segment, 0);
@@ -102,14 +105,19 @@ fn capture(probe: &Probe<'_>) -> Result<(StillHeap, Option<Image>)> {
     }
     let estimate = Survey::take(probe).or_else(|_| probe.await_collection_end().and_then(|_| Survey::take(probe)));
     let store = Store::prepare(estimate.map_or(0, |survey| survey.bytes()), probe.budget)?;
-    held(probe, "copy", store.bytes_per_second(), || {
+    let (work, mut unused, mut image) = (Work::Copy { bytes_per_second: store.bytes_per_second() }, Some(store), None);
+    let heap = held(probe, work, || {
         let (heap, alignment) = (StillHeap::read(probe)?, ObjectFormat::of(probe)?.alignment);
         let bitmaps = heap.survey.spans.iter().filter_map(|span| match span.form {
             Form::Marked { bitmap, .. } => Some(bitmap.covering(span.start..span.end, alignment)),
             _ => None,
         });
         let ranges = heap.extents.0.iter().cloned().chain(bitmaps).chain(heap.barrier.tables(probe)?);
-        let image = Image::copy(store, probe.memory(), ranges, probe.budget)?;
-        Ok((heap, Some(image)))
-    })
+        // The pause may ask for a second copy.
+        let store = unused.take().or_else(|| image.take().map(Image::into_store));
+        let store = store.map_or_else(|| Store::prepare(0, probe.budget), Ok)?;
+        image = Some(Image::copy(store, probe.memory(), ranges, probe.budget)?);
+        Ok(heap)
+    })?;
+    Ok((heap, image))
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::plan::Ranges;
 use crate::target::snapshot::Writer;
-use crate::target::{BLOCK, Memory};
+use crate::target::{BLOCK, Memory, read_prefix};
 use crate::{Addr, Budget, Error, Result};
 
 /// Small enough to share out among threads, and to lose little when a mapping goes away.
@@ -18,15 +18,6 @@ fn pieces(ranges: &[Range<Addr>]) -> impl Iterator<Item = (Addr, usize)> {
         let starts = (range.start.0..range.end.0).step_by(PIECE as usize).map(Addr);
         starts.map(|start| (start, range.end.since(start).min(PIECE) as usize))
     })
-}
-
-/// Reads as much of the start of `buffer` as the target has. A file's mapping can be longer than the file.
-fn read_prefix(memory: &dyn Memory, addr: Addr, buffer: &mut [u8]) -> Result<usize> {
-    match memory.read(addr, buffer) {
-        Ok(()) => Ok(buffer.len()),
-        Err(Error::Fault { addr: missing, .. }) => Ok((missing.since(addr) as usize).min(buffer.len())),
-        Err(error) => Err(error),
-    }
 }
 
 /// Memory that was touched beforehand, since faulting it in takes several times as long as copying to it.
@@ -72,6 +63,8 @@ pub struct Output<'a, W> {
     pub budget: &'a Budget,
     pub failure: &'a dyn Fn(&std::io::Error) -> Error,
     pub memory_bytes: u64,
+    /// The ends of ranges that were given up.
+    pub skipped: Ranges,
 }
 
 impl<W: Write> Output<'_, W> {
@@ -94,10 +87,28 @@ impl<W: Write> Output<'_, W> {
                 if length > 0 {
                     last_found = addr;
                 } else if addr.since(last_found) > LONGEST_GAP {
+                    self.skipped.push(addr..range.end);
                     break;
                 }
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::tests::Flat;
+
+    #[test]
+    fn a_range_that_is_missing_for_too_long_is_given_up_and_noted() {
+        let writer = Writer::new(Vec::new(), crate::arch::Arch::HOST, None).unwrap();
+        let (budget, failure) = (&Budget::default(), &|error: &std::io::Error| Error::io("a test", error));
+        let mut output = Output { writer, budget, failure, memory_bytes: 0, skipped: Ranges::new() };
+        let memory = Flat::new(vec![1; PIECE as usize]);
+        output.stream(&memory, &[Addr(0)..Addr(1 << 30), Addr(1 << 40)..Addr(u64::MAX)]).unwrap();
+        assert_eq!(output.memory_bytes, PIECE);
+        assert_eq!(output.skipped, [Addr((1 << 40) + (64 << 30) + PIECE)..Addr(u64::MAX)]);
     }
 }

@@ -6,13 +6,16 @@ mod objects;
 mod plan;
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 use self::copy::{Buffer, Output};
 use self::plan::{Plan, Ranges, Scope, total};
 use super::Probe;
+use super::clock::time_of_state;
 use super::gc::allowance::memory_allowance;
+use super::gc::estimate::{COPIED_BYTES_PER_SECOND, announce_stop, timed};
 use super::gc::survey::Collector;
 use crate::Result;
 use crate::host::PrivateFile;
@@ -26,7 +29,6 @@ const LARGEST_STILL_COPY: u64 = 512 << 20;
 const HEADROOM: u64 = 16 << 20;
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
 /// Bytes a second, for the estimate of the pause.
-const COPY_RATE: f64 = 4e9;
 const COMPRESS_RATE: f64 = 4e8;
 /// How often lasting objects are read while the JVM runs, before they are read under the stop.
 const UNSTOPPED_ATTEMPTS: u32 = 3;
@@ -46,7 +48,8 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
     let (target, destination) = (probe.target(), PrivateFile::create(path)?);
     let failure = |error: &std::io::Error| destination.failure(error);
     let writer = Writer::new(destination.file(), target.arch(), target.pid()).map_err(|error| failure(&error))?;
-    let mut output = Output { writer, budget: probe.budget, failure: &failure, memory_bytes: 0 };
+    let mut output =
+        Output { writer, budget: probe.budget, failure: &failure, memory_bytes: 0, skipped: Ranges::new() };
 
     let mappings = target.mappings()?;
     let libraries = libraries::of(target, &mappings);
@@ -61,14 +64,21 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
     };
     let mut buffer = prepare_buffer(probe, &scope)?;
     let instant = take(probe, &scope, &mut buffer, &mut output);
-    let objects = target.tap().close();
+    let (objects, time) = (target.tap().close(), time_of_state(probe));
     let Instant { plan, tasks, postponed } = instant?;
 
     buffer.drain(&mut output)?;
     output.stream(probe.memory(), &postponed)?;
     output.stream(probe.memory(), &plan.constant)?;
     objects.iter().try_for_each(|(addr, bytes)| output.add(*addr, bytes))?;
-    let Output { mut writer, memory_bytes, .. } = output;
+    let Output { mut writer, memory_bytes, skipped, .. } = output;
+    for Range { start, end } in skipped {
+        probe.warn(
+            "memory",
+            format_args!("the snapshot lacks {start} to {end}, since the 64 GiB before it are missing"),
+        );
+    }
+    writer.set_time(time);
     plan.zeros.iter().for_each(|range| writer.add_zeros(range));
     writer.describe(&plan.mappings, &tasks, target.dump().and_then(|dump| dump.signal), target.uptime());
     writer.mark_left_out(if with_heap { &[] } else { &scope.heap });
@@ -99,7 +109,8 @@ fn used_heap(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Ranges> {
 
 /// Sizes the buffer by what the JVM has now and by what we can spare, and says how long a long stop will be.
 fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
-    let plan = scope.plan(probe.target(), &used_heap(probe, scope)?)?;
+    let (plan, planning) = timed(|| scope.plan(probe.target(), &used_heap(probe, scope)?));
+    let plan = plan?;
     let needed = total(&plan.changing);
     probe.budget.begin("Writing the snapshot", needed + total(&plan.constant));
     if probe.is_still() {
@@ -108,12 +119,9 @@ fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
     let wanted = if scope.with_heap { needed + needed / 16 } else { needed.min(LARGEST_STILL_COPY) } + HEADROOM;
     let size = wanted.min(memory_allowance() / 3 * 2);
     if scope.with_heap {
-        let seconds = needed.min(size) as f64 / COPY_RATE + needed.saturating_sub(size) as f64 / COMPRESS_RATE;
-        probe.budget.announce(format!(
-            "stopping the JVM for about {:.1} s, to copy {} MiB",
-            seconds.max(0.1),
-            needed >> 20
-        ));
+        let copying = needed.min(size) as f64 / COPIED_BYTES_PER_SECOND;
+        let compressing = needed.saturating_sub(size) as f64 / COMPRESS_RATE;
+        announce_stop(probe, planning + copying + compressing, format_args!("copy {} MiB", needed >> 20));
     }
     Ok(Buffer::new(size))
 }
@@ -141,10 +149,11 @@ fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut 
             }
             let plan = scope.plan(target, &used_heap(probe, scope)?)?;
             let mut postponed = buffer.fill(probe.memory(), &plan.changing)?;
-            if scope.with_heap {
-                output.stream(probe.memory(), &std::mem::take(&mut postponed))?;
-            } else {
+            if !scope.with_heap {
                 objects::read_for_threads(probe)?;
+            } else if !postponed.is_empty() {
+                probe.stop_sleepers()?;
+                output.stream(probe.memory(), &std::mem::take(&mut postponed))?;
             }
             let pause = probe.frozen();
             let with_registers =

@@ -169,7 +169,12 @@ impl Graph {
         self.reachable_from(self.roots.iter().map(|(id, _)| *id), follows, budget)
     }
 
-    fn reachable_from(&self, roots: impl Iterator<Item = u32>, follows: impl Fn(u32, Strength) -> bool, budget: &Budget) -> Result<Bits> {
+    fn reachable_from(
+        &self,
+        roots: impl Iterator<Item = u32>,
+        follows: impl Fn(u32, Strength) -> bool,
+        budget: &Budget,
+    ) -> Result<Bits> {
         let mut reached = Bits::new(self.len());
         let mut pending: Vec<u32> = roots.filter(|id| reached.insert(*id)).collect();
         let mut steps = 0u32;
