@@ -125,6 +125,22 @@ impl CoreFile {
         }
     }
 
+    /// The word at an address of the JVM.
+    pub fn load(&self, address: u64) -> u64 {
+        self.word(self.offset_of(address))
+    }
+
+    pub fn store(&mut self, address: u64, word: u64) {
+        self.set_word(self.offset_of(address), word);
+    }
+
+    fn offset_of(&self, address: u64) -> u64 {
+        let holds =
+            |segment: &&Segment| segment.kind == PT_LOAD && address.wrapping_sub(segment.address) < segment.size;
+        let segment = self.segments.iter().find(holds).unwrap_or_else(|| panic!("{address:#x} is not in the core"));
+        segment.offset + address - segment.address
+    }
+
     pub fn repair(&mut self) {
         while let Some((offset, word)) = self.undo.pop() {
             self.file.write_all_at(&word.to_le_bytes(), offset).unwrap();

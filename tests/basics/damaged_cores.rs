@@ -1,13 +1,14 @@
-//! Every view on real cores with seeded damage: no panic, no hang and no large allocation.
+//! Every view on real cores with seeded damage: no panic, no hang, no large allocation, and no row lost in silence.
 //!
 //! `RSA_DAMAGE_ROUNDS` asks for more than one round of each kind of damage, and `RSA_SEED` for other damage.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use nix::sys::resource::Resource;
 
-use super::catalogue::{commands, measures_over_time, showcase};
+use super::catalogue::{commands, measures_over_time, showcase, view_of};
 use super::damage::{CoreFile, Damage};
 use crate::support::*;
 
@@ -15,9 +16,52 @@ const MEMORY_CAP: u64 = 512 << 20;
 /// CPU time, since wall time depends on what else the machine does.
 const CPU_CAP_SECONDS: u64 = 20;
 
+/// These choose their rows by values that nothing vouches for, such as a string's text, a count or a reference. Damage
+/// can change such a value to another that is just as valid.
+const CHOSEN_BY_VALUE: [&str; 12] = [
+    "annotate",
+    "disasm",
+    "doctor",
+    "duplicates",
+    "inlining",
+    "jit",
+    "nmt",
+    "path",
+    "referrers",
+    "retained",
+    "sites",
+    "strings",
+];
+
+/// A command, and how many rows each of its lists has in the intact core.
+struct Intact {
+    command: String,
+    rows: BTreeMap<String, usize>,
+}
+
+impl Intact {
+    fn of(core: &Core, command: String) -> Self {
+        let (dir, is_compared) = (scratch_dir(), !CHOSEN_BY_VALUE.contains(&view_of(&command)));
+        let report =
+            is_compared.then(|| core.rsa(&command).line("--format json").current_dir(&dir).run().exits(0).json());
+        Self { rows: report.as_ref().map(rows).unwrap_or_default(), command }
+    }
+
+    fn lost_in(&self, report: &Value) -> Vec<&String> {
+        let left = rows(report);
+        self.rows.iter().filter(|(list, count)| left.get(*list) < Some(count)).map(|(list, _)| list).collect()
+    }
+}
+
+fn rows(report: &Value) -> BTreeMap<String, usize> {
+    let length = |list: &Value| list.as_array().map(Vec::len).or(list.as_object().map(serde_json::Map::len));
+    report.as_object().unwrap().iter().filter_map(|(key, list)| Some((key.clone(), length(list)?))).collect()
+}
+
 fn every_view_survives_a_damaged_core(jdk: &Jdk) {
-    let Some(core) = showcase(jdk).start().into_core() else { return };
+    let Some(core) = showcase(jdk).start_and_settle().into_core() else { return };
     let commands: Vec<_> = commands(&core).into_iter().filter(|command| !measures_over_time(command)).collect();
+    let commands: Vec<_> = commands.into_iter().map(|command| Intact::of(&core, command)).collect();
     let rounds = std::env::var("RSA_DAMAGE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
     let mut random = Seeded(Seeded::from_env().word() ^ u64::from(jdk.release));
     let mut file = CoreFile::open(&core.path, a_static_of_the_vm(&core));
@@ -51,15 +95,24 @@ fn a_static_of_the_vm(core: &Core) -> u64 {
 }
 
 /// The exit code of each command.
-fn run_capped(core: &Core, commands: &[String], damage: &str, random: &mut Seeded) -> Vec<i32> {
-    let run = |command: &String| {
-        let dir = scratch_dir();
-        let rsa = core.rsa(command).arg("--format").arg(random.pick(&["text", "json", "csv"])).current_dir(&dir);
+fn run_capped(core: &Core, commands: &[Intact], damage: &str, random: &mut Seeded) -> Vec<i32> {
+    let run = |intact: &Intact| {
+        let (dir, format) = (scratch_dir(), *random.pick(&["text", "json", "csv"]));
+        let rsa = core.rsa(&intact.command).arg("--format").arg(format).current_dir(&dir);
         let rsa = rsa.limit(Resource::RLIMIT_DATA, MEMORY_CAP).limit(Resource::RLIMIT_CPU, CPU_CAP_SECONDS);
         // Each worker's stack counts against the cap, and a large machine would have many.
         let outcome = rsa.limit(Resource::RLIMIT_CORE, 0).env("RAYON_NUM_THREADS", "2").run();
         match outcome.code {
-            Some(0) if !outcome.panicked() => 0,
+            Some(0) if !outcome.panicked() => {
+                let as_json = || core.rsa(&intact.command).line("--format json").current_dir(&dir).run().exits(0);
+                let lost = match format {
+                    _ if intact.rows.is_empty() => Vec::new(),
+                    "json" => intact.lost_in(&outcome.json()),
+                    _ => intact.lost_in(&as_json().json()),
+                };
+                assert!(lost.is_empty(), "with {damage}, kept as {}, `{}` lost {lost:?}", keep(core), intact.command);
+                0
+            }
             Some(code @ (1 | 3)) if !outcome.panicked() && !outcome.stderr.is_empty() => code,
             _ => panic!("with {damage}, kept as {}: {outcome}", keep(core)),
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::loaders::logged_classes;
+use crate::basics::catalogue::{commands, measures_over_time};
 use crate::support::*;
 
 fn assert_shared_as_logged(report: &Value, logged: &BTreeSet<(String, bool)>) {
@@ -66,6 +67,37 @@ fn a_dynamic_archive_is_told_from_its_base(jdk: &Jdk) {
     );
 }
 on_each_jdk_if_asked!(since 17: a_dynamic_archive_is_told_from_its_base);
+
+fn an_aot_cache_is_read_as_an_archive(jdk: &Jdk) {
+    let directory = scratch_dir();
+    let (jar, cache) = (directory.path().join("showcase.jar"), directory.path().join("showcase.aot"));
+    jdk.quick_tool("jar").arg("cf").arg(&jar).arg("-C").arg(jdk.compile("Showcase")).arg(".").text();
+    let launch = |flag: &str| {
+        jdk.main_class("Showcase")
+            .class_path(&jar)
+            .flags("-Xbatch -XX:+UseG1GC")
+            .flag(&format!("-XX:{flag}={}", cache.display()))
+    };
+    let training = launch("AOTCacheOutput").start();
+    training.send("exit");
+    training.wait_for_exit();
+    let jvm = launch("AOTCache").flags("-XX:AOTMode=on").start_and_settle();
+    let report = jvm.json("cds");
+    assert!(report["archives"][0]["path"].string().ends_with("showcase.aot"), "{}", report["archives"]);
+    assert_eq!(report["classes"].row("name", "Showcase$Book")["archive"], "static");
+    let histogram = jvm.jcmd("GC.class_histogram");
+    let books = histogram.lines().find(|line| line.ends_with(" Showcase$Book")).unwrap().split_whitespace().nth(1);
+    jvm.settle();
+    jvm.json(&format!("snapshot --heap -o {}", directory.path().join("all.rsa").display()));
+    for target in [&jvm as &dyn Target, &directory.path().join("all.rsa")] {
+        let ours = target.json("histo --live")["classes"].row("name", "Showcase$Book")["instances"].to_string();
+        assert_eq!(Some(ours.as_str()), books);
+        for command in commands(target).iter().filter(|command| !measures_over_time(command)) {
+            target.rsa(command).line("--max-pause 1h").current_dir(directory.path()).run().exits(0);
+        }
+    }
+}
+on_each_jdk_if_asked!(since 25: an_aot_cache_is_read_as_an_archive);
 
 fn what_is_switched_off_is_empty(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-Xshare:off -XX:-UsePerfData").start();

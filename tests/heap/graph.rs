@@ -55,6 +55,18 @@ fn planted_graphs_are_found(jdk: &Jdk) {
     }
 }
 
+/// With `planted_graphs_are_found`, each design of a collector and each kind of header meets the graph once.
+fn on_the_other_collectors_and_headers(jdk: &Jdk) {
+    let mut collectors = [&zoo::PARSABLE[..], &[zoo::EPSILON], &zoo::concurrent_collectors(jdk)].concat();
+    collectors.retain(|flags| !two_collectors(jdk).contains(flags));
+    let headers = zoo::other_headers(jdk).iter().chain(&[""]).cycle();
+    for (collector, header) in collectors.into_iter().zip(headers) {
+        let jvm = zoo::start(jdk, &format!("{collector} {header}"));
+        jvm.ask("gc");
+        check_graph(&jvm);
+    }
+}
+
 /// C1 keeps a frame compiled where C2 would give it up at the first branch that it has not seen.
 fn a_compiled_frame_is_read_by_its_oop_map(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xbatch");
@@ -112,6 +124,7 @@ fn a_graph_that_would_not_fit_is_refused(jdk: &Jdk) {
 }
 
 on_each_jdk_if_asked!(planted_graphs_are_found);
+on_each_jdk!(only [25, 28]: on_the_other_collectors_and_headers);
 on_each_jdk!(only [8, 25, 27, 28]: a_compiled_frame_is_read_by_its_oop_map);
 on_each_jdk_if_asked!(only [8, 17, 21, 27, 28]: weak_references_hold_nothing);
 on_one_jdk!(retained_sizes_equal_a_naive_count, a_graph_that_would_not_fit_is_refused);

@@ -7,5 +7,6 @@ mod gzipped;
 mod handles;
 mod lookalikes;
 mod objects;
+mod value_objects;
 mod visualvm;
-mod zoo;
+pub mod zoo;

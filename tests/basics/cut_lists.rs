@@ -1,0 +1,77 @@
+//! One link of a real core is cut so that a list of the VM's still looks well formed. No view may take it for whole.
+
+use super::catalogue::showcase;
+use super::damage::CoreFile;
+use crate::support::*;
+
+struct Surgeon<'a> {
+    core: &'a Core,
+    types: Value,
+    file: CoreFile,
+}
+
+fn address(value: &Value) -> u64 {
+    u64::from_str_radix(value.string().trim_start_matches("0x"), 16).unwrap()
+}
+
+impl Surgeon<'_> {
+    fn member(&self, owner: &str, name: &str) -> &Value {
+        self.types["types"].row("name", owner)["fields"].row("name", name)
+    }
+
+    fn place(&self, base: u64, owner: &str, name: &str) -> u64 {
+        base + self.member(owner, name)["offset"].number()
+    }
+
+    fn variable(&self, owner: &str, name: &str) -> u64 {
+        address(&self.member(owner, name)["address"])
+    }
+
+    /// With the word at `at` replaced, each command must fail or warn.
+    #[track_caller]
+    fn cut(&mut self, at: u64, word: u64, commands: &[&str]) {
+        self.file.store(at, word);
+        for command in commands {
+            self.core.rsa(command).current_dir(self.core.dir()).run().exits_with_one_of(&[1, 3]);
+        }
+        self.file.repair();
+    }
+}
+
+fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
+    let Some(core) = showcase(jdk).flags("-XX:+UseG1GC").start_and_settle().into_core() else { return };
+    let mut surgeon = Surgeon { types: core.json("types"), file: CoreFile::open(&core.path, 0), core: &core };
+    let with_classes = ["classes", "sites", "hprof -o heap.hprof", "histo --live", "retained"];
+
+    let loader = surgeon.file.load(surgeon.variable("ClassLoaderDataGraph", "_head"));
+    surgeon.cut(surgeon.place(loader, "ClassLoaderData", "_next"), 0, &["loaders", "classes"]);
+
+    let class = address(&core.json("classes java.util.HashMap")["classes"][0]["address"]);
+    let link = if jdk.release == 8 { "_next_sibling" } else { "_next_link" };
+    let class = if jdk.release == 8 { surgeon.file.load(surgeon.place(class, "Klass", "_super")) } else { class };
+    surgeon.cut(surgeon.place(class, "Klass", link), 0, &with_classes);
+
+    let with_threads = ["threads", "histo --live"];
+    if jdk.release <= 11 {
+        let newest = surgeon.file.load(surgeon.variable("Threads", "_thread_list"));
+        surgeon.cut(surgeon.place(newest, "JavaThread", "_next"), 0, &with_threads);
+    } else {
+        let list = surgeon.file.load(surgeon.variable("ThreadsSMRSupport", "_java_thread_list"));
+        let length = surgeon.place(list, "ThreadsList", "_length");
+        surgeon.cut(length, surgeon.file.load(length) - 1, &with_threads);
+    }
+
+    let flags = surgeon.variable(if jdk.release == 8 { "Flag" } else { "JVMFlag" }, "numFlags");
+    surgeon.cut(flags, surgeon.file.load(flags) - 20, &["flags"]);
+
+    // A block's header is its length and whether it is used.
+    let block_size = surgeon.types["types"].row("name", "HeapBlock")["size"].number();
+    let block = address(&core.json("nmethods")["nmethods"][3]["address"]) - block_size;
+    let used = surgeon.place(block, "HeapBlock::Header", "_used");
+    surgeon.cut(used, surgeon.file.load(used) & !0xff, &["nmethods", "codecache --blobs"]);
+
+    let book = address(&core.json("objects Showcase$Book")["objects"][0]["address"]);
+    let class_word = if core.json("info")["compact_headers"] == true { book } else { book + 8 };
+    surgeon.cut(class_word, 1, &["histo", "histo --live", "retained", "hprof -o heap.hprof"]);
+}
+on_each_jdk_if_asked!(a_list_that_ends_early_is_never_whole);
