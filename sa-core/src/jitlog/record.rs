@@ -42,11 +42,12 @@ pub fn parse_jdk6(line: &str, colons: usize) -> Option<(Record<'_>, usize)> {
     if after(head, "---").is_some_and(|marks| marks.trim() == "n") {
         return Some((Record { is_native: true, method, ..Record::default() }, line.len()));
     }
-    let (head, message) = head.split_at_checked(head.find("made ").unwrap_or(head.len()))?;
-    let record = Record { method, message: Some(message), ..columns(head.trim_end(), false) };
-    let is_bare = record.ms.is_none() && head.split_whitespace().skip(1).all(is_marks);
-    (record.id.is_some() && (is_bare || !message.is_empty()) && split_size(body).is_some())
-        .then_some((record, line.len()))
+    let (head, early_message) = head.split_at_checked(head.find("made ").unwrap_or(head.len()))?;
+    let (_, _, late_message) = split_size(body)?;
+    let message = Some(if early_message.is_empty() { late_message.trim_start() } else { early_message });
+    let record = Record { method, message, ..columns(head.trim_end(), false) };
+    let is_bare = !head.contains(']') && head.split_whitespace().skip(1).all(is_marks);
+    (record.id.is_some() && (is_bare || !early_message.is_empty())).then_some((record, line.len() - late_message.len()))
 }
 
 fn is_marks(word: &str) -> bool {

@@ -60,7 +60,7 @@ pub fn describe(path: &Path, bytes: &[u8]) -> Option<String> {
         return Some("it is a tar archive; unpack it, and open the dump if it holds one".to_owned());
     }
     if memchr::memmem::find(raw, EBCDIC_SECTION).is_some() {
-        let convert = format!("iconv -f IBM-1047 -t ISO-8859-1 {} | tr '\\205' '\\n' > javacore.txt", quoted(path));
+        let convert = format!("iconv -f IBM-1047 -t ISO-8859-1 {} | tr '\\205' '\\n' > converted.txt", quoted(path));
         return Some(format!("it is a javacore in EBCDIC, as z/OS writes it; convert it with `{convert}`"));
     }
     let mut opening = Vec::new();

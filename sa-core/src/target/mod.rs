@@ -7,6 +7,7 @@ mod dump;
 pub mod file_kind;
 pub mod files;
 mod job_control;
+mod keeper;
 pub mod link_map;
 mod live;
 mod pause;
@@ -21,8 +22,9 @@ use std::path::{Path, PathBuf};
 
 pub use self::access::owner;
 pub use self::dump::{Dump, OpenOptions, RecordedTime};
+pub use self::keeper::Vigil;
 pub use self::live::{Live, Stopper};
-pub use self::pause::{Pause, PauseLimit, Selection, Vigil};
+pub use self::pause::{Pause, PauseLimit, Selection};
 pub use self::resident::Pagemap;
 pub use self::sleeper::Sleeper;
 pub use self::tap::Tap;

@@ -2,21 +2,18 @@
 //! reader is stuck.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
-
 use super::job_control::NoSuspension;
+use super::keeper::{Keeper, Order, State, Vigil};
 use super::tracer::{Refusal, Tracees};
 use super::{Live, Sleeper, Target, Tid, access};
 use crate::arch::Registers;
 use crate::budget::lock;
 use crate::{Budget, Error, Result};
 
-/// How often a held pause looks for cancellation, Ctrl-Z and sleepers that woke.
-const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// Another copy of rsa lets go within moments; a debugger does not.
 const OTHER_TRACER_PATIENCE: Duration = Duration::from_millis(500);
 pub(super) const TRACER_NAME: &str = "rsa-tracer";
@@ -42,31 +39,6 @@ struct Hold {
     tracer: Option<JoinHandle<()>>,
 }
 
-/// What the tracing thread shares with the guard.
-#[derive(Default)]
-struct State {
-    is_held: AtomicBool,
-    registers: Mutex<FxHashMap<i32, Registers>>,
-    /// The threads that were selected and are not stopped.
-    sleepers: Mutex<Vec<Sleeper>>,
-}
-
-enum Order {
-    /// It is done when the sender is dropped.
-    Sleepers(Vigil, mpsc::Sender<()>),
-    Release,
-}
-
-/// What to do about a pause's sleepers. Each is looked at first: one that has run is stopped, and that disturbs the
-/// pause's [`Budget`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vigil {
-    /// Go on looking at them.
-    Begin,
-    End,
-    StopAll,
-}
-
 /// How long the next pause may last.
 #[derive(Clone)]
 pub struct PauseLimit {
@@ -77,7 +49,7 @@ pub struct PauseLimit {
 }
 
 impl PauseLimit {
-    fn check(&self, start: Instant) -> Result<()> {
+    pub(super) fn check(&self, start: Instant) -> Result<()> {
         if self.budget.is_cancelled() {
             return Err(Error::Cancelled);
         }
@@ -243,52 +215,5 @@ impl Drop for Hold {
     fn drop(&mut self) {
         let _ = self.orders.send(Order::Release);
         let _ = self.tracer.take().map(JoinHandle::join);
-    }
-}
-
-/// The tracing thread's side of a [`Hold`].
-struct Keeper<'a> {
-    tracees: &'a mut Tracees,
-    only: Option<&'a [i32]>,
-    state: &'a State,
-    limit: &'a PauseLimit,
-    start: Instant,
-}
-
-impl Keeper<'_> {
-    fn stop(&mut self) -> Result<(), Refusal> {
-        lock(&self.state.sleepers).iter().for_each(|sleeper| self.tracees.spare(sleeper.host_tid, true));
-        self.tracees.stop(self.only, &|| self.limit.check(self.start))?;
-        *lock(&self.state.registers) = self.tracees.registers();
-        Ok(())
-    }
-
-    /// Returns when the threads are to be let go.
-    fn hold(&mut self, inbox: &mpsc::Receiver<Order>, job_control: &NoSuspension) -> Result<(), Refusal> {
-        let mut vigil = Vigil::End;
-        while self.limit.check(self.start).is_ok() && !job_control.is_requested() {
-            match inbox.recv_timeout(self.limit.left.saturating_sub(self.start.elapsed()).min(WATCH_INTERVAL)) {
-                Ok(Order::Sleepers(new, _done)) => {
-                    vigil = new;
-                    self.look_at_sleepers(vigil)?;
-                }
-                Err(mpsc::RecvTimeoutError::Timeout) if vigil == Vigil::Begin => self.look_at_sleepers(vigil)?,
-                Err(mpsc::RecvTimeoutError::Timeout) => {}
-                Ok(Order::Release) | Err(mpsc::RecvTimeoutError::Disconnected) => break,
-            }
-        }
-        Ok(())
-    }
-
-    fn look_at_sleepers(&mut self, vigil: Vigil) -> Result<(), Refusal> {
-        let ends = |sleeper: &mut Sleeper| vigil == Vigil::StopAll || !sleeper.is_excused && sleeper.has_run();
-        let ended: Vec<_> = lock(&self.state.sleepers).extract_if(.., ends).collect();
-        if ended.is_empty() {
-            return Ok(());
-        }
-        // A stop wakes a thread, so after one it cannot be told whether it had run before.
-        self.limit.budget.disturb();
-        ended.iter().for_each(|sleeper| self.tracees.spare(sleeper.host_tid, false));
-        self.stop()
     }
 }

@@ -15,7 +15,8 @@ use crate::report::VmState;
 use crate::target::{Pause, Selection, Sleeper, Tid, Vigil, read_prefix};
 
 /// The JDK's own I/O repeats a call after EINTR. Its threads wake often, so sparing them would only void pauses.
-const REPEATING_PACKAGES: [&str; 4] = ["sun.nio.", "sun.net.", "java.io.", "java.net."];
+const REPEATING_CLASSES: [&str; 6] =
+    ["sun.nio.", "sun.net.", "java.io.", "java.net.", "java.lang.Process", "java.lang.UNIXProcess"];
 /// After so many readings were void, all sleepers are stopped.
 const MOST_VOID_READINGS: u32 = 2;
 /// How much of a stack is unwound to see whether its thread has to be stopped.
@@ -69,6 +70,8 @@ fn excuse_strangers(probe: &Probe<'_>, pause: &Pause<'_>) -> Option<i64> {
     // The VM's own threads, which are not Java's either, may block while they write a log.
     let mut strangers: Vec<_> = pause.sleepers().iter().filter(|it| !it.is_in_file_call).map(|it| it.tid).collect();
     let started = (!strangers.is_empty()).then(|| threads_started(probe))??;
+    // One that is attaching just now may be counted already, and not yet listed.
+    strangers.retain(|tid| probe.target().live().and_then(|live| live.sleeper(*tid)).is_some());
     let probe = &Probe::new(probe.vm, probe.budget);
     for thread in standing::headers(probe, &java_threads(probe).ok()?).ok()? {
         let tid = thread?.tid(probe).ok()?;
@@ -89,7 +92,7 @@ fn repeats_its_call(probe: &Probe<'_>, thread: &JavaThread) -> Result<bool> {
     let trace = Sample::of_held(probe, thread.addr, None)?.trace(probe, false)?;
     let Some(top) = trace.frames.iter().flat_map(|frame| frame.java_frames()).next() else { return Ok(false) };
     let name = top.method.name(probe)?;
-    Ok(REPEATING_PACKAGES.iter().any(|package| name.qualified.starts_with(package)))
+    Ok(REPEATING_CLASSES.iter().any(|start| name.qualified.starts_with(start)))
 }
 
 /// Runs `copy` while the threads `tids` stand still. A sleeper is stopped only if its C frames need more registers.
