@@ -4,6 +4,8 @@ mod collectors;
 mod dumps;
 mod graph;
 mod gzipped;
+mod handles;
+mod lookalikes;
 mod objects;
 mod visualvm;
 mod zoo;

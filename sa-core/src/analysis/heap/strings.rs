@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use regex::Regex;
 
+use super::handle::Moment;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::allowance::{memory_allowance, require_memory};
 use crate::hotspot::gc::barrier::{Barrier, Resolver};
@@ -20,12 +21,17 @@ use crate::hotspot::oop::{ObjectFormat, Oop};
 use crate::report::{Duplicate, Duplicates, FoundString, Strings};
 use crate::{Addr, Error, Result};
 
+const STRING: &str = "java.lang.String";
+/// A handle, beside the text.
+const HANDLE_BYTES: usize = 64;
 const SHOWN_CHARS: usize = 200;
 const CHARS_BEFORE_MATCH: usize = 40;
 const LONGEST_READ: u64 = 64 << 20;
 const STRINGS_PER_JOB: usize = 8192;
 /// The window reads ahead to the array that is this many strings on.
 const READ_AHEAD: usize = 2048;
+/// Where no more rows than this are wanted, each job drops its others at once, and any number of strings may match.
+const FEW_ROWS: usize = STRINGS_PER_JOB / 16;
 
 /// A `String`. These sort by their arrays, so that those are read in address order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,35 +70,41 @@ pub fn search(probe: &Probe<'_>, pattern: &str, scope: Scope, top: Option<usize>
         let reason = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
         Error::NoMatch(format!("{pattern} is not a regular expression: {reason}"))
     })?;
-    let (allowance, row_bytes) = (memory_allowance() / 2, (size_of::<FoundString>() + SHOWN_CHARS) as u64);
+    let (allowance, row_bytes) =
+        (memory_allowance() / 2, (size_of::<FoundString>() + SHOWN_CHARS + HANDLE_BYTES) as u64);
+    let few = top.filter(|top| *top <= FEW_ROWS);
     settled(probe, scope, || {
         let matches = AtomicU64::new(0);
-        let (searched, mut strings) = each_text(probe, scope, |text| {
+        let (searched, mut strings) = each_text(probe, scope, few.unwrap_or(STRINGS_PER_JOB), |text| {
             let decoded = text.decode();
             let (before, _) = decoded.split_at_checked(regex.find(&decoded)?.start())?;
-            let fits = matches.fetch_add(1, Relaxed) * row_bytes < allowance;
+            let fits = matches.fetch_add(1, Relaxed) * row_bytes < allowance || few.is_some();
             let skipped = if text.length() > SHOWN_CHARS as u64 {
                 before.chars().count().saturating_sub(CHARS_BEFORE_MATCH)
             } else {
                 0
             };
             let shown = || decoded.chars().skip(skipped).take(SHOWN_CHARS).collect();
-            fits.then(|| FoundString { address: text.found.string, length: text.length(), text: shown() })
+            fits.then(|| FoundString { address: text.found.string, length: text.length(), text: shown(), handle: None })
         })?;
         let matches = matches.into_inner();
-        require_memory(format_args!("a list of {matches} strings"), matches * row_bytes, allowance)?;
+        if few.is_none() {
+            require_memory(format_args!("a list of {matches} strings"), matches * row_bytes, allowance)?;
+        }
         strings.sort_unstable_by_key(|string| string.address);
         strings.truncate(top.unwrap_or(usize::MAX));
+        let moment = Moment::now(probe)?;
+        strings.iter_mut().for_each(|string| string.handle = moment.handle(STRING, string.address));
         Ok(Strings { searched, matches, strings })
     })
 }
 
 pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result<Duplicates> {
-    let Shape::Instance { bytes: string_size } = Klass::well_known(probe, "java.lang.String")?.shape(probe)? else {
-        return Err(Error::Missing("java.lang.String"));
+    let Shape::Instance { bytes: string_size } = Klass::well_known(probe, STRING)?.shape(probe)? else {
+        return Err(Error::Missing(STRING));
     };
     settled(probe, scope, || {
-        let (strings, mut hashed) = each_text(probe, scope, |text| {
+        let (strings, mut hashed) = each_text(probe, scope, STRINGS_PER_JOB, |text| {
             let mut hasher = DefaultHasher::new();
             hasher.write(text.bytes);
             Some(((hasher.finish(), text.length() as u32, text.array_size as u32), text.found.array, text.found.string))
@@ -109,28 +121,37 @@ pub fn duplicates(probe: &Probe<'_>, scope: Scope, top: Option<usize>) -> Result
         groups.sort_unstable();
         let wasted = groups.iter().map(|(Reverse(wasted), ..)| wasted).sum();
         groups.truncate(top.unwrap_or(usize::MAX));
-        let row_bytes = (size_of::<Duplicate>() + SHOWN_CHARS) as u64;
+        let row_bytes = (size_of::<Duplicate>() + SHOWN_CHARS + HANDLE_BYTES) as u64;
         require_memory(
             format_args!("a list of {} texts", groups.len()),
             groups.len() as u64 * row_bytes,
             memory_allowance(),
         )?;
-        let mut duplicates = Vec::new();
+        let (mut duplicates, moment) = (Vec::new(), Moment::now(probe)?);
         for (Reverse(wasted), address, length, copies) in groups {
             let text = probe.row("string", address, || Oop(address).string_prefix(probe, SHOWN_CHARS as u64))?;
-            duplicates.extend(text.map(|text| Duplicate { text, length: length.into(), copies, wasted, address }));
+            let handle = moment.handle(STRING, address);
+            duplicates.extend(text.map(|text| Duplicate {
+                text,
+                length: length.into(),
+                copies,
+                wasted,
+                address,
+                handle,
+            }));
         }
         Ok(Duplicates { strings, wasted, duplicates })
     })
 }
 
-/// The number of strings, and what `each` gives for their texts.
+/// The number of strings, and what `each` gives for their texts. Each job keeps `kept` results, the first by address.
 fn each_text<T: Send>(
     probe: &Probe<'_>,
     scope: Scope,
+    kept: usize,
     each: impl Fn(Text<'_>) -> Option<T> + Sync,
 ) -> Result<(u64, Vec<T>)> {
-    let (string, format) = (Klass::well_known(probe, "java.lang.String")?, ObjectFormat::of(probe)?);
+    let (string, format) = (Klass::well_known(probe, STRING)?, ObjectFormat::of(probe)?);
     let offset = |name| Ok::<_, Error>(string.field(probe, name)?.map(|field| field.info.offset as usize));
     let (value, coder) = (offset("value")?.ok_or(Error::Missing("String.value"))?, offset("coder")?);
     let mut all = select(probe, scope, |object| {
@@ -145,7 +166,7 @@ fn each_text<T: Send>(
     let resolver = Resolver::new(&barrier, format, memory);
     all.iter_mut().for_each(|found| found.array = resolver.at(&found.array.0.to_le_bytes(), 0));
     all.sort_unstable();
-    let needed = 2 * (all.len() * size_of::<T>()) as u64;
+    let needed = 2 * (all.len().min(all.len().div_ceil(STRINGS_PER_JOB) * kept) * size_of::<T>()) as u64;
     require_memory(format_args!("reading {} strings", all.len()), needed, memory_allowance())?;
 
     budget.begin("Reading strings", all.len() as u64);
@@ -164,9 +185,13 @@ fn each_text<T: Send>(
                 return None;
             }
             let bytes = window.exactly(found.array, header + length as usize, until).ok()?.get(header..)?;
-            each(Text { found: *found, array_size, bytes })
+            Some((found.string, each(Text { found: *found, array_size, bytes })?))
         };
-        let results: Vec<T> = job.iter().enumerate().filter_map(&mut read).collect();
+        let mut results: Vec<_> = job.iter().enumerate().filter_map(&mut read).collect();
+        if results.len() > kept {
+            results.select_nth_unstable_by_key(kept, |(string, _)| *string);
+        }
+        let results: Vec<T> = results.drain(..).take(kept).map(|(_, result)| result).collect();
         budget.advance(job.len() as u64).map(|()| results)
     })?;
     if let count @ 1.. = too_long.into_inner() {

@@ -2,8 +2,9 @@
 
 use types_db::{Field, FieldInfo, Place, Resolve, Static, TypeDb};
 
-use super::expression::as_address;
-use super::whatis;
+use super::handle::Handle;
+use super::inspect::BYTES_PER_ELEMENT;
+use super::{require_rows, whatis};
 use crate::hotspot::Probe;
 use crate::hotspot::gc::survey::Survey;
 use crate::hotspot::meta::{Klass, Method, Shape, Symbol};
@@ -12,8 +13,8 @@ use crate::{Addr, Result};
 
 /// If `text` names a type of the VM, and an address outside the Java heap: `Thread` could be a class too.
 pub fn named(probe: &Probe<'_>, text: &str) -> Result<Option<Inspection>> {
-    match as_address(text) {
-        Some((Some(name), address)) if probe.vm.db.type_info(name).is_some() => {
+    match Handle::parse(text) {
+        Some(Handle { class: Some(name), address, .. }) if probe.vm.db.type_info(name).is_some() => {
             let is_object = Survey::take(probe).is_ok_and(|survey| survey.extents().around(address).is_some());
             (!is_object).then(|| structure(probe, name, Some(address))).transpose()
         }
@@ -39,7 +40,7 @@ pub fn recognised(probe: &Probe<'_>, text: &str) -> Result<Option<Inspection>> {
             })),
         };
     }
-    let Some((None, address)) = as_address(text) else { return Ok(None) };
+    let Some(Handle { class: None, address, .. }) = Handle::parse(text) else { return Ok(None) };
     let found = whatis::outside_the_heap(probe, address)?;
     let name = match found.kind {
         _ if found.start != Some(address) => return Ok(None),
@@ -65,11 +66,13 @@ pub fn words(probe: &Probe<'_>, start: Addr, count: u64) -> Result<Inspection> {
             ..InspectedField::new(start.index(index, 8).to_string(), FieldValue::Text(word.to_string()), text)
         }
     };
+    let words = probe.pointers(start, count)?;
+    require_rows(words.len(), "words", BYTES_PER_ELEMENT)?;
     Ok(Inspection {
         address: Some(start),
         size: Some(count.saturating_mul(8)),
         length: Some(count),
-        elements: (0..).zip(probe.pointers(start, count)?).map(row).collect(),
+        elements: (0..).zip(words).map(row).collect(),
         ..Inspection::empty(InspectedKind::Memory)
     })
 }

@@ -4,6 +4,7 @@ mod describe;
 mod record;
 mod sites;
 mod traps;
+mod uncounted;
 
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub use self::describe::{profile_of, profiles};
 pub use self::record::{Body, Receivers, Record};
 pub use self::sites::sites;
 pub use self::traps::Traps;
+pub use self::uncounted::uncounted;
 use super::Probe;
 use super::meta::{Method, all_classes};
 use crate::{Addr, Error, Result};
@@ -100,8 +102,13 @@ pub fn each_method<T>(probe: &Probe<'_>, mut visit: impl FnMut(Method) -> Result
     for klass in classes {
         let methods =
             || if klass.is_array(probe)? || !klass.is_loaded(probe)? { Ok(vec![]) } else { klass.methods(probe) };
-        for method in probe.row("class", klass.0, methods)?.unwrap_or_default() {
-            results.extend(probe.row("method", method.0, || visit(method))?.flatten());
+        for method in probe.class_row(klass.0, klass, methods)?.unwrap_or_default() {
+            // Zeros would pass for a method that has never run.
+            let read = || match method.const_method(probe)? {
+                Addr::NULL => Err(Error::corrupt("a method", method.0)),
+                _ => visit(method),
+            };
+            results.extend(probe.method_row((klass, method), read)?.flatten());
         }
         probe.budget.advance(1)?;
     }

@@ -5,9 +5,11 @@ use std::io::Write;
 use crate::analysis::heap::{histogram, inspect, objects, paths, retained, spaces, strings, vm_struct, whatis};
 use crate::export::hprof;
 use crate::hotspot::Probe;
+use crate::hotspot::gc::allowance::memory_allowance;
 use crate::hotspot::gc::visit::{Scope, UNLIMITED};
 use crate::report::{
-    Duplicates, Heap, HeapDump, Histogram, Inspection, Objects, Referrers, Retained, RootPath, Strings, Whereabouts,
+    Duplicates, Heap, HeapDump, Histogram, Holder, Inspection, Objects, Referrers, Retained, RootPath, Rows, Strings,
+    Whereabouts,
 };
 use crate::{Addr, Budget, Inspector, Reading, Result};
 
@@ -21,6 +23,8 @@ pub struct HeapOptions {
     pub live: bool,
     /// For [`Inspector::objects`]: only those that start from the first address on, and below the second.
     pub within: Option<(Addr, Addr)>,
+    /// For [`Inspector::objects`]: those of subclasses too.
+    pub subtypes: bool,
     /// The most rows to list.
     pub top: Option<usize>,
 }
@@ -37,6 +41,12 @@ pub struct GraphOptions {
     pub top: Option<usize>,
 }
 
+/// The bytes that this process can still take without starving a JVM that shares its limits: three quarters of what the
+/// machine, its cgroups and its resource limits have left. A reading that would need more is refused.
+pub fn spare_memory() -> u64 {
+    memory_allowance()
+}
+
 impl Inspector {
     /// The heap's spaces and regions. The JVM is not stopped.
     pub fn heap(&self, budget: &Budget) -> Result<Reading<Heap>> {
@@ -50,10 +60,17 @@ impl Inspector {
         self.read_heap(budget, |probe| histogram::read(probe, Scope::new(live)))
     }
 
-    /// The instances of the classes that match `class`, without those of their subclasses.
+    /// The instances of the classes that match `class`, without those of their subclasses. An abstract class or an
+    /// interface has none of its own, and stands for its subtypes.
     pub fn objects(&self, class: &str, options: &HeapOptions, budget: &Budget) -> Result<Reading<Objects>> {
         self.read_heap(budget, |probe| {
-            objects::read(probe, class, Scope::new(options.live), options.within, options.top)
+            objects::read(
+                probe,
+                objects::classes(probe, class, options.subtypes)?,
+                Scope::new(options.live),
+                options.within,
+                options.top,
+            )
         })
     }
 
@@ -69,7 +86,8 @@ impl Inspector {
 
     /// An object with up to `elements` of its elements, a class's static fields, or a structure of the VM.
     ///
-    /// `subject` is an address, `Class@address` or `Class.staticField`, then any number of `.field` and `[index]`.
+    /// `subject` is a report's `handle`, an address, `Class@address` or `Class.staticField`, then any number of
+    /// `.field` and `[index]`.
     pub fn inspect(&self, subject: &str, elements: usize, budget: &Budget) -> Result<Reading<Inspection>> {
         self.read(budget, |probe| inspect::read(probe, subject, elements))
     }
@@ -91,6 +109,16 @@ impl Inspector {
 
     /// The shortest way from a root to an object.
     pub fn path(&self, object: &str, options: &GraphOptions, budget: &Budget) -> Result<Reading<RootPath>> {
+        self.read_with_own_pause(budget, |probe| paths::whole(paths::path(probe, object, options.weak, options.reuse)?))
+    }
+
+    /// As [`path`](Self::path), with each step made when it is asked for. The way down a linked list can have millions.
+    pub fn path_by_rows(
+        &self,
+        object: &str,
+        options: &GraphOptions,
+        budget: &Budget,
+    ) -> Result<Reading<RootPath<Rows<Holder>>>> {
         self.read_with_own_pause(budget, |probe| paths::path(probe, object, options.weak, options.reuse))
     }
 
