@@ -87,7 +87,7 @@ impl Account {
     }
 
     /// How long the pauses that have ended lasted, in all.
-    fn paused(&self) -> Duration {
+    pub fn paused(&self) -> Duration {
         Duration::from_nanos(self.paused_nanos.load(SeqCst))
     }
 

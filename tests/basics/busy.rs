@@ -22,7 +22,7 @@ fn no_class_is_lost_while_loaders_are_unloaded(jdk: &Jdk) {
         done >= enough && jvm.ask("rounds").parse::<u32>().unwrap() >= 5
     });
 }
-on_each_jdk_if_asked!(no_class_is_lost_while_loaders_are_unloaded);
+on_key_jdks!(no_class_is_lost_while_loaders_are_unloaded);
 
 fn objects_are_read_where_they_are(jdk: &Jdk) {
     let moving = zoo::concurrent_collectors(jdk).into_iter().filter(|flags| !flags.contains("ConcMarkSweep"));
@@ -30,11 +30,24 @@ fn objects_are_read_where_they_are(jdk: &Jdk) {
         println!("with {collector}");
         let jvm = jdk.fixture("Rollers").flags("-XX:+UnlockExperimentalVMOptions -Xmx64m").flags(collector).start();
         for _ in 0..rounds(20) {
-            let report = jvm.json("inspect Rollers.ALL --top 2000");
+            let report = jvm.json("inspect Rollers.ALL --elements 2000");
             let strays: Vec<_> =
                 report["elements"].items().iter().filter(|it| it["class"] != "Rollers$Roller").collect();
             assert!(report["elements"].items().len() == 2000 && strays.is_empty(), "{strays:?}");
         }
     }
 }
-on_each_jdk_if_asked!(since 11: objects_are_read_where_they_are);
+on_key_jdks!(since 11: objects_are_read_where_they_are);
+
+fn allocations_in_flight_are_no_damage(jdk: &Jdk) {
+    for collector in ["-XX:+UseG1GC", "-XX:+UseParallelGC"] {
+        let jvm = jdk.fixture("Gusher").flags("-Xms128m -Xmx128m").flags(collector).start();
+        for _ in 0..rounds(4) {
+            for command in ["histo", "retained --top 10000"] {
+                let report = jvm.json(command);
+                assert!(report["classes"].row("name", "Gusher$Kept")["instances"].number() >= 1000);
+            }
+        }
+    }
+}
+on_each_jdk!(only [8, 27]: allocations_in_flight_are_no_damage);

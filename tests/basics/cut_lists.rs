@@ -74,4 +74,4 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
     let class_word = if core.json("info")["compact_headers"] == true { book } else { book + 8 };
     surgeon.cut(class_word, 1, &["histo", "histo --live", "retained", "hprof -o heap.hprof"]);
 }
-on_each_jdk_if_asked!(a_list_that_ends_early_is_never_whole);
+on_key_jdks!(a_list_that_ends_early_is_never_whole);

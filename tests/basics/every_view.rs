@@ -28,7 +28,7 @@ fn every_view_answers_in_every_format(jdk: &Jdk) {
     });
     assert!(faults.is_empty(), "{} commands failed\n\n{}", faults.len(), faults.join("\n\n"));
 }
-on_each_jdk_if_asked!(every_view_answers_in_every_format);
+on_key_jdks!(every_view_answers_in_every_format);
 
 fn check(outcome: &Outcome, command: &str, format: &str, is_live: bool) -> Result<(), &'static str> {
     require(is_inert(&outcome.stdout) && is_inert(&outcome.stderr), "a control character got through")?;

@@ -160,4 +160,4 @@ fn forks_new_threads_unloading_and_redefinition_in_mid_read_are_survived(jdk: &J
     let rounds = jvm.ask("rounds");
     wait_until("every activity to go on", || jvm.ask("rounds") != rounds);
 }
-on_each_jdk_if_asked!(only [8, 17, 25, 27, 28]: forks_new_threads_unloading_and_redefinition_in_mid_read_are_survived);
+on_key_jdks!(only [8, 17, 25, 27, 28]: forks_new_threads_unloading_and_redefinition_in_mid_read_are_survived);

@@ -31,12 +31,12 @@ fn every_attribute_equals_the_original(jdk: &Jdk) {
         .start()
         .live_then_core(|target| assert_equal_in_full(jdk, target, "Features", loader));
 }
-on_each_jdk_if_asked!(every_attribute_equals_the_original);
+on_key_jdks!(every_attribute_equals_the_original);
 
 fn records_and_sealed_classes_equal_the_original(jdk: &Jdk) {
     assert_equal_in_full(jdk, &jdk.fixture("Modern").start(), "Modern", "app");
 }
-on_each_jdk_if_asked!(since 17: records_and_sealed_classes_equal_the_original);
+on_key_jdks!(since 17: records_and_sealed_classes_equal_the_original);
 
 fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
     let (Some(application), Some(jar)) = (jdk.application(), jdk.application_jar()) else { return };
@@ -65,7 +65,7 @@ fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
     let sources: BTreeSet<_> = sources.map(|class| class["source"].string().to_owned()).collect();
     assert_eq!(sources, [format!("file:{}/", directory.path().canonicalize().unwrap().display())].into());
 }
-on_each_jdk_if_asked!(an_application_runs_from_its_written_classes);
+on_key_jdks!(an_application_runs_from_its_written_classes);
 
 /// Without verification the VM drops every stack map, and loads fewer of the classes that computing them needs.
 fn unverified_classes_get_stack_maps(jdk: &Jdk) {
@@ -88,7 +88,7 @@ fn unverified_classes_get_stack_maps(jdk: &Jdk) {
     assert_eq!(again.flags(WITHOUT_C2).start().ask("audit"), "true");
 }
 // Later releases keep their stack maps.
-on_each_jdk_if_asked!(only [8, 11, 17]: unverified_classes_get_stack_maps);
+on_key_jdks!(only [8, 11, 17]: unverified_classes_get_stack_maps);
 
 fn a_lambda_runs_from_its_file(jdk: &Jdk) {
     let jvm = jdk.fixture("Revived").flags("-Xverify:all").start();
@@ -97,7 +97,7 @@ fn a_lambda_runs_from_its_file(jdk: &Jdk) {
     let report = jvm.json(&write_command(lambda["name"].string(), &jvm.dir().join("out")));
     assert_eq!(jvm.ask(&format!("revive {}", paths(&report)[0].display())), "42");
 }
-on_each_jdk_if_asked!(a_lambda_runs_from_its_file);
+on_key_jdks!(a_lambda_runs_from_its_file);
 
 fn no_class_overwrites_another(jdk: &Jdk) {
     let jvm = jdk.fixture("Features").start();
@@ -113,7 +113,7 @@ fn no_class_overwrites_another(jdk: &Jdk) {
         files.contains(&directory.join("Features.class")) && files.contains(&directory.join("java/lang/String.class"))
     );
 }
-on_each_jdk_if_asked!(no_class_overwrites_another);
+on_key_jdks!(no_class_overwrites_another);
 
 fn bad_destinations_are_named(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();

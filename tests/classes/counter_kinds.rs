@@ -25,4 +25,4 @@ fn levels_and_timestamps_have_no_rate_and_no_total(jdk: &Jdk) {
     let time = |index| report["counters"].row("name", format!("sun.gc.collector.{index}.time"))["value"].number();
     assert_eq!(report["groups"].row("name", "sun.gc (ticks)")["total"], time(0) + time(1));
 }
-on_each_jdk_if_asked!(levels_and_timestamps_have_no_rate_and_no_total);
+on_key_jdks!(levels_and_timestamps_have_no_rate_and_no_total);

@@ -32,7 +32,7 @@ fn counters_equal_jcmds(jdk: &Jdk) {
         }
     }
 }
-on_each_jdk_if_asked!(counters_equal_jcmds);
+on_key_jdks!(counters_equal_jcmds);
 
 fn counters_need_no_shared_file(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").small().flags("-XX:+UseSerialGC -XX:+PerfDisableSharedMem").start();
@@ -42,7 +42,7 @@ fn counters_need_no_shared_file(jdk: &Jdk) {
         target.rsa("counters --interval 1ms").run().exits(i32::from(!target.is_live()));
     });
 }
-on_each_jdk_if_asked!(counters_need_no_shared_file);
+on_key_jdks!(counters_need_no_shared_file);
 
 fn groups_are_ranked_and_cut(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();

@@ -67,7 +67,7 @@ fn counters_equal_graals_report(jdk: &Jdk) {
             .for_each(|it| assert_counters_equal_graals(it.flags("-XX:-UseJVMCINativeLibrary"))),
     }
 }
-on_each_jdk_if_asked!(only [11, 17]: counters_equal_graals_report);
+on_key_jdks!(only [11, 17]: counters_equal_graals_report);
 
 fn libgraals_counters_have_values_and_no_names(jdk: &Jdk) {
     let Some(launch) = on_graalvm(jdk) else { return };

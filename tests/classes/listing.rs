@@ -28,7 +28,7 @@ fn the_listing_has_what_the_source_says(jdk: &Jdk) {
         assert!(text.contains("static int counter = 42;") && !text.contains('\x1b'), "{text}");
     });
 }
-on_each_jdk_if_asked!(the_listing_has_what_the_source_says);
+on_key_jdks!(the_listing_has_what_the_source_says);
 
 fn check_declaration(class: &Value) {
     assert_eq!(class["declaration"], "public final class Features implements java.io.Serializable");
@@ -120,7 +120,7 @@ fn records_and_nests_are_listed(jdk: &Jdk) {
         ["length", "names", "dots"]
     );
 }
-on_each_jdk_if_asked!(since 17: records_and_nests_are_listed);
+on_key_jdks!(since 17: records_and_nests_are_listed);
 
 fn redefined_code_is_listed_without_its_breakpoints(jdk: &Jdk) {
     let Some(agent) = c_library(jdk, "debugger") else { return };
@@ -131,7 +131,7 @@ fn redefined_code_is_listed_without_its_breakpoints(jdk: &Jdk) {
     assert_eq!(code.column("opcode")[..2], ["aload_0", "invokevirtual"]);
     assert_eq!(code.column("operands")[1..3], ["java.lang.Object::toString()Ljava/lang/String;", "\"behind\""]);
 }
-on_each_jdk_if_asked!(redefined_code_is_listed_without_its_breakpoints);
+on_key_jdks!(redefined_code_is_listed_without_its_breakpoints);
 
 fn a_miss_names_the_nearest(jdk: &Jdk) {
     let jvm = jdk.fixture("Features").start();

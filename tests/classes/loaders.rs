@@ -65,7 +65,7 @@ fn loaders_form_a_tree_with_the_vms_own_figures(jdk: &Jdk) {
         assert_eq!(copies, loaders[2..].iter().map(|loader| loader["id"].string()).collect());
     });
 }
-on_each_jdk_if_asked!(loaders_form_a_tree_with_the_vms_own_figures);
+on_key_jdks!(loaders_form_a_tree_with_the_vms_own_figures);
 
 fn kept_classes_are_listed_while_others_unload(jdk: &Jdk) {
     let jvm = jdk.fixture("Multitude").arg("1000").start();
@@ -76,4 +76,4 @@ fn kept_classes_are_listed_while_others_unload(jdk: &Jdk) {
         assert_eq!(report["classes"].items().len(), 100, "{}", report["warnings"]);
     }
 }
-on_each_jdk_if_asked!(kept_classes_are_listed_while_others_unload);
+on_key_jdks!(kept_classes_are_listed_while_others_unload);

@@ -47,7 +47,7 @@ fn an_archive_is_as_it_was_dumped(jdk: &Jdk) {
         }
     });
 }
-on_each_jdk_if_asked!(an_archive_is_as_it_was_dumped);
+on_key_jdks!(an_archive_is_as_it_was_dumped);
 
 fn a_dynamic_archive_is_told_from_its_base(jdk: &Jdk) {
     let directory = scratch_dir();
@@ -66,7 +66,7 @@ fn a_dynamic_archive_is_told_from_its_base(jdk: &Jdk) {
         ["dynamic", "static"]
     );
 }
-on_each_jdk_if_asked!(since 17: a_dynamic_archive_is_told_from_its_base);
+on_key_jdks!(since 17: a_dynamic_archive_is_told_from_its_base);
 
 fn an_aot_cache_is_read_as_an_archive(jdk: &Jdk) {
     let directory = scratch_dir();
@@ -97,7 +97,7 @@ fn an_aot_cache_is_read_as_an_archive(jdk: &Jdk) {
         }
     }
 }
-on_each_jdk_if_asked!(since 25: an_aot_cache_is_read_as_an_archive);
+on_key_jdks!(since 25: an_aot_cache_is_read_as_an_archive);
 
 fn what_is_switched_off_is_empty(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-Xshare:off -XX:-UsePerfData").start();
@@ -113,7 +113,7 @@ fn what_is_switched_off_is_empty(jdk: &Jdk) {
     }
     assert!(jvm.text("nmt").contains("-XX:NativeMemoryTracking"));
 }
-on_each_jdk_if_asked!(what_is_switched_off_is_empty);
+on_key_jdks!(what_is_switched_off_is_empty);
 
 fn native_memory_equals_jcmds(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").small().flags("-Xint -XX:+UseSerialGC -XX:NativeMemoryTracking=summary").start();
@@ -131,4 +131,4 @@ fn native_memory_equals_jcmds(jdk: &Jdk) {
         }
     });
 }
-on_each_jdk_if_asked!(native_memory_equals_jcmds);
+on_key_jdks!(native_memory_equals_jcmds);

@@ -152,6 +152,6 @@ fn a_busy_core_is_right_or_warns(jdk: &Jdk) {
 }
 
 on_each_jdk!(serial_parallel_and_g1, every_class_equals_jcmd, regions_add_up_and_nothing_stops);
-on_each_jdk_if_asked!(concurrent_collectors, layouts, dead_objects_of_unloaded_classes_are_passed_over);
-on_each_jdk_if_asked!(since 11: epsilon);
+on_key_jdks!(concurrent_collectors, layouts, dead_objects_of_unloaded_classes_are_passed_over);
+on_key_jdks!(since 11: epsilon);
 on_each_jdk!(only [8, 25, 27, 28]: a_busy_core_is_right_or_warns);

@@ -77,5 +77,5 @@ fn a_dump_is_right_past_four_gibibytes() {
     assert_eq!(Vec::from_iter(text.lines()), [&longs, &bytes, "references 3000000 [4, 2]"]);
 }
 
-on_each_jdk_if_asked!(visualvm_reads_the_same_counts);
+on_key_jdks!(visualvm_reads_the_same_counts);
 on_one_jdk!(gzip_stdout_and_spilling_give_the_same_dump, a_failed_dump_leaves_no_file);

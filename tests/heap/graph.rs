@@ -123,8 +123,8 @@ fn a_graph_that_would_not_fit_is_refused(jdk: &Jdk) {
     assert_eq!(report["classes"].row("name", "Hoard$Link")["retained"], 3_000_000 * 24);
 }
 
-on_each_jdk_if_asked!(planted_graphs_are_found);
+on_key_jdks!(planted_graphs_are_found);
 on_each_jdk!(only [25, 28]: on_the_other_collectors_and_headers);
 on_each_jdk!(only [8, 25, 27, 28]: a_compiled_frame_is_read_by_its_oop_map);
-on_each_jdk_if_asked!(only [8, 17, 21, 27, 28]: weak_references_hold_nothing);
+on_key_jdks!(only [8, 17, 21, 27, 28]: weak_references_hold_nothing);
 on_one_jdk!(retained_sizes_equal_a_naive_count, a_graph_that_would_not_fit_is_refused);

@@ -82,5 +82,5 @@ fn views_print_handles_and_name_a_bare_address(jdk: &Jdk) {
     }
 }
 
-on_each_jdk_if_asked!(no_collector_moves_an_object_unnoticed);
+on_key_jdks!(no_collector_moves_an_object_unnoticed);
 on_one_jdk!(a_handle_is_good_until_objects_may_have_moved, views_print_handles_and_name_a_bare_address);

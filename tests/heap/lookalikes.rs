@@ -102,7 +102,7 @@ fn a_heap_full_of_garbage_is_not_called_live(jdk: &Jdk) {
     assert!(jvm.json(finding["next"].string())["bytes"].number() < 8 << 20);
 }
 
-on_each_jdk_if_asked!(
+on_key_jdks!(
     an_abstract_type_stands_for_its_subtypes,
     what_awaits_finalization_is_told_from_the_weakly_held,
     a_thread_local_is_held_by_its_thread,

@@ -99,5 +99,5 @@ fn the_vms_own_structures_are_told_and_read(jdk: &Jdk) {
     jvm.rsa("strings '('").run().exits(1).complains("not a regular expression");
 }
 
-on_each_jdk_if_asked!(only [8, 17, 25, 27, 28]: values_are_what_the_program_stored);
+on_key_jdks!(only [8, 17, 25, 27, 28]: values_are_what_the_program_stored);
 on_each_jdk!(only [11, 25, 27, 28]: the_vms_own_structures_are_told_and_read);

@@ -34,7 +34,7 @@ fn a_deoptimisation_loop_is_reported_first(jdk: &Jdk) {
         assert!(target.text("jit").contains("unstable_if"));
     });
 }
-on_each_jdk_if_asked!(a_deoptimisation_loop_is_reported_first);
+on_key_jdks!(a_deoptimisation_loop_is_reported_first);
 
 fn what_the_jvm_does_not_count_is_worked_out(jdk: &Jdk) {
     let flags =
@@ -57,7 +57,7 @@ fn what_the_jvm_does_not_count_is_worked_out(jdk: &Jdk) {
     assert!(timed > 0.0 && timed <= 1.5 * jit["totals"]["seconds"].as_f64().unwrap(), "{jit}");
     assert!(jvm.text("jit").contains("-XX:+CITime"));
 }
-on_each_jdk_if_asked!(what_the_jvm_does_not_count_is_worked_out);
+on_key_jdks!(what_the_jvm_does_not_count_is_worked_out);
 
 fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
     let jvm = jdk.with_full_code_cache();
@@ -65,7 +65,7 @@ fn a_full_code_cache_is_named_as_the_cause(jdk: &Jdk) {
     let jit = jvm.json_maybe_partial("jit");
     assert!(jit["enabled"] == false && jit["restriction"].string().contains("code cache"), "{jit}");
 }
-on_each_jdk_if_asked!(only [17, 25, 27, 28]: a_full_code_cache_is_named_as_the_cause);
+on_key_jdks!(only [17, 25, 27, 28]: a_full_code_cache_is_named_as_the_cause);
 
 fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
     let jvm = heated(jdk, "-XX:+UseSerialGC");
@@ -88,7 +88,7 @@ fn events_equal_those_of_the_crash_log(jdk: &Jdk) {
         }
     }
 }
-on_each_jdk_if_asked!(events_equal_those_of_the_crash_log);
+on_key_jdks!(events_equal_those_of_the_crash_log);
 
 fn watching_streams_what_is_compiled(jdk: &Jdk) {
     let jvm = jdk.fixture("Profiled").flags("-Xbatch").start();

@@ -42,4 +42,4 @@ fn the_tree_equals_print_inlining(jdk: &Jdk) {
         assert!(target.text("inlining Profiled::total").contains("~too big"));
     });
 }
-on_each_jdk_if_asked!(the_tree_equals_print_inlining);
+on_key_jdks!(the_tree_equals_print_inlining);

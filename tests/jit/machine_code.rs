@@ -26,7 +26,9 @@ fn loops_traps_and_names_are_marked(jdk: &Jdk) {
 
         let profiling = target.json(&format!("disasm {}", code["others"][0]["compile_id"]));
         assert!(notes(&profiling).contains(&"metadata method data for Profiled::total"), "{:?}", notes(&profiling));
-        let heads = profiling["instructions"].items().iter().filter(|it| it["loop_head"] == true);
+        // From JDK 26 on, the code that counts a receiver has loops of its own.
+        let is_outer_head = |it: &&Value| it["loop_head"] == true && it["loop_depth"] == 1;
+        let heads = profiling["instructions"].items().iter().filter(is_outer_head);
         assert_eq!(heads.count(), 1);
 
         let (folded, unfolded) =
@@ -38,7 +40,7 @@ fn loops_traps_and_names_are_marked(jdk: &Jdk) {
         assert!(unfolded.contains("UncommonTrap") && unfolded.contains("%rsp"), "{unfolded}");
     });
 }
-on_each_jdk_if_asked!(loops_traps_and_names_are_marked);
+on_key_jdks!(loops_traps_and_names_are_marked);
 
 fn two_jump_tables_make_no_loop(jdk: &Jdk) {
     let flags =
@@ -62,7 +64,7 @@ fn stubs_and_codelets_are_found_by_name_and_address(jdk: &Jdk) {
         target.rsa("disasm Idle::main").run().exits(1).complains("not compiled");
     });
 }
-on_each_jdk_if_asked!(stubs_and_codelets_are_found_by_name_and_address);
+on_key_jdks!(stubs_and_codelets_are_found_by_name_and_address);
 
 fn the_stub_of_a_megamorphic_call_is_found_among_its_neighbours(jdk: &Jdk) {
     let jvm = super::heated(jdk, "");
@@ -75,7 +77,7 @@ fn the_stub_of_a_megamorphic_call_is_found_among_its_neighbours(jdk: &Jdk) {
     assert_eq!((stub["name"].string(), &stub["instructions"][0]["address"]), ("itable stub 0", &call["callee"]));
     assert!(stub["instructions"].column("text").iter().any(|it| it.starts_with("jmp qword ptr [rbx")), "{stub}");
 }
-on_each_jdk_if_asked!(the_stub_of_a_megamorphic_call_is_found_among_its_neighbours);
+on_key_jdks!(the_stub_of_a_megamorphic_call_is_found_among_its_neighbours);
 
 fn every_blob_of_an_application_decodes(jdk: &Jdk) {
     let Some(application) = jdk.application() else { return };
@@ -101,7 +103,7 @@ fn every_blob_of_an_application_decodes(jdk: &Jdk) {
         jvm.json(&format!("{view} --top 1"));
     }
 }
-on_each_jdk_if_asked!(every_blob_of_an_application_decodes);
+on_key_jdks!(every_blob_of_an_application_decodes);
 
 fn two_jvms_differ_only_in_what_they_compiled_differently(jdk: &Jdk) {
     let (first, second, unrolled) = (heated(jdk, ""), heated(jdk, ""), heated(jdk, "-XX:LoopUnrollLimit=0"));

@@ -94,7 +94,7 @@ fn a_failed_speculation_names_the_method_that_made_it(jdk: &Jdk) {
     assert_eq!((trap["bci"].number(), trap["compiled_in"].string()), (1, "Speculating::outer"));
     assert_eq!(profile["traps"].row("reason", "speculate_class_check")["count"], 1);
 }
-on_each_jdk_if_asked!(a_subroutine_counts_where_it_returns_to, a_failed_speculation_names_the_method_that_made_it);
+on_key_jdks!(a_subroutine_counts_where_it_returns_to, a_failed_speculation_names_the_method_that_made_it);
 
 fn the_planted_megamorphic_site_is_first(jdk: &Jdk) {
     heated(jdk, "").live_then_core(|target| {
@@ -106,7 +106,7 @@ fn the_planted_megamorphic_site_is_first(jdk: &Jdk) {
         assert_eq!(report["pause_ms"].as_f64().unwrap_or(0.0), 0.0);
     });
 }
-on_each_jdk_if_asked!(the_planted_megamorphic_site_is_first);
+on_key_jdks!(the_planted_megamorphic_site_is_first);
 
 /// `printmdo` calls a record with types by the name of the one that it extends.
 fn printed_kind(kind: &str) -> String {

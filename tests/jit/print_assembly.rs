@@ -142,7 +142,7 @@ fn annotations_equal_print_assembly(jdk: &Jdk) {
         }
     });
 }
-on_each_jdk_if_asked!(annotations_equal_print_assembly);
+on_key_jdks!(annotations_equal_print_assembly);
 
 #[track_caller]
 fn assert_same<T: PartialEq + std::fmt::Debug>(what: &str, ours: &BTreeMap<u64, T>, theirs: &BTreeMap<u64, T>) {

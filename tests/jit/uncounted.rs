@@ -23,7 +23,7 @@ fn only_a_call_that_never_ran_is_cold(jdk: &Jdk) {
 
     assert!(jvm.text("mdo AtomicLong::incrementAndGet").contains("C1 does not count calls of this intrinsic"));
 }
-on_each_jdk_if_asked!(only_a_call_that_never_ran_is_cold);
+on_key_jdks!(only_a_call_that_never_ran_is_cold);
 
 fn a_switch_is_counted_or_says_that_it_is_not(jdk: &Jdk) {
     let flags = "-Xcomp -XX:TieredStopAtLevel=3 -XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Switches::two*";

@@ -2,8 +2,8 @@
 
 use crate::support::*;
 
-on_each_jdk_if_asked!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
-on_each_jdk_if_asked!(only [8, 17, 25, 27, 28]: a_stuck_safepoint, gc_thrash, a_deoptimization_loop, a_megamorphic_site);
+on_key_jdks!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
+on_key_jdks!(only [8, 17, 25, 27, 28]: a_stuck_safepoint, gc_thrash, a_deoptimization_loop, a_megamorphic_site);
 on_one_jdk!(a_full_code_cache, a_healthy_application, a_crash, no_compiler, a_compiler_far_behind, a_loader_leak);
 
 fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {

@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use crate::support::*;
 
-on_each_jdk_if_asked!(of_a_process_a_snapshot_and_a_core);
+on_key_jdks!(of_a_process_a_snapshot_and_a_core);
 
 /// Nine hours east, and needs no database of zones.
 const ZONE: &str = "JST-9";

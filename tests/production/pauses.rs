@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 
 use crate::support::*;
 
-on_each_jdk_if_asked!(native_code_gets_no_eintr);
+on_key_jdks!(native_code_gets_no_eintr);
 on_one_jdk!(
     a_sleeper_that_wakes_does_not_spoil_a_trace,
     a_librarys_own_thread_may_wake_in_a_pause,

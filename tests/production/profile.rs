@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::*;
 
-on_each_jdk_if_asked!(perf_measures_a_known_split);
+on_key_jdks!(perf_measures_a_known_split);
 on_each_jdk!(only [8, 25, 27, 28]: ptrace_measures_a_known_split);
 on_one_jdk!(
     replaced_code_keeps_its_samples,

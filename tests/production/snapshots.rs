@@ -8,8 +8,8 @@ use super::jdk_copy::JdkCopy;
 use crate::basics::catalogue::{commands, measures_over_time, showcase};
 use crate::support::*;
 
-on_each_jdk_if_asked!(a_stopped_jvm_its_core_and_its_snapshots_agree, a_running_application);
-on_each_jdk_if_asked!(only [17, 25, 27, 28]: under_concurrent_collectors);
+on_key_jdks!(a_stopped_jvm_its_core_and_its_snapshots_agree, a_running_application);
+on_key_jdks!(only [17, 25, 27, 28]: under_concurrent_collectors);
 on_one_jdk!(the_heap_is_left_out, a_full_disk_leaves_nothing);
 
 /// What tells a process from a file, or depends on the time of asking.

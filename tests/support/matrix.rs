@@ -20,7 +20,7 @@ macro_rules! on_each_jdk {
 }
 
 /// As [`on_each_jdk!`] for a costly test: on all but JDK 8, 17, 25 and 27 it runs only with `--include-ignored`.
-macro_rules! on_each_jdk_if_asked {
+macro_rules! on_key_jdks {
     ($($arguments:tt)+) => { jdk_matrix!(if_asked $($arguments)+); };
 }
 

@@ -50,7 +50,7 @@ fn faults_agree_with_hs_err(jdk: &Jdk) {
         );
     }
 }
-on_each_jdk_if_asked!(faults_agree_with_hs_err);
+on_key_jdks!(faults_agree_with_hs_err);
 
 fn an_abort_has_the_vms_message(jdk: &Jdk) {
     let Some((crash, log)) = crash(jdk, "oom") else { return };
@@ -62,7 +62,7 @@ fn an_abort_has_the_vms_message(jdk: &Jdk) {
     assert!(crash["signal"].is_null() && methods(&crash).contains(&"Natives::run"), "{crash:#}");
     assert!(!methods(&crash).iter().any(|method| method.contains("abort")), "{crash:#}");
 }
-on_each_jdk_if_asked!(an_abort_has_the_vms_message);
+on_key_jdks!(an_abort_has_the_vms_message);
 
 fn a_stuck_safepoint_names_the_thread(jdk: &Jdk) {
     let flags = "-Xbatch -XX:-TieredCompilation -XX:+UseSerialGC -XX:-UseCountedLoopSafepoints";
@@ -93,7 +93,7 @@ fn a_stuck_safepoint_names_the_thread(jdk: &Jdk) {
         assert!(target.text("threads").starts_with("Safepoint: the VM is stopping its threads"));
     });
 }
-on_each_jdk_if_asked!(a_stuck_safepoint_names_the_thread);
+on_key_jdks!(a_stuck_safepoint_names_the_thread);
 
 fn uninterruptible_sleep_does_not_hang_rsa(jdk: &Jdk) {
     let Some(jvm) = natives(jdk).map(Launch::start) else { return };

@@ -32,7 +32,7 @@ fn locals_have_their_names_and_values(jdk: &Jdk) {
         });
     }
 }
-on_each_jdk_if_asked!(locals_have_their_names_and_values);
+on_key_jdks!(locals_have_their_names_and_values);
 
 fn without_names_the_bytecode_gives_the_types(jdk: &Jdk) {
     let (classes, sources) = (scratch_dir(), fixtures_dir().join("java"));

@@ -79,7 +79,7 @@ fn native_frames_equal_gdbs(jdk: &Jdk) {
         assert_eq!(frame["code"]["library"], "libnatives.so");
     });
 }
-on_each_jdk_if_asked!(native_frames_equal_gdbs);
+on_key_jdks!(native_frames_equal_gdbs);
 
 fn upcalls_are_crossed(jdk: &Jdk) {
     let jvm = jdk.fixture("Upcall").start_and_settle();

@@ -67,7 +67,7 @@ fn other_locking_schemes_equal_jstacks(jdk: &Jdk) {
         assert_equal_to_jstack(jdk, start(jdk, flags));
     }
 }
-on_each_jdk_if_asked!(only [8, 11, 17, 21, 25]: other_locking_schemes_equal_jstacks);
+on_key_jdks!(only [8, 11, 17, 21, 25]: other_locking_schemes_equal_jstacks);
 
 fn the_report_says_who_blocks_whom(jdk: &Jdk) {
     start(jdk, "").live_then_core(|target| {
@@ -104,7 +104,7 @@ fn the_report_says_who_blocks_whom(jdk: &Jdk) {
         assert_eq!(tree.matches("again: a deadlock").count(), 2, "{tree}");
     });
 }
-on_each_jdk_if_asked!(the_report_says_who_blocks_whom);
+on_key_jdks!(the_report_says_who_blocks_whom);
 
 fn threads_are_chosen_and_grouped(jdk: &Jdk) {
     let jvm = start(jdk, "");

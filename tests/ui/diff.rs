@@ -48,7 +48,7 @@ fn two_jvms_differ_where_one_has_drifted(jdk: &Jdk) {
     let mut terminal = Terminal::rsa(&format!("diff classes {} {} --tui", a.pid, b.pid));
     terminal.shows("› diff classes").shows("only b").shows("Drift$Late");
 }
-on_each_jdk_if_asked!(two_jvms_differ_where_one_has_drifted);
+on_key_jdks!(two_jvms_differ_where_one_has_drifted);
 
 fn later_moments_are_held_against_the_first(jdk: &Jdk) {
     let jvm = jdk.fixture("Drift").flags(FLAGS).start();

@@ -152,7 +152,7 @@ fn the_demo_leads_from_a_frame_to_its_method_profile_and_class(jdk: &Jdk) {
     assert_eq!(terminal.keys("q").ending().exit_code(), 0);
     assert!(has_ended(&process));
 }
-on_each_jdk_if_asked!(the_demo_leads_from_a_frame_to_its_method_profile_and_class);
+on_key_jdks!(the_demo_leads_from_a_frame_to_its_method_profile_and_class);
 
 fn the_demo_ends_even_if_rsa_is_killed(jdk: &Jdk) {
     let (mut terminal, process) = demo(jdk);

@@ -38,11 +38,11 @@ const SUBSYSTEMS: [Subsystem; 18] = [
         sample: |it| PerfData::read(it)?.add_header(it),
         views: "counters jit overview doctor",
     },
-    Subsystem { name: "objects", sample: |it| properties::read(it).map(drop), views: "props inspect specializations" },
+    Subsystem { name: "objects", sample: objects, views: "props inspect specializations" },
     Subsystem {
         name: "classes and loaders",
         sample: |it| loaders::read(it).map(drop),
-        views: "classes loaders class method cds doctor",
+        views: "classes loaders class method cds doctor overview",
     },
     Subsystem {
         name: "class definitions",
@@ -97,6 +97,10 @@ pub fn subsystems(probe: &Probe<'_>) -> Result<Vec<SubsystemCheck>> {
 
 fn resolves<L: Layout>(probe: &Probe<'_>) -> Result<()> {
     probe.layout::<L>().map(drop)
+}
+
+fn objects(probe: &Probe<'_>) -> Result<()> {
+    probe.between_collections(|| properties::as_they_are(probe)).map(drop)
 }
 
 fn heap_spaces(probe: &Probe<'_>) -> Result<()> {

@@ -9,7 +9,11 @@ use super::Probe;
 use super::gc::shenandoah::recycling_stamp;
 use super::gc::survey::Collector;
 use super::gc::z_barrier::colour_in_force;
+use super::probe::DEFAULT_MAX_PAUSE;
+use super::stack::{JavaThread, headers};
+use super::thread_list::java_threads;
 use crate::Result;
+use crate::report::VmState;
 use crate::target::{Pause, Selection};
 
 /// How long a collection is waited for before objects are read in spite of it.
@@ -18,6 +22,9 @@ const LONG_PATIENCE: Duration = Duration::from_secs(30);
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 const ATTEMPTS: u32 = 8;
+/// How long, and how often, the JVM is stopped in vain to find no thread in the middle of an allocation.
+const MOST_PAUSE_FOR_ALLOCATIONS: Duration = Duration::from_millis(250);
+const MOST_ATTEMPTS_FOR_ALLOCATIONS: u32 = 100;
 
 /// Where the JVM stands in its sequence of stop-the-world collections.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +104,28 @@ impl<'vm> Probe<'vm> {
 
     /// Runs `read` on fresh memory until no collection overlaps it. Where one always does, a warning says so.
     pub fn between_collections<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+        if let Some(value) = self.race_collections(&mut read)? {
+            return Ok(value);
+        }
+        self.warn("collection", "a garbage collection was moving objects, so what was read from them may be wrong");
+        self.refresh();
+        read()
+    }
+
+    /// As [`between_collections`](Self::between_collections), but where they keep winning the JVM is held instead.
+    pub fn between_collections_or_held<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+        if !self.is_still() {
+            if let Some(value) = self.race_collections(&mut read)? {
+                return Ok(value);
+            }
+            self.budget
+                .announce("stopping the JVM for a moment, since collections keep moving what is read".to_owned());
+            return self.frozen_for(DEFAULT_MAX_PAUSE, || self.between_collections(&mut read));
+        }
+        self.between_collections(read)
+    }
+
+    fn race_collections<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<Option<T>> {
         for _ in 0..ATTEMPTS {
             let before = self.await_collection_end()?;
             if before.is_collecting {
@@ -104,28 +133,55 @@ impl<'vm> Probe<'vm> {
             }
             self.refresh();
             if let Some(value) = self.if_undisturbed_since(before, &mut read)? {
-                return Ok(value);
+                return Ok(Some(value));
             }
         }
-        self.warn("collection", "a garbage collection was moving objects, so what was read from them may be wrong");
-        self.refresh();
-        read()
+        Ok(None)
     }
 
-    /// Stops every thread but the [sleepers](Self::sleepers_to_spare), letting go again while that catches a collection.
-    /// The last try is kept either way.
+    /// Stops every thread but the [sleepers](Self::sleepers_to_spare), letting go again while that catches a collection,
+    /// or for a while an allocation that would leave a gap in the heap. The last try is kept either way.
     pub fn pause_between_collections(&self, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
         let sleepers = self.sleepers_to_spare();
-        let pause = || self.pause_sparing(Selection::All, &sleepers, Some(default_limit));
-        for _ in 1..ATTEMPTS {
-            if self.await_collection_end()?.is_collecting {
-                break;
+        let spare_time = self.budget.max_pause.map_or(MOST_PAUSE_FOR_ALLOCATIONS, |limit| limit / 4);
+        let (last_paused, mut attempts_left) = (self.account.paused() + spare_time, ATTEMPTS);
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let is_stuck = self.await_collection_end()?.is_collecting;
+            let pause = self.pause_sparing(Selection::All, &sleepers, Some(default_limit))?;
+            if self.gc_epoch()?.is_collecting {
+                attempts_left -= 1;
+                if is_stuck || attempts_left == 0 {
+                    return Ok(pause);
+                }
+                continue;
             }
-            let pause = pause()?;
-            if !self.gc_epoch()?.is_collecting {
+            let may_try_again = attempt < MOST_ATTEMPTS_FOR_ALLOCATIONS && self.account.paused() < last_paused;
+            if !may_try_again || self.frozen().is_some() || !self.may_be_allocating(&pause)? {
                 return Ok(pause);
             }
+            drop(pause);
+            attempts_left = ATTEMPTS;
+            std::thread::sleep(POLL_INTERVAL);
         }
-        pause()
+    }
+
+    /// The VM claims memory for a large object, or for a thread's next buffer, some time before it can be parsed.
+    fn may_be_allocating(&self, pause: &Pause<'_>) -> Result<bool> {
+        if Collector::of(self)?.must_be_traced() {
+            return Ok(false);
+        }
+        let threads = java_threads(self).and_then(|threads| headers(self, &threads)).unwrap_or_default();
+        // Older releases also do that in C1's stubs, such as `new_type_array`.
+        let is_in_stub = |thread: &JavaThread| {
+            let pc = pause.registers(thread.tid(self).ok()?)?.pc;
+            Some(self.blob_at(pc).ok()??.name.contains("new_"))
+        };
+        Ok(threads.iter().flatten().any(|thread| match thread.state {
+            VmState::Vm => !thread.anchor.sp.is_null(),
+            VmState::Java => is_in_stub(thread) == Some(true),
+            _ => false,
+        }))
     }
 }

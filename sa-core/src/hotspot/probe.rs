@@ -19,7 +19,7 @@ use crate::reader::Reader;
 use crate::target::{Pause, Selection, Sleeper, Stopper, Target};
 use crate::{Addr, Budget, Error, Result};
 
-const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
+pub(super) const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
 /// Reading again costs the whole cache, so a target that is simply damaged must not cause it without end.
 const MAX_REREADS: u32 = 64;
 

@@ -11,24 +11,27 @@ use crate::{Error, Result};
 const MAX_DEFAULTS_DEPTH: usize = 16;
 
 pub fn read(probe: &Probe<'_>) -> Result<Properties> {
-    probe.between_collections(|| {
-        let mut properties = BTreeMap::new();
-        let mut table = Klass::well_known(probe, "java.lang.System")?.static_value(probe, "props")?.as_oop();
-        if table.is_none() {
-            return Err(Error::Unsupported("the JVM is still starting, and has no system properties yet".into()));
-        }
-        for _ in 0..MAX_DEFAULTS_DEPTH {
-            let Some(current) = table else { break };
-            for (key, value) in entries(probe, current)? {
-                let pair = probe.row("property", key.0, || Ok((text(probe, key)?, text(probe, value)?)))?;
-                if let Some((key, value)) = pair {
-                    properties.entry(key).or_insert(value);
-                }
+    probe.between_collections_or_held(|| as_they_are(probe))
+}
+
+/// Call it between collections.
+pub fn as_they_are(probe: &Probe<'_>) -> Result<Properties> {
+    let mut properties = BTreeMap::new();
+    let mut table = Klass::well_known(probe, "java.lang.System")?.static_value(probe, "props")?.as_oop();
+    if table.is_none() {
+        return Err(Error::Unsupported("the JVM is still starting, and has no system properties yet".into()));
+    }
+    for _ in 0..MAX_DEFAULTS_DEPTH {
+        let Some(current) = table else { break };
+        for (key, value) in entries(probe, current)? {
+            let pair = probe.row("property", key.0, || Ok((text(probe, key)?, text(probe, value)?)))?;
+            if let Some((key, value)) = pair {
+                properties.entry(key).or_insert(value);
             }
-            table = current.reference(probe, "defaults")?;
         }
-        Ok(Properties { properties })
-    })
+        table = current.reference(probe, "defaults")?;
+    }
+    Ok(Properties { properties })
 }
 
 /// From JDK 9 on, `Properties` keeps its entries in a `ConcurrentHashMap` and not in the `Hashtable` that it extends.

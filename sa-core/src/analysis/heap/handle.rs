@@ -10,8 +10,8 @@ use crate::{Addr, Result};
 /// A time in which no object changes its address.
 #[derive(Clone, Debug, Default)]
 pub struct Moment {
-    /// As in `gc12`. Absent if the JVM keeps no count.
-    label: Option<String>,
+    /// As in `gc12`.
+    label: String,
     is_running: bool,
 }
 
@@ -19,22 +19,18 @@ impl Moment {
     /// Call it where the objects are read: between collections, or under the pause.
     pub fn now(probe: &Probe<'_>) -> Result<Self> {
         let epoch = probe.gc_epoch()?;
-        let count =
-            if Collector::of(probe)? == Collector::Shenandoah { pauses(probe) } else { Some(epoch.collections) };
-        let label = count.map(|count| match epoch.phase {
-            0 => format!("gc{count}"),
-            phase => format!("gc{count}-{phase:x}"),
-        });
+        let pauses = if Collector::of(probe)? == Collector::Shenandoah { pauses(probe) } else { None };
+        let label = match pauses.map_or((epoch.collections, epoch.phase), |pauses| (pauses, 0)) {
+            (count, 0) => format!("gc{count}"),
+            (count, phase) => format!("gc{count}-{phase:x}"),
+        };
         let is_running = probe.target().live().is_some_and(|live| live.stopper() != Some(Stopper::Outsider));
         Ok(Self { label, is_running })
     }
 
     /// Where nothing moves, the address is enough.
     pub fn handle(&self, class: &str, address: Addr) -> Option<String> {
-        self.is_running.then(|| match &self.label {
-            Some(label) => format!("{class}@{address}/{label}"),
-            None => format!("{class}@{address}"),
-        })
+        self.is_running.then(|| format!("{class}@{address}/{}", self.label))
     }
 }
 
@@ -74,7 +70,7 @@ impl<'t> Handle<'t> {
     }
 
     fn is_older_than(&self, now: &Moment) -> bool {
-        self.moment.is_some_and(|then| now.label.as_ref().is_none_or(|now| !then.eq_ignore_ascii_case(now)))
+        self.moment.is_some_and(|then| !then.eq_ignore_ascii_case(&now.label))
     }
 
     /// Whether a collection has run since, and the address lies in a space that collections empty.

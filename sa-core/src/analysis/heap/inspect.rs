@@ -24,7 +24,7 @@ pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
         return Ok(structure);
     }
     let (mut inspection, moment) =
-        probe.between_collections(|| Ok((evaluated(probe, text, limit)?, Moment::now(probe)?)))?;
+        probe.between_collections_or_held(|| Ok((evaluated(probe, text, limit)?, Moment::now(probe)?)))?;
     if inspection.kind == InspectedKind::Vm {
         return Ok(inspection);
     }

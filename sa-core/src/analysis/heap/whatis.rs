@@ -16,7 +16,7 @@ use crate::{Addr, Result};
 const FARTHEST_START: u64 = 256 << 20;
 
 pub fn read(probe: &Probe<'_>, address: Addr) -> Result<Whereabouts> {
-    match probe.between_collections(|| in_the_heap(probe, address))? {
+    match probe.between_collections_or_held(|| in_the_heap(probe, address))? {
         Some(found) => Ok(found),
         None => outside_the_heap(probe, address),
     }

@@ -24,7 +24,9 @@ const RACES_BEFORE_HOLDING_YOUNG: u32 = 4;
 const RACES_BEFORE_HOLDING_ALL: u32 = 3;
 const MAX_RACES: u32 = 10;
 /// An allocation in flight looks like damage, and is over in a moment.
-const SECOND_LOOKS: u32 = 4;
+const SECOND_LOOKS: u32 = 6;
+/// Where there is always one, only a pause finds a moment without.
+const LOOKS_BEFORE_HOLDING_YOUNG: u32 = 4;
 const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Census<P> {
@@ -174,7 +176,8 @@ impl<'vm, P> Attempts<'_, 'vm, P> {
     fn improve_odds(&self) -> Result<(Option<Rc<Pause<'vm>>>, Option<Store>)> {
         let probe = self.probe;
         let holds_all = self.old_races >= RACES_BEFORE_HOLDING_ALL;
-        let holds_young = !holds_all && self.young_races >= RACES_BEFORE_HOLDING_YOUNG;
+        let holds_young =
+            !holds_all && (self.young_races >= RACES_BEFORE_HOLDING_YOUNG || self.looks >= LOOKS_BEFORE_HOLDING_YOUNG);
         // Walking is quicker than a copy to disk.
         let store = holds_young.then(|| Store::prepare(self.young_bytes, probe.budget).ok()).flatten();
         let store = store.filter(|store| matches!(store, Store::Memory(_)));

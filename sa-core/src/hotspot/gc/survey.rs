@@ -78,8 +78,8 @@ impl Collector {
 pub enum Form {
     /// Each follows the one before.
     Packed,
-    /// As `Packed`, and the last may be still without a header.
-    Buffer,
+    /// As `Packed`, and the last may be still without a header. In a JVM that runs, that explains any failure.
+    Buffer { is_live: bool },
     /// There is one, at the start.
     Single,
     /// Each has its bit set. Between them lie dead objects, whose classes may be gone.
@@ -141,7 +141,7 @@ impl Survey {
     pub fn parsable(probe: &Probe<'_>) -> Result<Self> {
         let mut survey = Self::take(probe)?;
         // After the tops: a buffer below a top is then either current, or has been filled up.
-        survey.spans = tlab::cut_out(&survey.spans, &tlab::buffers(probe)?);
+        survey.spans = tlab::cut_out(&survey.spans, &tlab::buffers(probe)?, probe.target().live().is_some());
         Ok(survey)
     }
 

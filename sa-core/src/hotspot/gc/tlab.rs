@@ -38,7 +38,7 @@ pub fn buffers(probe: &Probe<'_>) -> Result<Vec<Buffer>> {
 }
 
 /// Gives the used part of each buffer a span of its own, and leaves out the rest of it.
-pub fn cut_out(spans: &[Span], buffers: &[Buffer]) -> Vec<Span> {
+pub fn cut_out(spans: &[Span], buffers: &[Buffer], is_live: bool) -> Vec<Span> {
     let mut parts = Vec::new();
     for span in spans {
         let mut start = span.start;
@@ -48,7 +48,7 @@ pub fn cut_out(spans: &[Span], buffers: &[Buffer]) -> Vec<Span> {
         {
             if buffer.start >= start && buffer.end <= span.end {
                 parts.push(Span { start, end: buffer.start, ..*span });
-                parts.push(Span { start: buffer.start, end: buffer.top, form: Form::Buffer, ..*span });
+                parts.push(Span { start: buffer.start, end: buffer.top, form: Form::Buffer { is_live }, ..*span });
                 start = buffer.end;
             }
         }

@@ -168,7 +168,7 @@ impl<V: Visitor> Walker<'_, V> {
                 Some(limit)
             }
             (Some(first), Form::FreeList { .. }) => self.in_turn(piece, first, limit, &mut damage)?,
-            (Some(first), Form::Packed | Form::Buffer) => match self.skim(piece, first, limit) {
+            (Some(first), Form::Packed | Form::Buffer { .. }) => match self.skim(piece, first, limit) {
                 Some(next) => Some(next),
                 None => {
                     self.visitor.take();
@@ -219,10 +219,12 @@ impl<V: Visitor> Walker<'_, V> {
             };
             match stepped {
                 Ok(size) => at = at.plus(size),
+                Err(Error::Corrupt { .. }) if piece.form == (Form::Buffer { is_live: true }) => return Ok(None),
                 Err(error) => {
                     let resumed = self.resume(at, piece.to, limit)?;
-                    let is_being_made =
-                        piece.form == Form::Buffer && resumed.is_none() && matches!(error, Error::Corrupt { .. });
+                    let is_being_made = matches!(piece.form, Form::Buffer { .. })
+                        && resumed.is_none()
+                        && matches!(error, Error::Corrupt { .. });
                     if !is_being_made {
                         damage.add(&lost(error, resumed.unwrap_or(piece.to).since(at))?);
                     }

@@ -33,6 +33,7 @@ pub use {
     copy::{Chunk, Stack},
     dump::{counts, dump},
     sample::Sample,
+    standing::headers,
     thread::{Anchor, JavaThread},
     values::Values,
     walk::{Activation, JavaFrame, RawFrame, Trace, Walker},

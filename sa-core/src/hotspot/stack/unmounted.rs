@@ -93,13 +93,7 @@ fn without_remains(probe: &Probe<'_>, instances: Vec<Instance>) -> Vec<Oop> {
             let runner = |continuation| continuation::thread_of(probe, continuation).ok();
             thread.reference(probe, "cont").ok().flatten().and_then(runner).flatten() == Some(*thread)
         };
-        let sound = doubtful.into_iter().map(|it| it.object).filter(|it| {
-            let own = is_own(it);
-            if !own && std::env::var_os("RSA_DBG").is_some() {
-                eprintln!("REMAINS {}", it.0);
-            }
-            own
-        });
+        let sound = doubtful.into_iter().map(|it| it.object).filter(is_own);
         threads.extend(sound.filter(|thread| id(thread).is_some_and(|id| ids.insert(id))));
     }
     threads

@@ -57,7 +57,7 @@ impl Inspector {
 fn listing(probe: &Probe<'_>, selected: &Selected, syntax: Syntax) -> Result<Disassembly> {
     let nmethod = selected.blob.nmethod(probe)?;
     // A collection moves the objects that the code refers to.
-    let code = probe.between_collections(|| disassemble(probe, &selected.blob, selected.code, syntax))?;
+    let code = probe.between_collections_or_held(|| disassemble(probe, &selected.blob, selected.code, syntax))?;
     nmethod.map(|nmethod| warn_if_freed(probe, &nmethod)).transpose()?;
     Ok(Disassembly { others: selected.other_summaries(probe)?, ..code })
 }
