@@ -35,7 +35,9 @@ const VARIANTS: &[&str] = &[
 const OVER_TIME: &[&str] = &["profile"];
 
 pub fn showcase(jdk: &Jdk) -> Launch {
-    jdk.fixture("Showcase").small().flags("-Xbatch")
+    // JDK 8 leaves counters that are in a shared file out of its core.
+    let counters = if jdk.release == 8 { "-XX:+PerfDisableSharedMem" } else { "" };
+    jdk.fixture("Showcase").small().flags("-Xbatch").flags(counters)
 }
 
 pub fn view_of(command: &str) -> &str {

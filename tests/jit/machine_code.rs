@@ -26,10 +26,11 @@ fn loops_traps_and_names_are_marked(jdk: &Jdk) {
 
         let profiling = target.json(&format!("disasm {}", code["others"][0]["compile_id"]));
         assert!(notes(&profiling).contains(&"metadata method data for Profiled::total"), "{:?}", notes(&profiling));
+        let instructions = profiling["instructions"].items();
+        let multiplies_in_the_loop = |it: &Value| it["text"].string().starts_with("imul") && it["loop_depth"] == 1;
+        assert!(instructions.iter().any(multiplies_in_the_loop));
         // From JDK 26 on, the code that counts a receiver has loops of its own.
-        let is_outer_head = |it: &&Value| it["loop_head"] == true && it["loop_depth"] == 1;
-        let heads = profiling["instructions"].items().iter().filter(is_outer_head);
-        assert_eq!(heads.count(), 1);
+        assert!(jdk.release >= 26 || instructions.iter().filter(|it| it["loop_head"] == true).count() == 1);
 
         let (folded, unfolded) =
             (target.text("disasm Profiled::total"), target.text("disasm Profiled::total --unfold --syntax att"));

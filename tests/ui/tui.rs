@@ -148,7 +148,7 @@ fn the_demo_leads_from_a_frame_to_its_method_profile_and_class(jdk: &Jdk) {
         .shows("invokeinterface");
     terminal.keys("o").shows("Go to").shows("class").keys(ESCAPE).hides("Go to");
     terminal.keys(ESCAPE).hides("› method").shows("Shop$Till.ring");
-    terminal.keys(":mdo Shop::price\r").shows("› mdo").shows("/ filter").keys("/Book\r").shows("Shop$Book");
+    terminal.keys(":mdo Shop::price\r").shows("› mdo").shows("/ filter").keys("/Array\r").shows("java.util.ArrayList");
     assert_eq!(terminal.keys("q").ending().exit_code(), 0);
     assert!(has_ended(&process));
 }

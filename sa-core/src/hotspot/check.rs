@@ -73,7 +73,11 @@ const SUBSYSTEMS: [Subsystem; 18] = [
         sample: compiled_code,
         views: "disasm inlining annotate profile threads doctor histo referrers path retained hprof",
     },
-    Subsystem { name: "profiles", sample: profiles, views: "mdo sites annotate inlining jit doctor" },
+    Subsystem {
+        name: "profiles",
+        sample: profiles,
+        views: "mdo sites annotate inlining jit doctor class method overview",
+    },
     Subsystem { name: "compile queues", sample: |it| queue::read(it).map(drop), views: "queue jit overview doctor" },
     Subsystem { name: "compilers", sample: |it| status::read(it).map(drop), views: "jit inlining doctor" },
     Subsystem { name: "event logs", sample: |it| events::read(it).map(drop), views: "events jit doctor" },

@@ -6,14 +6,12 @@ use std::time::{Duration, Instant};
 use types_db::layout::vm::CollectedHeap;
 
 use super::Probe;
+use super::gc::in_flight;
 use super::gc::shenandoah::recycling_stamp;
 use super::gc::survey::Collector;
 use super::gc::z_barrier::colour_in_force;
 use super::probe::DEFAULT_MAX_PAUSE;
-use super::stack::{JavaThread, headers};
-use super::thread_list::java_threads;
 use crate::Result;
-use crate::report::VmState;
 use crate::target::{Pause, Selection};
 
 /// How long a collection is waited for before objects are read in spite of it.
@@ -158,30 +156,13 @@ impl<'vm> Probe<'vm> {
                 continue;
             }
             let may_try_again = attempt < MOST_ATTEMPTS_FOR_ALLOCATIONS && self.account.paused() < last_paused;
-            if !may_try_again || self.frozen().is_some() || !self.may_be_allocating(&pause)? {
+            if !may_try_again || self.frozen().is_some() || !in_flight::may_be_caught(self, &pause)? {
                 return Ok(pause);
             }
             drop(pause);
             attempts_left = ATTEMPTS;
-            std::thread::sleep(POLL_INTERVAL);
+            // The thread may be waiting for a CPU.
+            std::thread::sleep(POLL_INTERVAL * attempt.min(25));
         }
-    }
-
-    /// The VM claims memory for a large object, or for a thread's next buffer, some time before it can be parsed.
-    fn may_be_allocating(&self, pause: &Pause<'_>) -> Result<bool> {
-        if Collector::of(self)?.must_be_traced() {
-            return Ok(false);
-        }
-        let threads = java_threads(self).and_then(|threads| headers(self, &threads)).unwrap_or_default();
-        // Older releases also do that in C1's stubs, such as `new_type_array`.
-        let is_in_stub = |thread: &JavaThread| {
-            let pc = pause.registers(thread.tid(self).ok()?)?.pc;
-            Some(self.blob_at(pc).ok()??.name.contains("new_"))
-        };
-        Ok(threads.iter().flatten().any(|thread| match thread.state {
-            VmState::Vm => !thread.anchor.sp.is_null(),
-            VmState::Java => is_in_stub(thread) == Some(true),
-            _ => false,
-        }))
     }
 }

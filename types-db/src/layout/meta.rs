@@ -83,8 +83,11 @@ layout! {
         nmethod: Field = "Method::_code",
     }
 
+    MethodLocals {
+        count: Field = "ConstMethod::_max_locals",
+    }
+
     MethodFrame {
-        max_locals: Field = "ConstMethod::_max_locals",
         max_stack: Field = "ConstMethod::_max_stack",
         parameter_slots: Field = "ConstMethod::_size_of_parameters",
         stack_map: Field = "ConstMethod::_stackmap_data",
@@ -172,7 +175,7 @@ mod tests {
     #[test]
     fn every_release_describes_its_classes() {
         resolves_everywhere!(Meta, LoaderList, ClassTree, ClassAccess, SourceFileIndex);
-        resolves_everywhere!(MethodProfile, MethodCode, MethodFrame);
+        resolves_everywhere!(MethodProfile, MethodCode, MethodLocals, MethodFrame);
     }
 
     #[test]

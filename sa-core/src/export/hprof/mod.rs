@@ -20,6 +20,7 @@ use crate::hotspot::Probe;
 use crate::hotspot::classes::cds::SharedSpace;
 use crate::hotspot::clock::time_of_state;
 use crate::hotspot::gc::barrier::Barrier;
+use crate::hotspot::gc::census::warn_of_damage;
 use crate::hotspot::gc::classes::Classes;
 use crate::hotspot::gc::estimate::Work;
 use crate::hotspot::gc::image::{Image, Store};
@@ -40,7 +41,8 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     let memory = image.as_ref().map_or(probe.memory(), |image| image as &dyn Memory);
     let classes = Classes::new(probe)?;
     let scene = Scene { memory, extents: &heap.extents, classes: &classes, budget: probe.budget };
-    let objects = ObjectSet::find(probe, scene, &heap)?;
+    let (objects, damage) = ObjectSet::find(probe, scene, &heap)?;
+    warn_of_damage(probe, &damage);
 
     let (mut output, mut records) = (Output::new(out, gzip), Records::with_header(time));
     let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), &mut records, &mut output)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use types_db::Field;
 use types_db::layout::classes::definition::{self as layout, BootstrapTable};
-use types_db::layout::meta::MethodFrame;
+use types_db::layout::meta::{MethodFrame, MethodLocals};
 
 use crate::hotspot::Probe;
 use crate::hotspot::meta::{Constant, FieldInfo, Klass, LineStart, Method, MethodTables, Pool, Restorer};
@@ -91,7 +91,7 @@ impl MethodParts {
             name_index: number(layout.name_index)?,
             descriptor_index: number(layout.descriptor_index)?,
             max_stack: number(frame.max_stack)?,
-            max_locals: number(frame.max_locals)?,
+            max_locals: number(probe.layout::<MethodLocals>()?.count)?,
             code: restorer.bytecode(method)?,
             lines: method.read_line_table(probe)?,
             common: Common {

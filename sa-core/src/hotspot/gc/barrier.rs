@@ -13,7 +13,7 @@ use crate::target::Memory;
 use crate::{Addr, Result};
 
 /// The low bits of a mark word that holds the address of its object's new copy.
-const FORWARDED: u64 = 3;
+pub const FORWARDED: u64 = 3;
 
 #[derive(Clone)]
 pub enum Barrier {

@@ -12,6 +12,7 @@ pub mod estimate;
 mod g1;
 mod g1_bitmap;
 pub mod image;
+pub mod in_flight;
 pub mod object_set;
 pub mod references;
 pub mod roots;

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::census::warn_of_damage;
 use super::classes::{Lookup, Strength};
 use super::survey::Collector;
 use super::tally::Tally;
@@ -50,18 +49,18 @@ pub struct ObjectSet {
 
 impl ObjectSet {
     /// Every object that can be found: by walking where the collector allows it, else by tracing.
-    pub fn find(probe: &Probe<'_>, scene: Scene<'_>, heap: &StillHeap) -> Result<Self> {
+    /// The caller must warn of what the walk skipped.
+    pub fn find(probe: &Probe<'_>, scene: Scene<'_>, heap: &StillHeap) -> Result<(Self, Damage)> {
         if Collector::of(probe)?.must_be_traced() {
             let traced = trace(scene, (&heap.barrier, &heap.roots), Strength::Weak, Starts::default)?;
             warn_of_dangling(probe, &traced.dangling);
-            return Self::join(traced.parts);
+            return Ok((Self::join(traced.parts)?, Damage::default()));
         }
         let (mut pieces, mut damage) = (Pieces::default(), Damage::default());
         scene.budget.begin("Finding objects", heap.survey.bytes());
         scene.walk(&heap.survey.spans, &Starts::default, &mut pieces)?;
         pieces.values().for_each(|walked| damage.add(&walked.damage));
-        warn_of_damage(probe, &damage);
-        Self::join(pieces.into_values().map(|walked| walked.part))
+        Ok((Self::join(pieces.into_values().map(|walked| walked.part))?, damage))
     }
 
     fn join(parts: impl IntoIterator<Item = Vec<(u64, Box<ChunkBits>)>>) -> Result<Self> {

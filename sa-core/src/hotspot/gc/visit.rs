@@ -83,6 +83,8 @@ pub struct StillHeap {
     pub extents: Extents,
     pub barrier: Barrier,
     pub roots: Roots,
+    /// Whether a running JVM was stopped while a thread may have been in the middle of an allocation.
+    pub may_have_gaps: bool,
 }
 
 impl StillHeap {
@@ -95,7 +97,9 @@ impl StillHeap {
         let (extents, barrier) = (survey.extents(), Barrier::read(probe, Some(&survey))?);
         let format = crate::hotspot::oop::ObjectFormat::of(probe)?;
         let roots = Roots::find(probe, &Resolver::new(&barrier, format, probe.memory()), &extents)?;
-        Ok(Self { survey, extents, barrier, roots })
+        let pause = probe.frozen().filter(|_| probe.target().live().is_some());
+        let may_have_gaps = pause.map_or(Ok(false), |pause| super::in_flight::may_be_caught(probe, &pause))?;
+        Ok(Self { survey, extents, barrier, roots, may_have_gaps })
     }
 }
 

@@ -3,6 +3,7 @@
 use types_db::layout::vm::Compression;
 
 use crate::hotspot::Probe;
+use crate::hotspot::gc::barrier::FORWARDED;
 use crate::hotspot::meta::Klass;
 use crate::{Addr, Error, Result};
 
@@ -99,7 +100,13 @@ impl ObjectFormat {
         Ok(Klass(self.class_packing.unpack(match self.class_word {
             ClassWord::Wide => probe.u64(object.plus(8))?,
             ClassWord::Narrow => probe.u32(object.plus(8))?.into(),
-            ClassWord::InMark { shift } => probe.u64(object)? >> shift,
+            ClassWord::InMark { shift } => match probe.u64(object)? {
+                // Shenandoah has copied the object since its reference was resolved, and overwritten the class here.
+                mark if mark & FORWARDED == FORWARDED => {
+                    probe.u64(probe.resolve(object.0)?.map_or(object, |it| it.0))? >> shift
+                }
+                mark => mark >> shift,
+            },
         })))
     }
 }

@@ -40,7 +40,11 @@ impl Probe<'_> {
     fn load(&self, slot: Option<Addr>, reference: impl FnOnce() -> Result<u64>) -> Result<Option<Oop>> {
         let (loads, is_running) = (self.loads()?, self.may_change());
         let resolve = || {
-            let reference = reference()?;
+            let reference = match loads.barrier {
+                // This barrier reads the object's header.
+                Barrier::Shenandoah(_) if is_running => self.follow(|| reference().map(Addr))?.0,
+                _ => reference()?,
+            };
             let object = loads.barrier.resolve(self, &loads.recent, reference)?;
             if is_running && matches!(&loads.barrier, Barrier::Z(z) if z.is_stale(reference)) {
                 self.stale_loads.note(StaleLoad { slot, reference, object });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use types_db::layout::jit::DissolvedFieldOrder;
-use types_db::layout::meta::MethodFrame;
+use types_db::layout::meta::MethodLocals;
 
 use super::slot_kinds::{self, Kind, UNKNOWN};
 use super::values::Dissolved;
@@ -89,7 +89,7 @@ pub fn variables(probe: &Probe<'_>, method: Method, bci: Option<u32>) -> Result<
 pub fn typed_slots(probe: &Probe<'_>, method: Method, bci: u32) -> Result<Vec<Variable>> {
     let arguments = arguments(probe, method)?;
     let argument = |slot: u16| arguments.iter().find(|argument| argument.slot == slot);
-    let count = probe.get(method.const_method(probe)?, probe.layout::<MethodFrame>()?.max_locals)? as u16;
+    let count = probe.get(method.const_method(probe)?, probe.layout::<MethodLocals>()?.count)? as u16;
     let at_entry = (0..count).map(|slot| argument(slot).map_or(UNKNOWN, |it| kind_of(&it.descriptor))).collect();
     let kinds = slot_kinds::kinds_at(&method.bytecode(probe)?, &method.tables(probe)?.handlers, at_entry, bci);
     let known = (0..count).zip(kinds.unwrap_or_default()).filter(|(_, kind)| *kind != UNKNOWN);

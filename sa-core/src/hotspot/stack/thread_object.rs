@@ -17,7 +17,7 @@ struct Fields {
     blocker: Rc<JavaField>,
     /// Since JDK 19 a platform thread keeps the last three in an object of their own.
     holder: Option<Rc<JavaField>>,
-    state: std::cell::OnceCell<[Rc<JavaField>; 3]>,
+    state: [Rc<JavaField>; 3],
 }
 
 impl Fields {
@@ -26,7 +26,12 @@ impl Fields {
             let klass = Klass::well_known(probe, "java.lang.Thread")?;
             let [name, id, blocker] = ["name", "tid", "parkBlocker"].map(|name| declared(probe, klass, name));
             let holder = klass.field(probe, "holder")?;
-            Ok(Self { name: name?, id: id?, blocker: blocker?, holder, state: Default::default() })
+            // Not an object's class: a snapshot without the heap may lack that object's header.
+            let keeper =
+                if holder.is_some() { Klass::well_known(probe, "java.lang.Thread$FieldHolder")? } else { klass };
+            let [status, priority, daemon] =
+                ["threadStatus", "priority", "daemon"].map(|name| declared(probe, keeper, name));
+            Ok(Self { name: name?, id: id?, blocker: blocker?, holder, state: [status?, priority?, daemon?] })
         })
     }
 
@@ -35,17 +40,7 @@ impl Fields {
         let holder =
             self.holder.as_ref().map_or(Ok(Some(thread)), |it| thread.read(probe, it).map(|it| it.as_oop()))?;
         let Some(holder) = holder else { return Ok(None) };
-        let fields = match self.state.get() {
-            Some(fields) => fields,
-            None => {
-                let klass = if holder == thread { self.name.holder } else { holder.klass(probe)? };
-                let [status, priority, daemon] =
-                    ["threadStatus", "priority", "daemon"].map(|name| declared(probe, klass, name));
-                let fields = [status?, priority?, daemon?];
-                self.state.get_or_init(|| fields)
-            }
-        };
-        let [status, priority, daemon] = fields.each_ref().map(|field| integer(probe, holder, field));
+        let [status, priority, daemon] = self.state.each_ref().map(|field| integer(probe, holder, field));
         Ok(Some([status?, priority?, daemon?]))
     }
 }

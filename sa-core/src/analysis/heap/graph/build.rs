@@ -11,6 +11,7 @@ use crate::analysis::heap::histogram::class_name;
 use crate::hotspot::Probe;
 use crate::hotspot::gc::allowance::{memory_allowance, require_memory};
 use crate::hotspot::gc::barrier::Resolver;
+use crate::hotspot::gc::census::warn_of_damage;
 use crate::hotspot::gc::classes::{Class, Classes, HEAD, Lookup, Strength};
 use crate::hotspot::gc::estimate::Work;
 use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
@@ -49,7 +50,11 @@ pub fn build<T>(probe: &Probe<'_>, mut during: impl FnMut() -> Result<T>) -> Res
         let (heap, classes, allowance) = (StillHeap::read(probe)?, Classes::new(probe)?, memory_allowance());
         require_memory("numbering the objects", heap.extents.bytes() / 32, allowance)?;
         let scene = Scene { memory: probe.memory(), extents: &heap.extents, classes: &classes, budget: probe.budget };
-        let objects = ObjectSet::find(probe, scene, &heap)?;
+        let (objects, damage) = ObjectSet::find(probe, scene, &heap)?;
+        // If a gap was no allocation in flight and held a live object, the check for dangling references says so.
+        if !heap.may_have_gaps {
+            warn_of_damage(probe, &damage);
+        }
         let adjacency = read_edges(scene, &heap, &objects, allowance)?;
         Ok((heap, objects, classes.all(), adjacency, result))
     })?;
