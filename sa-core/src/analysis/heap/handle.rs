@@ -125,7 +125,7 @@ mod tests {
 
         #[test]
         fn a_handle_reads_back_and_is_fresh_only_at_its_moment(class in r"[a-c$@/.\[;]{1,8}", address: u64, count: u32) {
-            let at = |count: u64| Moment { label: Some(format!("gc{count}")), is_running: true };
+            let at = |count: u64| Moment { label: format!("gc{count}"), is_running: true };
             let text = at(count.into()).handle(&class, Addr(address)).unwrap();
             let handle = Handle::parse(&text).unwrap();
             prop_assert_eq!((handle.class, handle.address), (Some(class.as_str()), Addr(address)));
