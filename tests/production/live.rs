@@ -24,6 +24,10 @@ impl Target for Seen {
         self.pid.to_string().into()
     }
 
+    fn is_live(&self) -> bool {
+        true
+    }
+
     fn rsa(&self, command: &str) -> Run {
         let (view, arguments) = command.split_once(' ').unwrap_or((command, ""));
         Run::new(&self.through[0]).args(&self.through[1..]).arg(view).arg(self.argument()).line(arguments)
@@ -48,13 +52,16 @@ fn a_stripped_library(jdk: &Jdk) {
     let Some(objcopy) = program("objcopy") else { return };
     let copy = JdkCopy::of(jdk);
     Run::new(objcopy).line("--strip-all -R .gnu_debuglink").arg(&copy.libjvm).text();
+    // Under its own build id, debug symbols that are installed would stand in for the library's.
+    let (mut library, note) = (fs::read(&copy.libjvm).unwrap(), b"\x03\0\0\0GNU\0");
+    if let Some(at) = library[..4096].windows(note.len()).position(|bytes| bytes == note) {
+        library[at + note.len()] ^= 1;
+        fs::write(&copy.libjvm, library).unwrap();
+    }
     let jvm = copy.launch(jdk.fixture("Idle").flags("-XX:NativeMemoryTracking=summary")).start();
     assert_readable(&jvm, jdk);
     jvm.json("queue");
-    // Debug symbols that are installed for this build stand in for the library's own.
-    if jvm.json("types CompileQueue")["has_debug_info"] == false {
-        jvm.rsa("nmt").run().exits(1).complains("libjvm.so is stripped");
-    }
+    jvm.rsa("nmt").run().exits(1).complains("libjvm.so is stripped");
 }
 
 fn in_a_container(jdk: &Jdk) {

@@ -12,7 +12,7 @@ fn every_view_is_complete() {
     }
     for jdk in others {
         println!("on {jdk}");
-        let jvm = showcase(jdk).flags("-XX:NativeMemoryTracking=summary").start();
+        let jvm = showcase(jdk).flags("-XX:NativeMemoryTracking=summary").start_and_settle();
         let objects = jvm.jcmd("GC.class_histogram");
         let books = objects.lines().find(|line| line.ends_with(" Showcase$Book")).unwrap().split_whitespace().nth(1);
         let ours = jvm.json("histo --live")["classes"].row("name", "Showcase$Book")["instances"].to_string();

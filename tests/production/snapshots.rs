@@ -128,7 +128,7 @@ fn a_running_application(jdk: &Jdk) {
 
 fn under_concurrent_collectors(jdk: &Jdk) {
     for collector in ["-XX:+UseZGC"].into_iter().chain(jdk.shenandoah()) {
-        let (jvm, folder) = (showcase(jdk).flags(collector).start(), scratch_dir());
+        let (jvm, folder) = (showcase(jdk).flags(collector).start_and_settle(), scratch_dir());
         jvm.ask("gc");
         jvm.settle();
         let names = |target: &dyn Target| {
