@@ -4,11 +4,16 @@
 mod support;
 
 mod aarch64;
-mod basics;
 mod classes;
+mod doctor;
+mod guarantees;
 mod heap;
+mod heap_dumps;
 mod jit;
+mod jitlog;
 mod openj9;
-mod production;
+mod profile;
+mod targets;
 mod threads;
 mod ui;
+mod vm;

@@ -32,7 +32,8 @@
 //!
 //! # Files
 //!
-//! A core or a snapshot answers as the process did, but for what measures over time.
+//! A core or a snapshot answers as the process did, but for what measures over time. A heap dump or a thread dump
+//! answers what it can, and [`Inspector::views`] says what that is.
 //!
 //! ```no_run
 //! use std::path::Path;
@@ -74,36 +75,24 @@
 #![deny(missing_docs, unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
-mod account;
-mod addr;
 mod analysis;
-mod arch;
-mod budget;
-mod cursor;
-mod error;
+mod base;
 mod export;
-mod host;
-mod hotspot;
 mod inspector;
-mod jitlog;
-mod native;
-mod openj9;
-mod pattern;
-mod reader;
-pub mod report;
-mod sampling;
+mod model;
 #[allow(unsafe_code)]
-mod target;
-mod text;
-mod threads;
+mod process;
+mod profiler;
+pub mod report;
+mod sources;
 
-pub use addr::Addr;
-pub use budget::{Budget, Progress};
-pub use error::{Absence, Error, Result};
-pub use host::PrivateFile;
-pub use inspector::*;
-pub use report::Reading;
-pub use sampling::SampleOptions;
+pub use crate::base::addr::Addr;
+pub use crate::base::budget::{Budget, Progress};
+pub use crate::base::error::{Absence, Error, Result};
+pub use crate::base::host::PrivateFile;
+pub use crate::inspector::*;
+pub use crate::profiler::SampleOptions;
+pub use crate::report::Reading;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -34,7 +34,9 @@ pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
 }
 
 pub fn target() -> Arg {
-    let arg = Arg::new(TARGETS[0]).value_name("TARGET").help("A pid, a core dump, a snapshot or a javacore");
+    let arg = Arg::new(TARGETS[0])
+        .value_name("TARGET")
+        .help("A pid, a core dump, a snapshot, a heap dump, a thread dump or a javacore");
     arg.required(true).value_parser(value_parser!(Target))
 }
 
@@ -51,6 +53,11 @@ fn diffs(targeting: Targeting) -> Command {
     };
     let compare = |view: &dyn crate::view::AnyView| match view.name().strip_prefix("diff ") {
         Some(name) => Some(view.describe(Command::new(name).args(&sides))),
+        None if view.name() == "threads" && targeting == Targeting::Named => {
+            let help = "Another [default: the same, at two moments; of a file of thread dumps, the first and the last]";
+            let command = Command::new(view.name()).args(&sides).mut_arg(TARGETS[1], |b| b.required(false).help(help));
+            Some(view.describe(diff::Args::augment_args(command)))
+        }
         None if diff::is_offered(view) => {
             Some(view.describe(diff::Args::augment_args(Command::new(view.name()).args(&sides))))
         }

@@ -1,5 +1,6 @@
 //! The [`View`] trait, and the type-erased forms through which the front ends run any view.
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,7 +43,7 @@ pub trait View: Sync + 'static {
 
     /// `()` for none. Taken: `format`, `top`, `jq`, `max-pause`, `freeze`, `sysroot`, `jdk`, `all`, `tui`, `target`.
     type Args: Args + Send + Sync;
-    type Report: Serialize + JsonSchema + Send + Sync;
+    type Report: Serialize + JsonSchema + Send + Sync + Any;
 
     fn collect(cx: &mut Context, args: &Self::Args) -> Result<Reading<Self::Report>>;
 
@@ -92,6 +93,7 @@ pub trait Job: Send + Sync {
 
 /// Any view's report.
 pub trait Answer: Members + Send + Sync {
+    fn report(&self) -> &dyn Any;
     fn warnings(&self) -> &[String];
     fn pause_ms(&self) -> Option<f64>;
     fn doc(&self, page: &mut Page) -> Doc;
@@ -163,6 +165,10 @@ struct Collected<V: View> {
 }
 
 impl<V: View> Answer for Collected<V> {
+    fn report(&self) -> &dyn Any {
+        &*self.reading.report
+    }
+
     fn warnings(&self) -> &[String] {
         &self.reading.warnings
     }

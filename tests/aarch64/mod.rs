@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use guest::Guest;
 
-use crate::basics::catalogue;
+use crate::guarantees::catalogue;
 use crate::support::*;
 
 #[test]

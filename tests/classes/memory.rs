@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use super::loaders::logged_classes;
-use crate::basics::catalogue::{commands, measures_over_time};
+use crate::guarantees::catalogue::{commands, measures_over_time};
 use crate::support::*;
 
 fn assert_shared_as_logged(report: &Value, logged: &BTreeSet<(String, bool)>) {

@@ -1,11 +1,7 @@
-//! Classes, loaders and counters.
+//! Classes, loaders, and the memory that they take.
 
 mod class_files;
-mod counter_kinds;
-mod counters;
-mod graal;
 mod javap;
 mod listing;
 mod loaders;
 mod memory;
-mod truffle;

@@ -8,6 +8,7 @@ mod machine_code;
 mod method_data;
 mod print_assembly;
 mod queue;
+mod truffle;
 mod uncounted;
 
 use crate::support::*;

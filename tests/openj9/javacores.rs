@@ -6,11 +6,10 @@ use std::fs;
 use regex::Regex;
 use serde_json::json;
 
-use super::{fixture, json_of, real_samples, respellings, with_file};
 use crate::support::*;
 
 fn sample() -> String {
-    fs::read_to_string(fixture("javacore.txt")).unwrap()
+    fs::read_to_string(openj9_fixture("javacore.txt")).unwrap()
 }
 
 fn without(tags: &[&str]) -> String {
@@ -21,7 +20,7 @@ fn without(tags: &[&str]) -> String {
 
 #[test]
 fn info_names_the_vm_and_why_it_wrote_the_file() {
-    let info = fixture("javacore.txt").json("info");
+    let info = openj9_fixture("javacore.txt").json("info");
     let vm = ["name", "version", "release", "gc", "arch"].map(|key| info["vm"][key].string());
     assert_eq!(vm, ["Eclipse OpenJ9 VM", "21.0.4+7-LTS", "21", "gencon", "x86_64"]);
     assert_eq!([&info["pid"], &info["threads"], &info["max_heap"], &info["collections"]], [4242, 7, 64 << 20, 8]);
@@ -31,7 +30,7 @@ fn info_names_the_vm_and_why_it_wrote_the_file() {
 
 #[test]
 fn threads_have_states_frames_and_locks() {
-    let dump = fixture("javacore.txt").json("threads");
+    let dump = openj9_fixture("javacore.txt").json("threads");
     let threads = &dump["threads"];
     let states: Vec<_> = threads.column("name").into_iter().zip(threads.column("state")).collect();
     let expected = [
@@ -61,7 +60,7 @@ fn threads_have_states_frames_and_locks() {
 
 #[test]
 fn native_frames_and_virtual_threads_come_on_request() {
-    let dump = fixture("javacore.txt").json("threads --native --virtual");
+    let dump = openj9_fixture("javacore.txt").json("threads --native --virtual");
     let top = &dump["threads"][0]["frames"][0];
     assert_eq!([&top["method"], &top["code"]["library"]], ["omrthread_sleep", "libj9thr29.so"]);
     assert_eq!(dump["threads"].row("name", "order-1")["carrier"]["name"], "worker-1");
@@ -116,7 +115,7 @@ fn the_doctor_finds_what_the_file_shows() {
 
 #[test]
 fn the_heap_has_totals_areas_and_segments() {
-    let heap = fixture("javacore.txt").json("heap");
+    let heap = openj9_fixture("javacore.txt").json("heap");
     assert_eq!([&heap["used"], &heap["capacity"], &heap["max"], &heap["collections"]], [3 << 20, 8 << 20, 64 << 20, 8]);
     assert_eq!(heap["openj9"]["areas"][1], json!({"name": "nursery", "capacity": 2 << 20, "used_after_gc": 1 << 20}));
     let code = json!({"name": "JIT Code Cache", "used": 1 << 20, "capacity": 2 << 20, "limit": 2 << 20});
@@ -126,7 +125,7 @@ fn the_heap_has_totals_areas_and_segments() {
 
 #[test]
 fn loaders_form_a_tree_with_their_classes() {
-    let file = fixture("javacore.txt");
+    let file = openj9_fixture("javacore.txt");
     let report = file.json("loaders");
     let row = |it: &Value| ["depth", "classes", "hidden_classes"].map(|key| it[key].number());
     assert_eq!(report["loaders"].items().iter().map(row).collect::<Vec<_>>(), [[0, 2, 0], [1, 2, 1], [2, 1, 0]]);
@@ -138,7 +137,7 @@ fn loaders_form_a_tree_with_their_classes() {
 
 #[test]
 fn a_cache_reads_alike_from_a_javacore_and_from_print_stats() {
-    let (dumped, printed) = (fixture("javacore.txt"), fixture("printstats.txt"));
+    let (dumped, printed) = (openj9_fixture("javacore.txt"), openj9_fixture("printstats.txt"));
     let cache = &printed.json("cds")["shared_cache"];
     assert_eq!(
         [&cache["size"], &cache["free"], &cache["percent_full"], &cache["aot_methods"]],
@@ -158,7 +157,7 @@ fn a_cache_reads_alike_from_a_javacore_and_from_print_stats() {
 
 #[test]
 fn what_is_missing_is_named() {
-    fixture("javacore.txt").rsa("flags").run().exits(1).complains("is an OpenJ9 javacore");
+    openj9_fixture("javacore.txt").rsa("flags").run().exits(1).complains("is an OpenJ9 javacore");
     let text = sample();
     with_file(text.split_once("0SECTION       SHARED").unwrap().0, |cut| {
         cut.rsa("threads").run().exits(3).complains("is cut off");
@@ -170,7 +169,7 @@ fn what_is_missing_is_named() {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let stats = fs::read_to_string(fixture("printstats.txt")).unwrap();
+    let stats = fs::read_to_string(openj9_fixture("printstats.txt")).unwrap();
     for (text, views) in [(sample(), &["threads", "heap", "loaders", "cds"][..]), (stats, &["cds"])] {
         for (bytes, view) in respellings(&text).iter().flat_map(|bytes| views.iter().map(move |view| (bytes, view))) {
             assert_eq!(json_of(view, bytes), json_of(view, &text), "{view}");

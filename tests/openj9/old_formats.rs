@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::{json_of, with_file};
 use crate::support::*;
 
 const JAVA_6: &str = "\

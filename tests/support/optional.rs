@@ -35,3 +35,12 @@ pub fn note(skipped: &str) {
         io::stderr().write_all(format!("skipped: {skipped}\n").as_bytes()).unwrap();
     }
 }
+
+/// Calls [`skip`] if not.
+pub fn is_root() -> bool {
+    let is_root = nix::unistd::geteuid().is_root();
+    if !is_root {
+        skip("the tests that change user or namespace, which need root");
+    }
+    is_root
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::basics::catalogue::showcase;
+use crate::guarantees::catalogue::showcase;
 use crate::support::*;
 
 /// The reports of a script's commands.

@@ -1,5 +1,7 @@
-//! What is computed from the walks.
+//! Turns the model, and reports, into answers. Nothing here knows which kind of target they came from.
 
 pub mod classes;
 pub mod doctor;
 pub mod heap;
+pub mod library;
+pub mod threads;

@@ -1,63 +1,86 @@
 //! The front door: open a target, ask for a report.
 
 mod classes;
-mod doctor;
 mod heap;
 mod jit;
-mod openj9;
 mod processes;
-mod production;
+mod profile;
 mod threads;
 mod vm;
 
-use std::path::Path;
-use std::time::Duration;
+use std::any::Any;
+use std::path::{Path, PathBuf};
 
 pub use heap::{GraphOptions, HeapOptions, spare_memory};
 pub use processes::running_jvms;
 
-use crate::hotspot::{Probe, Vm, discover};
-use crate::openj9::{Javacore, Process};
-pub use crate::target::OpenOptions;
-use crate::target::{Dump, Live, Target};
-use crate::{Budget, Error, Reading, Result};
+use crate::analysis::heap::kept::LastGraph;
+pub use crate::process::OpenOptions;
+use crate::process::input::Input;
+use crate::process::{Dump, Live, Target};
+use crate::sources::Source;
+use crate::sources::hotspot::{Probe, Vm};
+use crate::sources::hprof::Hprof;
+use crate::sources::openj9::{Javacore, Phd, Process};
+use crate::sources::thread_dump::ThreadDumps;
+use crate::{Budget, Reading, Result};
 
-/// An opened JVM. Between readings it holds nothing of the target, which runs on.
+/// An opened JVM, or a file that one has left. Between readings it holds nothing of a process, which runs on.
 pub struct Inspector {
-    subject: Subject,
-}
-
-enum Subject {
-    HotSpot(Box<Vm>),
-    OpenJ9(Box<Process>),
-    Javacore(Javacore),
+    source: Box<dyn Source>,
+    last_graph: LastGraph,
 }
 
 impl Inspector {
+    fn of(source: impl Source) -> Self {
+        Self { source: Box::new(source), last_graph: LastGraph::default() }
+    }
+
     /// Opens a running JVM, without stopping it.
     pub fn attach(pid: i32, _options: &OpenOptions) -> Result<Self> {
         // A large JVM's mappings are slow to list, so HotSpot's are listed only once.
-        let subject = match Vm::open(Target::Live(Live::open(pid)?)) {
-            Ok(vm) => Subject::HotSpot(vm.into()),
-            Err(error) => match Live::open(pid).and_then(|live| Process::recognise(Target::Live(live))) {
-                Ok(Ok(process)) => Subject::OpenJ9(process.into()),
-                _ => return Err(error),
-            },
-        };
-        Ok(Self { subject })
+        Vm::open(Target::Live(Live::open(pid)?)).map(Self::of).or_else(|error| {
+            match Live::open(pid).and_then(|live| Process::recognise(Target::Live(live))) {
+                Ok(Ok(process)) => Ok(Self::of(process)),
+                _ => Err(error),
+            }
+        })
     }
 
-    /// Opens a snapshot, a core dump, which may be compressed with zstd, lz4, xz or gzip, or OpenJ9's text: a javacore
-    /// or the output of `-Xshareclasses:printStats`.
+    /// Opens a snapshot, a core dump, a heap dump (HPROF or OpenJ9's PHD), thread dumps as text or JSON, a javacore, or
+    /// the output of `-Xshareclasses:printStats`. Cores and dumps may be compressed with zstd, lz4, xz or gzip.
+    ///
+    /// Of several thread dumps in one file it opens the last; `FILE#2` names the second.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
-        if let Some(javacore) = Javacore::open(path, &options.budget)? {
-            return Ok(Self { subject: Subject::Javacore(javacore) });
+        let budget = &options.budget;
+        let (path, number) = ThreadDumps::split_number(path);
+        if let Some(javacore) = Javacore::open(path, budget)?.filter(|_| number.is_none()) {
+            return Ok(Self::of(javacore));
         }
-        let subject = match Process::recognise(Target::Dump(Box::new(Dump::open(path, options)?)))? {
-            Ok(process) => Subject::OpenJ9(process.into()),
-            Err(target) => Subject::HotSpot(Vm::open(target)?.into()),
-        };
-        Ok(Self { subject })
+        let input = Input::open(path)?;
+        if let Some(dumps) = ThreadDumps::open(&input, number, budget)? {
+            return Ok(Self::of(dumps));
+        }
+        if Hprof::recognises(&input) {
+            return Hprof::open(input, budget).map(Self::of);
+        }
+        if Phd::recognises(&input) {
+            return Phd::open(input, budget).map(Self::of);
+        }
+        match Process::recognise(Target::Dump(Box::new(Dump::open(input, options)?)))? {
+            Ok(process) => Ok(Self::of(process)),
+            Err(target) => Vm::open(target).map(Self::of),
+        }
+    }
+
+    /// The views that the target has, by their names on the command line. `None` if it has them all.
+    pub fn views(&self) -> Option<&'static [&'static str]> {
+        self.source.offer().map(|offer| offer.views)
+    }
+
+    /// Of a file of several thread dumps that was opened without a number: the path that opens its first.
+    pub fn first_of_several(&self) -> Option<PathBuf> {
+        (&*self.source as &dyn Any).downcast_ref::<ThreadDumps>()?.name_of_first().map(PathBuf::from)
     }
 
     /// Whether the target is a process and not a file.
@@ -72,75 +95,21 @@ impl Inspector {
 
     /// The process's id; of a file, the one that it had.
     pub fn pid(&self) -> Option<i32> {
-        self.javacore().map_or_else(|| self.target()?.pid(), Javacore::pid)
+        self.source.pid()
     }
 
-    /// The process or its dump, whichever VM it has.
+    /// The process or its core, whichever VM it has.
     fn target(&self) -> Option<&Target> {
-        match &self.subject {
-            Subject::HotSpot(vm) => Some(&vm.target),
-            Subject::OpenJ9(process) => Some(&process.target),
-            Subject::Javacore(_) => None,
-        }
+        self.source.target()
     }
 
-    /// For OpenJ9, an error that says what to use instead.
+    /// For any other target, an error that says what to use instead.
     fn hotspot(&self) -> Result<&Vm> {
-        match &self.subject {
-            Subject::HotSpot(vm) => Ok(vm),
-            Subject::OpenJ9(process) => Err(process.refusal()),
-            Subject::Javacore(javacore) => Err(javacore.refusal()),
-        }
+        (&*self.source as &dyn Any).downcast_ref().ok_or_else(|| self.source.refusal())
     }
 
-    fn javacore(&self) -> Option<&Javacore> {
-        if let Subject::Javacore(javacore) = &self.subject { Some(javacore) } else { None }
-    }
-
-    /// As [`read`](Self::read), for a report that a javacore has too.
-    fn read_either<T>(
-        &self,
-        budget: &Budget,
-        parse: impl FnOnce(&Javacore) -> Result<T>,
-        walk: impl FnMut(&Probe<'_>) -> Result<T>,
-    ) -> Result<Reading<T>> {
-        match self.javacore() {
-            Some(javacore) => Ok(Reading::new(parse(javacore)?, javacore.warnings.clone(), None)),
-            None => self.read(budget, walk),
-        }
-    }
-
-    /// Runs one walk, frozen if the budget asks for that, and gathers its warnings and pauses.
+    /// Runs one walk of what only HotSpot has.
     fn read<T>(&self, budget: &Budget, walk: impl FnMut(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
-        self.read_within(budget, None, walk)
-    }
-
-    /// As [`read`](Self::read), for a walk whose freeze has another default limit than the usual.
-    fn read_within<T>(
-        &self,
-        budget: &Budget,
-        default_limit: Option<Duration>,
-        mut walk: impl FnMut(&Probe<'_>) -> Result<T>,
-    ) -> Result<Reading<T>> {
-        let (vm, budget) = (self.hotspot()?, &budget.for_one_reading());
-        let probe = Probe::new(vm, budget);
-        let result = probe.frozen_if_asked(default_limit, || walk(&probe));
-        budget.check()?;
-        if !self.is_alive() {
-            return Err(Error::Exited);
-        }
-        probe.check_still_stopped();
-        let hint = vm.untested().map(|untested| format!("{untested}; `rsa types --check` says what still works"));
-        let report = result.map_err(|error| match (&error, &hint) {
-            (Error::Missing(_) | Error::Corrupt { .. } | Error::Fault { .. } | Error::Unsupported(_), Some(hint)) => {
-                Error::Unsupported(format!("{error}. {hint}"))
-            }
-            _ => error,
-        })?;
-        let mut reading = probe.account.settle(&vm.target, report);
-        reading.warnings.extend(hint.filter(|_| !reading.warnings.is_empty()));
-        reading.warnings.extend(discover::truncation(&vm.target));
-        reading.warnings.extend(vm.target.dump().and_then(|dump| dump.warning.clone()));
-        Ok(reading)
+        self.hotspot()?.read(budget, walk)
     }
 }

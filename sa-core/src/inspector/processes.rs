@@ -1,8 +1,8 @@
 //! Finds the JVMs on this machine, those in containers too.
 
-use crate::host::Status;
-use crate::hotspot::{Probe, info};
+use crate::base::host::Status;
 use crate::report::{Process, Processes};
+use crate::sources::hotspot::{Probe, info};
 use crate::{Budget, Error, Inspector, OpenOptions, Reading, Result};
 
 /// Lists every process that has a JVM loaded. None is stopped.
@@ -33,7 +33,7 @@ fn describe(process: &procfs::process::Process) -> Option<Process> {
     let mut jvm = Process {
         pid: process.pid,
         container_pid: status.inner_id(),
-        uid: crate::target::owner(process.pid, &status)?,
+        uid: crate::process::owner(process.pid, &status)?,
         version: None,
         gc: None,
         command: process.cmdline().unwrap_or_default().join(" "),

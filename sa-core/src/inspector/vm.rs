@@ -1,18 +1,21 @@
 //! Readings of the VM as a whole.
 
-use super::Subject;
-use crate::openj9::Javacore;
-use crate::report::{Flags, Info, Properties, Types};
-use crate::{Budget, Error, Inspector, Reading, Result, hotspot};
+use crate::analysis::doctor;
+use crate::analysis::library::properties;
+use crate::report::{Diagnosis, Flags, Info, Properties, Types};
+use crate::sources::Span;
+use crate::sources::hotspot;
+use crate::{Budget, Inspector, Reading, Result};
 
 impl Inspector {
     /// The VM at a glance.
     pub fn info(&self, budget: &Budget) -> Result<Reading<Info>> {
-        match &self.subject {
-            Subject::OpenJ9(_) if !self.is_alive() => Err(Error::Exited),
-            Subject::OpenJ9(process) => Ok(Reading::new(process.info(), Vec::new(), self.is_live().then_some(0.0))),
-            _ => self.read_either(budget, Javacore::info, hotspot::info::read),
-        }
+        self.source.info(budget)
+    }
+
+    /// Looks for the usual troubles of a JVM. Nothing is stopped.
+    pub fn diagnose(&self, budget: &Budget) -> Result<Reading<Diagnosis>> {
+        Ok(self.source.evidence(budget)?.map(|evidence| doctor::diagnose(&evidence)))
     }
 
     /// Every `-XX` flag, with its value and origin.
@@ -22,7 +25,7 @@ impl Inspector {
 
     /// The system properties.
     pub fn properties(&self, budget: &Budget) -> Result<Reading<Properties>> {
-        self.read(budget, hotspot::properties::read)
+        self.read_objects(Span::FewObjects, budget, |heap| properties::read(heap))
     }
 
     /// The types and constants that match `name`, which may hold `*`, or all of them.

@@ -10,15 +10,22 @@ macro_rules! report {
 }
 
 mod classes;
+mod doctor;
 mod heap;
 mod jit;
-mod openj9;
-mod production;
-mod samples;
+mod memory;
+mod profile;
 mod threads;
 mod vm;
 
-pub use {classes::*, heap::*, jit::*, openj9::*, production::*, samples::*, threads::*, vm::*};
+pub use self::classes::*;
+pub use self::doctor::*;
+pub use self::heap::*;
+pub use self::jit::*;
+pub use self::memory::*;
+pub use self::profile::*;
+pub use self::threads::*;
+pub use self::vm::*;
 
 report! {
     /// A report, with what is missing from it and what it cost the target.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::{ArgMatches, FromArgMatches};
-use sa_core::{Budget, Inspector};
+use sa_core::{Budget, Inspector, OpenOptions};
 
 use crate::context::{Context, Page, wait};
 use crate::doc::{Table, units};
@@ -104,6 +104,11 @@ impl Job for Diff {
     fn run(&self, cx: &mut Context) -> Result<Box<dyn Answer>> {
         cx.jvm()?;
         let (first, second) = (&cx.targets[0], &cx.targets[cx.targets.len() - 1]);
+        let is_one_file = first.first_of_several().is_some() && first.first_of_several() == second.first_of_several();
+        let earliest = first.first_of_several().filter(|_| is_one_file);
+        let earliest =
+            earliest.map(|path| Inspector::open(&path, &OpenOptions::default()).map(Arc::new)).transpose()?;
+        let first = earliest.as_ref().unwrap_or(first);
         let is_one_jvm = first.is_live() && second.is_live() && first.pid() == second.pid();
         let (a, a_pause) = match cx.page.state::<Baseline>().0.clone() {
             Some(baseline) => (baseline, None),

@@ -1,20 +1,26 @@
 //! What is compared for the views whose own rows would answer the wrong question.
 //!
-//! Recipes read a view's JSON, whose keys are a promise, so that a change in how the view looks does not change them.
+//! A recipe reads the view's report, so that a change in how the view looks does not change it.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde_json::Value as Json;
+use sa_core::report::{
+    Classes, CodeState, CounterValue, Counters, Histogram, MethodProfiles, NMethods, Sites, StackFrame, ThreadDump,
+};
 
-use crate::doc::{Cell, Command, Linked, Row, Table};
-use crate::error::Result;
-use crate::render::json;
+use crate::doc::{Cell, Command, Linked, Row, Table, units};
+use crate::error::{Error, Result};
 use crate::view::Answer;
+use crate::views::JitReport;
+
+/// `None` for a report of another type.
+type Rows = fn(&dyn Any) -> Option<Table>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Recipe {
-    rows: Option<fn(&Json) -> Table>,
+    rows: Option<Rows>,
     /// Columns that are shown, but do not make a row differ.
     pub incidental: &'static [&'static str],
     /// Columns of the comparison that only programs get.
@@ -25,20 +31,24 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn of(view: &str) -> Self {
-        let with = |rows| Self { rows: Some(rows), ..Self::default() };
+        let with = |rows: Rows| Self { rows: Some(rows), ..Self::default() };
         match view {
-            "nmethods" => Self { incidental: &["size"], hidden: &["size a", "size b"], ..with(compiled_methods) },
-            "classes" => with(classes),
-            "histo" => with(histogram),
-            "counters" => with(counters),
-            "jit" => with(compile_statistics),
-            "mdo" => with(profiles),
-            "sites" => with(sites),
+            "nmethods" => Self {
+                incidental: &["size"],
+                hidden: &["size a", "size b"],
+                ..with(|report| report.downcast_ref().map(compiled_methods))
+            },
+            "classes" => with(|report| report.downcast_ref().map(classes)),
+            "histo" => with(|report| report.downcast_ref().map(histogram)),
+            "counters" => with(|report| report.downcast_ref().map(counters)),
+            "jit" => with(|report| report.downcast_ref().map(compile_statistics)),
+            "mdo" => with(|report| report.downcast_ref().map(profiles)),
+            "sites" => with(|report| report.downcast_ref().map(sites)),
             "threads" => Self {
                 incidental: &["cpu"],
                 hidden: &["state a", "at a", "stack", "stack a", "stack b", "cpu a", "cpu b"],
                 seeks_stillness: true,
-                ..with(threads)
+                ..with(|report| report.downcast_ref().map(threads))
             },
             _ => Self::default(),
         }
@@ -46,7 +56,7 @@ impl Recipe {
 
     pub fn table(&self, answer: &dyn Answer) -> Result<Table> {
         let Some(rows) = self.rows else { return Ok(answer.table()) };
-        Ok(rows(&json::gather(answer)?))
+        rows(answer.report()).ok_or_else(|| Error::Failed("this view cannot be compared".to_owned()))
     }
 }
 
@@ -72,24 +82,13 @@ pub fn stable_name(name: &str) -> String {
     stable + rest
 }
 
-fn list<'a>(json: &'a Json, key: &str) -> impl Iterator<Item = &'a Json> + use<'a> {
-    json[key].as_array().into_iter().flatten()
-}
-
-fn text<'a>(json: &'a Json, key: &str) -> &'a str {
-    json[key].as_str().unwrap_or_default()
-}
-
-fn signature(json: &Json) -> String {
-    format!("{}{}", text(json, "method"), text(json, "descriptor"))
-}
-
 /// Each method that has code in use, at its highest tier.
-fn compiled_methods(report: &Json) -> Table {
-    let mut best: BTreeMap<(String, bool), (u64, u64)> = BTreeMap::new();
-    for code in list(report, "nmethods").filter(|code| code["state"] == "in_use") {
-        let known = best.entry((signature(code), code["osr"] == true)).or_default();
-        *known = (code["level"].as_u64().unwrap_or(0), code["size"].as_u64().unwrap_or(0)).max(*known);
+fn compiled_methods(report: &NMethods) -> Table {
+    let mut best: BTreeMap<(String, bool), (u8, u64)> = BTreeMap::new();
+    for code in report.nmethods.iter().filter(|code| code.state == CodeState::InUse) {
+        let method = [&code.method, &code.descriptor].map(|part| part.as_deref().unwrap_or_default()).concat();
+        let known = best.entry((method, code.osr)).or_default();
+        *known = (code.level, code.size).max(*known);
     }
     let rows = best.into_iter().map(|((method, is_osr), (tier, size))| {
         let name = if is_osr { format!("{method} OSR") } else { method.clone() };
@@ -98,129 +97,128 @@ fn compiled_methods(report: &Json) -> Table {
     Table::new(["method", "tier", "size"]).rows(rows)
 }
 
-fn classes(report: &Json) -> Table {
-    let rows = list(report, "classes").map(|class| {
-        let name = text(class, "name");
-        Row::new([Cell::class(name), Cell::count(1)]).link(Command::new("class").arg(name))
-    });
+fn classes(report: &Classes) -> Table {
+    let names = report.classes.iter().map(|class| &*class.name);
+    let rows = names.map(|name| Row::new([Cell::class(name), Cell::count(1)]).link(Command::new("class").arg(name)));
     Table::new(["class", "copies"]).rows(rows)
 }
 
 /// Without the view's ranks, so that the classes of one name add up.
-fn histogram(report: &Json) -> Table {
-    let rows = list(report, "classes").map(|class| {
-        let (name, amount) = (text(class, "name"), |key: &str| class[key].as_u64().unwrap_or(0));
-        Row::new([Cell::count(amount("instances")), Cell::bytes(amount("bytes")), Cell::class(name)])
-            .link(Command::new("objects").arg(name))
+fn histogram(report: &Histogram) -> Table {
+    let rows = report.classes.iter().map(|class| {
+        Row::new([Cell::count(class.instances), Cell::bytes(class.bytes), Cell::class(&class.name)])
+            .link(Command::new("objects").arg(&class.name))
     });
     Table::new(["instances", "bytes", "class"]).rows(rows)
 }
 
 /// Each in its unit, so that the ticks of two machines compare.
-fn counters(report: &Json) -> Table {
-    let units: HashMap<_, _> = list(report, "groups").map(|it| (text(it, "name"), text(it, "unit"))).collect();
-    let rows = list(report, "counters").map(|counter| {
-        let unit = units.get(text(counter, "group")).copied().unwrap_or_default();
-        let cell = match (counter["value"].as_u64(), unit, report["ticks_per_second"].as_f64()) {
-            (Some(ticks), "ticks", Some(rate)) if rate > 0.0 => Cell::seconds(ticks as f64 / rate),
-            (Some(bytes), "bytes", _) => Cell::bytes(bytes),
+fn counters(report: &Counters) -> Table {
+    let units: HashMap<_, _> = report.groups.iter().map(|group| (&group.name, group.unit)).collect();
+    let rows = report.counters.iter().map(|counter| {
+        let amount = counter.number().and_then(|number| u64::try_from(number).ok());
+        let cell = match (amount, units.get(&counter.group).copied(), report.ticks_per_second, &counter.value) {
+            (Some(ticks), Some("ticks"), Some(rate @ 1..), _) => Cell::seconds(ticks as f64 / rate as f64),
+            (Some(bytes), Some("bytes"), ..) => Cell::bytes(bytes),
             (Some(count), ..) => Cell::count(count),
-            _ => Cell::text(counter["value"].as_str().map_or_else(|| counter["value"].to_string(), str::to_owned)),
+            (.., CounterValue::Text(text)) => Cell::text(text),
+            _ => counter.number().map(Cell::text).into(),
         };
-        Row::new([Cell::text(text(counter, "name")), cell])
+        Row::new([Cell::text(&counter.name), cell])
     });
     Table::new(["counter", "value"]).rows(rows)
 }
 
-fn compile_statistics(report: &Json) -> Table {
-    let mut rows = vec![Row::new(["compilation enabled".into(), Cell::text(&report["enabled"])])];
-    let mut add = |subject: &str, figures: &Json| {
-        for (name, figure) in figures.as_object().into_iter().flatten().filter(|(name, _)| *name != "level") {
-            let cell = match (figure.as_u64(), figure.as_f64()) {
-                (_, Some(seconds)) if name.ends_with("seconds") => Cell::seconds(seconds),
-                (Some(bytes), _) if name == "bytes" => Cell::bytes(bytes),
-                (Some(count), _) => Cell::count(count),
-                _ => continue,
-            };
-            rows.push(Row::new([format!("{subject} {}", name.replace('_', " ")).into(), cell]));
-        }
+fn compile_statistics(report: &JitReport) -> Table {
+    let table = Table::new(["statistic", "value"]);
+    let JitReport::Summary(jit) = report else { return table };
+    let mut rows = vec![Row::new(["compilation enabled".into(), Cell::text(jit.enabled)])];
+    let mut add = |subject: &str, figures: &[(&str, Option<Cell>)]| {
+        let row =
+            |(name, cell): &(&str, Option<Cell>)| Some(Row::new([format!("{subject} {name}").into(), cell.clone()?]));
+        rows.extend(figures.iter().filter_map(row));
     };
-    add("total", &report["totals"]);
-    list(report, "compilers").for_each(|compiler| add(text(compiler, "compiler"), compiler));
-    list(report, "tiers").for_each(|tier| add(&format!("tier {}", tier["level"]), tier));
-    list(report, "deoptimizations").for_each(|it| {
-        add(&format!("deoptimisations for {},", text(it, "reason")), &serde_json::json!({"count": it["count"]}))
-    });
-    for (name, key) in [("methods not compilable", "not_compilable"), ("methods recompiled often", "recompiled")] {
-        rows.push(Row::new([name.into(), Cell::count(list(report, key).count())]));
+    let (count, bytes) = (|count: u64| Some(Cell::count(count)), |bytes| Some(Cell::bytes(bytes)));
+    if let Some(it) = &jit.totals {
+        add("total", &[("compiles", count(it.compiles)), ("osr compiles", count(it.osr_compiles))]);
+        add("total", &[("bailouts", count(it.bailouts)), ("invalidated", count(it.invalidated))]);
+        add("total", &[("bytes", bytes(it.bytes)), ("seconds", it.seconds.map(Cell::seconds))]);
     }
-    Table::new(["statistic", "value"]).rows(rows)
+    for it in &jit.compilers {
+        add(&it.compiler, &[("queued", count(it.queued)), ("nmethods", count(it.nmethods))]);
+        add(&it.compiler, &[("bytes", bytes(it.bytes)), ("cpu seconds", it.cpu_seconds.map(Cell::seconds))]);
+    }
+    for it in &jit.tiers {
+        let (tier, recent_seconds) = (format!("tier {}", it.level), Some(Cell::seconds(it.recent_seconds)));
+        add(&tier, &[("nmethods", count(it.nmethods)), ("in use", count(it.in_use)), ("bytes", bytes(it.bytes))]);
+        add(&tier, &[("compiles", it.compiles.map(Cell::count)), ("seconds", it.seconds.map(Cell::seconds))]);
+        add(&tier, &[("recent compiles", count(it.recent_compiles)), ("recent seconds", recent_seconds)]);
+    }
+    for it in &jit.deoptimizations {
+        add(&format!("deoptimisations for {},", it.reason), &[("count", count(it.count))]);
+    }
+    let (not_compilable, recompiled) = (jit.not_compilable.len() as u64, jit.recompiled.len() as u64);
+    add("methods", &[("not compilable", count(not_compilable)), ("recompiled often", count(recompiled))]);
+    table.rows(rows)
 }
 
 /// Each counter of each site, with its share of the site, since two runs never count the same.
-fn profiles(report: &Json) -> Table {
+fn profiles(report: &MethodProfiles) -> Table {
     let mut rows = Vec::new();
-    for method in list(report, "methods") {
-        let link = Command::new("mdo").arg(signature(method));
-        let mut add = |what: String, count: u64, share: Option<f64>| {
+    for method in &report.methods {
+        let signature = format!("{}{}", method.method, method.descriptor);
+        let link = Command::new("mdo").arg(&signature);
+        let mut add = |what: &str, count: u64, share: Option<f64>| {
             let share = share.map(|share| format!("{:.0}%", share * 100.0));
-            let cells = [Cell::method(format!("{} {what}", signature(method))), Cell::count(count), share.into()];
+            let cells = [Cell::method(format!("{signature} {what}")), Cell::count(count), share.into()];
             rows.push(Row::new(cells).link(link.clone()));
         };
-        for counter in ["invocations", "backedges"] {
-            add(counter.to_owned(), method[counter].as_u64().unwrap_or(0), None);
-        }
-        list(method, "traps")
-            .for_each(|trap| add(format!("trap {}", text(trap, "reason")), trap["count"].as_u64().unwrap_or(0), None));
-        for site in list(method, "sites") {
-            let own = ["taken", "not_taken", "count"].map(|name| (name.replace('_', " "), site[name].as_u64()));
-            let receivers = list(site, "receivers").map(|it| (text(it, "class").to_owned(), it["count"].as_u64()));
-            let cases = list(site, "cases")
-                .map(|it| (format!("case {}", it["value"]).replace("case null", "default"), it["count"].as_u64()));
-            let counts: Vec<(String, u64)> = own
-                .into_iter()
-                .chain(receivers)
-                .chain(cases)
-                .filter_map(|(name, count)| Some((name, count.filter(|&count| count > 0)?)))
-                .collect();
+        add("invocations", method.invocations, None);
+        add("backedges", method.backedges, None);
+        method.traps.iter().for_each(|trap| add(&format!("trap {}", trap.reason), trap.count, None));
+        for site in &method.sites {
+            let own = [("taken", site.taken), ("not taken", site.not_taken), ("count", site.count)];
+            let own = own.map(|(name, count)| (name.to_owned(), count.unwrap_or(0)));
+            let receivers = site.receivers.iter().flatten().map(|it| (it.class.to_string(), it.count));
+            let case = |value: Option<i32>| value.map_or("default".to_owned(), |value| format!("case {value}"));
+            let cases = site.cases.iter().map(|it| (case(it.value), it.count));
+            let counts: Vec<_> =
+                own.into_iter().chain(receivers).chain(cases).filter(|(_, count)| *count > 0).collect();
             let total = counts.iter().map(|(_, count)| count).sum();
             for (name, count) in counts {
-                add(format!("@{} {name}", site["bci"]), count, Some(crate::doc::units::ratio(count, total)));
+                add(&format!("@{} {name}", site.bci), count, Some(units::ratio(count, total)));
             }
         }
     }
     Table::new(["counter", "count", "share"]).rows(rows)
 }
 
-fn sites(report: &Json) -> Table {
-    let rows = list(report, "sites").map(|site| {
-        let name = format!("{} @{}", signature(site), site["bci"]);
-        let cells = [Cell::method(name), text(site, "morphism").into(), site["count"].as_u64().map(Cell::count).into()];
-        Row::new(cells).link(Command::new("mdo").arg(signature(site)))
+fn sites(report: &Sites) -> Table {
+    let rows = report.sites.iter().map(|site| {
+        let signature = format!("{}{}", site.method, site.descriptor);
+        let name = Cell::method(format!("{signature} @{}", site.bci));
+        Row::new([name, Cell::text(site.morphism), Cell::count(site.count)]).link(Command::new("mdo").arg(signature))
     });
     Table::new(["site", "morphism", "count"]).rows(rows)
 }
 
 /// A thread has not moved if its state and every frame are the same. Its CPU time tells stuck from spinning.
-fn threads(report: &Json) -> Table {
+fn threads(report: &ThreadDump) -> Table {
     let mut namesakes: HashMap<&str, usize> = HashMap::new();
-    list(report, "threads").for_each(|thread| *namesakes.entry(text(thread, "name")).or_default() += 1);
-    let rows = list(report, "threads").filter(|thread| list(thread, "frames").next().is_some()).map(|thread| {
-        let name = text(thread, "name");
-        let is_unique = namesakes[name] == 1 && !name.is_empty();
+    report.threads.iter().for_each(|thread| *namesakes.entry(&thread.name).or_default() += 1);
+    let rows = report.threads.iter().filter(|thread| !thread.frames.is_empty()).map(|thread| {
+        let (name, frames) = (thread.name.as_str(), || thread.frames.iter().map(|frame| &**frame));
+        let id = thread.id.filter(|_| namesakes[name] > 1 || name.is_empty());
         let mut stack = DefaultHasher::new();
-        list(thread, "frames")
-            .for_each(|frame| (stable_name(text(frame, "method")), frame["line"].as_u64()).hash(&mut stack));
-        let is_own =
-            |frame: &&Json| !["java.", "jdk.", "sun."].iter().any(|package| text(frame, "method").starts_with(package));
-        let at = list(thread, "frames").find(is_own).or(list(thread, "frames").next()).map(|frame| {
-            let line = frame["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
-            Cell::method(stable_name(text(frame, "method")) + &line)
+        frames().for_each(|frame| (stable_name(&frame.method), frame.line).hash(&mut stack));
+        let is_own = |frame: &&StackFrame| !["java.", "jdk.", "sun."].iter().any(|it| frame.method.starts_with(it));
+        let at = frames().find(is_own).or(frames().next()).map(|frame| {
+            Cell::method(stable_name(&frame.method) + &frame.line.map(|line| format!(":{line}")).unwrap_or_default())
         });
         Row::new([
-            if is_unique { name.into() } else { format!("{name} #{}", thread["id"]).into() },
-            text(thread, "state").into(),
-            thread["cpu_ms"].as_f64().map(|milliseconds| Cell::seconds(milliseconds / 1e3)).into(),
+            id.map_or(name.into(), |id| format!("{name} #{id}").into()),
+            thread.state.name().into(),
+            thread.cpu_ms.map(|milliseconds| Cell::seconds(milliseconds / 1e3)).into(),
             at.into(),
             format!("{:08x}", stack.finish() as u32).into(),
         ])

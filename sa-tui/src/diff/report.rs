@@ -244,6 +244,10 @@ fn reading(comparison: &Reading<Comparison>) -> Reading<Diff> {
 }
 
 impl Answer for Reading<Comparison> {
+    fn report(&self) -> &dyn std::any::Any {
+        &self.report
+    }
+
     fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -205,7 +205,8 @@ impl App {
     fn adopt(&mut self, targets: Targets) {
         self.cancel();
         self.effects.push(Effect::Work(Task::Identify(targets.clone())));
-        (self.targets, self.tabs, self.identity, self.has_exited) = (targets, Tabs::of_views(), None, false);
+        let tabs = Tabs::of_views(targets.first().and_then(|target| target.views()));
+        (self.targets, self.tabs, self.identity, self.has_exited) = (targets, tabs, None, false);
     }
 
     fn open_first_page(&mut self) {
@@ -213,8 +214,10 @@ impl App {
             return;
         }
         let command = Command::new(self.tabs.open().tab.command);
+        // What a view costs is the JVM's time, and a file has no JVM to hold up.
+        let is_free = self.targets.first().is_some_and(|target| !target.is_live() && target.views().is_some());
         match Request::parse(&command, &self.defaults) {
-            Ok(request) => self.tabs.stack().push(Visit::new(command, request, false)),
+            Ok(request) => self.tabs.stack().push(Visit::new(command, request, is_free)),
             Err(error) => self.say(Tone::Bad, error.to_string()),
         }
     }

@@ -60,9 +60,12 @@ pub struct Tabs {
 }
 
 impl Tabs {
-    /// The tabs that the views declare.
-    pub fn of_views() -> Self {
-        let mut tabs: Vec<Tab> = views::all().flat_map(|view| view.tabs()).copied().collect();
+    /// The tabs that the views declare: those of the `offered` ones, for a target that lacks some.
+    pub fn of_views(offered: Option<&[&str]>) -> Self {
+        // The overview makes do with what there is.
+        let has = |name| offered.is_none_or(|views| views.contains(&if name == "overview" { "doctor" } else { name }));
+        let mut tabs: Vec<Tab> =
+            views::all().filter(|view| has(view.name())).flat_map(|view| view.tabs()).copied().collect();
         let declared = tabs.clone();
         let first_of = |group| declared.iter().filter(|tab| tab.group == group).map(|tab| tab.order).min();
         tabs.sort_by_key(|tab| (first_of(tab.group), tab.group, tab.order));

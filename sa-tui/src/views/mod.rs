@@ -51,13 +51,15 @@
 //! opens on its lowest tab, which should be quick and need no long stop.
 
 mod classes;
+mod doctor;
 mod heap;
 mod jit;
-mod openj9;
-mod production;
+mod memory;
+mod profile;
 mod threads;
 mod vm;
 
+pub use self::jit::JitReport;
 use crate::view::AnyView;
 
 /// What a view's file needs.
@@ -77,7 +79,7 @@ pub mod prelude {
 }
 
 pub fn all() -> impl Iterator<Item = &'static dyn AnyView> {
-    [vm::VIEWS, threads::VIEWS, heap::VIEWS, jit::VIEWS, classes::VIEWS, openj9::VIEWS, production::VIEWS]
+    [vm::VIEWS, doctor::VIEWS, threads::VIEWS, heap::VIEWS, memory::VIEWS, profile::VIEWS, jit::VIEWS, classes::VIEWS]
         .into_iter()
         .flatten()
         .copied()

@@ -6,7 +6,7 @@
 // Every index is a node or a preorder number that this file has made itself.
 #![allow(clippy::indexing_slicing)]
 
-use super::graph::{NONE, STEPS_BETWEEN_CHECKS};
+use crate::model::graph::{NONE, STEPS_BETWEEN_CHECKS};
 use crate::{Budget, Result};
 
 pub trait Flow {

@@ -1,36 +1,25 @@
 //! One object or class, field by field.
 
 use super::expression::{self, Subject};
-use super::handle::Moment;
-use super::{require_rows, vm_struct};
-use crate::hotspot::Probe;
-use crate::hotspot::gc::classes::{Classes, HEAD, Lookup};
-use crate::hotspot::gc::survey::Survey;
-use crate::hotspot::gc::window::Window;
-use crate::hotspot::meta::{JavaField, Klass, Shape};
-use crate::hotspot::oop::{Contents, Oop, Value, primitive_name};
+use crate::analysis::library::Contents;
+use crate::base::allowance::require_rows;
+use crate::model::{Class, Field, ObjectReader};
+use crate::model::{Object, Value, primitive_name};
 use crate::report::{FieldValue, InspectedField, InspectedKind, Inspection};
-use crate::{Addr, Error, Result};
+use crate::{Addr, Result};
 
 /// Of a string that is itself inspected, and of one in a field.
 const LONGEST_TEXT: u64 = 1 << 20;
 const LONGEST_FIELD_TEXT: u64 = 1000;
 /// An element, and the line that shows it.
-pub(super) const BYTES_PER_ELEMENT: u64 = 1000;
+pub(crate) const BYTES_PER_ELEMENT: u64 = 1000;
 
 /// Of an array or a collection, `limit` elements are read.
-pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
-    if let Some(structure) = vm_struct::named(probe, text)? {
-        return Ok(structure);
-    }
-    let (mut inspection, moment) =
-        probe.between_collections_or_held(|| Ok((evaluated(probe, text, limit)?, Moment::now(probe)?)))?;
-    if inspection.kind == InspectedKind::Vm {
-        return Ok(inspection);
-    }
+pub fn read(reader: &dyn ObjectReader, text: &str, limit: usize) -> Result<Inspection> {
+    let (mut inspection, moment) = reader.steadily(|| Ok((evaluated(reader, text, limit)?, reader.moment()?)))?;
     if let Some((typed, _)) = expression::leading_handle(text) {
-        typed.warn_if_stale(probe, &moment);
-        typed.advise_if_bare(probe, &moment);
+        typed.warn_if_stale(reader, &moment);
+        typed.advise_if_bare(reader, &moment);
     }
     let handle = |class: Option<&str>, address: Option<Addr>| moment.handle(class?, address?);
     let class =
@@ -42,23 +31,22 @@ pub fn read(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
     Ok(inspection)
 }
 
-fn evaluated(probe: &Probe<'_>, text: &str, limit: usize) -> Result<Inspection> {
-    match expression::evaluate(probe, text) {
-        Ok(Subject::Statics(klass)) => statics(probe, klass),
-        Ok(Subject::Value(Value::Reference(Some(object)), _)) => instance(probe, object, limit),
-        Ok(Subject::Value(value, code)) => Ok(Inspection {
+fn evaluated(reader: &dyn ObjectReader, text: &str, limit: usize) -> Result<Inspection> {
+    match expression::evaluate(reader, text)? {
+        Subject::Statics(class) if reader.require_values().is_err() => instance(reader, class.mirror(reader)?, limit),
+        Subject::Statics(class) => statics(reader, class),
+        Subject::Value(Value::Reference(Some(object)), _) => instance(reader, object, limit),
+        Subject::Value(value, code) => Ok(Inspection {
             class: primitive_name(code).map(str::to_owned),
-            value: plain(probe, value, 0)?,
-            text: Some(value.summary(probe)?),
+            value: plain(reader, value, 0)?,
+            text: Some(value.summary(reader)?),
             ..Inspection::empty(InspectedKind::Value)
         }),
-        Err(error @ Error::NoMatch(_)) => vm_struct::recognised(probe, text)?.ok_or(error),
-        Err(error) => Err(error),
     }
 }
 
 impl Inspection {
-    pub(super) fn empty(kind: InspectedKind) -> Self {
+    pub(crate) fn empty(kind: InspectedKind) -> Self {
         let (fields, elements) = (Vec::new(), Vec::new());
         Self {
             kind,
@@ -76,71 +64,76 @@ impl Inspection {
 }
 
 impl InspectedField {
-    pub(super) fn new(name: String, value: FieldValue, text: String) -> Self {
+    pub(crate) fn new(name: String, value: FieldValue, text: String) -> Self {
         Self { name, type_name: None, value, text, address: None, class: None, key_address: None, handle: None }
     }
 }
 
-fn statics(probe: &Probe<'_>, klass: Klass) -> Result<Inspection> {
-    let mirror = klass.mirror(probe)?.ok_or(Error::corrupt("a class's mirror", klass.0))?;
-    let fields = klass.fields(probe)?;
+fn statics(reader: &dyn ObjectReader, class: Class) -> Result<Inspection> {
+    let mirror = class.mirror(reader)?;
+    let fields = reader.fields(class)?;
     Ok(Inspection {
-        class: Some(klass.name(probe)?.to_string()),
+        class: Some(class.name(reader)?.to_string()),
         address: Some(mirror.0),
-        fields: fields.iter().filter(|it| it.is_static()).map(|it| field(probe, mirror, it)).collect::<Result<_>>()?,
+        fields: fields.iter().filter(|it| it.is_static).map(|it| field(reader, mirror, it)).collect::<Result<_>>()?,
         ..Inspection::empty(InspectedKind::Class)
     })
 }
 
-fn instance(probe: &Probe<'_>, object: Oop, limit: usize) -> Result<Inspection> {
-    let klass = object.klass(probe)?;
-    let measure = || {
-        let (extents, classes) = (Survey::take(probe)?.extents(), Classes::new(probe)?);
-        let mut window = Window::new(probe.memory(), &extents);
-        Ok(window.at(object.0, HEAD, object.0).ok().and_then(|head| Some(Lookup::new(&classes).identify(head)?.1)))
-    };
-    let size = probe.row("the size of", object.0, measure)?.flatten();
-    let text = probe.row("object", object.0, || object.preview_within(probe, LONGEST_TEXT))?.flatten();
+fn instance(reader: &dyn ObjectReader, object: Object, limit: usize) -> Result<Inspection> {
+    let class = object.class(reader)?;
+    let size = reader.row("the size of", object.0, || reader.size_of(object))?.flatten();
+    let text = reader.row("object", object.0, || object.preview_within(reader, LONGEST_TEXT))?.flatten();
     let mut inspection = Inspection {
-        class: Some(klass.name(probe)?.to_string()),
+        class: Some(class.name(reader)?.to_string()),
         address: Some(object.0),
         size,
-        value: plain(probe, Value::Reference(Some(object)), LONGEST_TEXT).unwrap_or(FieldValue::Null),
+        value: plain(reader, Value::Reference(Some(object)), LONGEST_TEXT).unwrap_or(FieldValue::Null),
         text,
         ..Inspection::empty(InspectedKind::Object)
     };
-    if *klass.name(probe)? == *"java.lang.Class"
-        && let Some(mirrored) = Klass::of_mirror(probe, object)?
-    {
-        inspection.fields = statics(probe, mirrored)?.fields;
+    if let Err(lack) = reader.require_values() {
+        reader.budget().announce(lack.to_string());
+        let (targets, length) = reader.bare_contents(object, limit)?;
+        let target = |target| row(reader, "<reference>".to_owned(), || Ok(Value::Reference(Some(target))));
+        let elements = targets.into_iter().map(target).collect::<Result<_>>()?;
+        return Ok(Inspection { length, elements, ..inspection });
     }
-    for declaring in klass.lineage(probe)?.into_iter().rev() {
-        for declared in declaring.fields(probe)?.iter().filter(|it| !it.is_static() && !it.info.is_injected) {
-            inspection.fields.push(field(probe, object, declared)?);
+    if *class.name(reader)? == *"java.lang.Class"
+        && let Some(mirrored) = reader.class_of_mirror(object)?
+    {
+        inspection.fields = statics(reader, mirrored)?.fields;
+    }
+    if !reader.has_instance_fields(object)? {
+        return Ok(inspection);
+    }
+    for declaring in reader.lineage(class)?.into_iter().rev() {
+        for declared in reader.fields(declaring)?.iter().filter(|it| it.is_declared_by_instances()) {
+            inspection.fields.push(field(reader, object, declared)?);
         }
     }
     let indexed = |index: usize| format!("[{index}]");
-    if let Shape::Array { .. } = klass.shape(probe)? {
-        let elements = object.elements(probe)?;
+    if class.is_array(reader)? {
+        let elements = object.elements(reader)?;
         inspection.length = Some(elements.length);
         let count = limit.min(elements.length as usize);
         require_rows(count, "elements", BYTES_PER_ELEMENT)?;
         for index in 0..count {
-            inspection.elements.push(row(probe, indexed(index), || elements.get(probe, index as u64))?);
+            inspection.elements.push(row(reader, indexed(index), || elements.get(reader, index as u64))?);
         }
         return Ok(inspection);
     }
-    let expected = object.collection_size(probe).ok().flatten().unwrap_or(0);
+    let expected = object.collection_size(reader).ok().flatten().unwrap_or(0);
     require_rows(limit.min(expected as usize), "elements", BYTES_PER_ELEMENT)?;
-    let read = || Ok((object.collection_size(probe)?, object.contents(probe, limit)?));
-    let (length, contents) = probe.row("collection", object.0, read)?.unwrap_or_default();
+    let read = || Ok((object.collection_size(reader)?, object.contents(reader, limit)?));
+    let (length, contents) = reader.row("collection", object.0, read)?.unwrap_or_default();
     inspection.length = length;
-    let entry = |(key, value): (Option<Oop>, Option<Oop>)| {
+    let entry = |(key, value): (Option<Object>, Option<Object>)| {
         let name =
-            probe.row("key", object.0, || Value::Reference(key).summary(probe))?.unwrap_or_else(|| "?".to_owned());
-        Ok(InspectedField { key_address: key.map(|key| key.0), ..row(probe, name, || Ok(Value::Reference(value)))? })
+            reader.row("key", object.0, || Value::Reference(key).summary(reader))?.unwrap_or_else(|| "?".to_owned());
+        Ok(InspectedField { key_address: key.map(|key| key.0), ..row(reader, name, || Ok(Value::Reference(value)))? })
     };
-    let element = |(index, element)| row(probe, indexed(index), || Ok(Value::Reference(element)));
+    let element = |(index, element)| row(reader, indexed(index), || Ok(Value::Reference(element)));
     inspection.elements = match contents {
         Some(Contents::Elements(elements)) => elements.into_iter().enumerate().map(element).collect::<Result<_>>()?,
         Some(Contents::Entries(entries)) => entries.into_iter().map(entry).collect::<Result<_>>()?,
@@ -149,32 +142,30 @@ fn instance(probe: &Probe<'_>, object: Oop, limit: usize) -> Result<Inspection> 
     Ok(inspection)
 }
 
-fn field(probe: &Probe<'_>, holder: Oop, field: &JavaField) -> Result<InspectedField> {
+fn field(reader: &dyn ObjectReader, holder: Object, field: &Field) -> Result<InspectedField> {
     let element = field.descriptor.trim_start_matches('[');
     let class = || element.strip_prefix('L').unwrap_or(element).trim_end_matches(';').replace('/', ".");
     let name = element.bytes().next().and_then(primitive_name).map_or_else(class, str::to_owned);
-    let type_name = Some(name + &"[]".repeat(field.descriptor.len() - element.len()));
-    Ok(InspectedField { type_name, ..row(probe, field.name.clone(), || holder.read(probe, field))? })
+    // A heap dump does not have the type of a reference.
+    let type_name = (!name.is_empty()).then(|| name + &"[]".repeat(field.descriptor.len() - element.len()));
+    Ok(InspectedField { type_name, ..row(reader, field.name.clone(), || holder.read(reader, field))? })
 }
 
-fn row(probe: &Probe<'_>, name: String, read: impl Fn() -> Result<Value>) -> Result<InspectedField> {
+fn row(reader: &dyn ObjectReader, name: String, read: impl Fn() -> Result<Value>) -> Result<InspectedField> {
     let describe = || {
         let value = read()?;
         Ok(InspectedField {
-            address: value.as_oop().map(|object| object.0),
-            class: value
-                .as_oop()
-                .map(|object| Ok::<_, Error>(object.klass(probe)?.name(probe)?.to_string()))
-                .transpose()?,
-            ..InspectedField::new(name.clone(), plain(probe, value, LONGEST_FIELD_TEXT)?, value.summary(probe)?)
+            address: value.as_object().map(|object| object.0),
+            class: value.as_object().map(|object| object.class_name(reader)).transpose()?.map(|name| name.to_string()),
+            ..InspectedField::new(name.clone(), plain(reader, value, LONGEST_FIELD_TEXT)?, value.summary(reader)?)
         })
     };
-    let row = probe.row("field", &name, describe)?;
+    let row = reader.row("field", &name, describe)?;
     Ok(row.unwrap_or_else(|| InspectedField::new(name, FieldValue::Null, "?".to_owned())))
 }
 
 /// The value for programs.
-fn plain(probe: &Probe<'_>, value: Value, max_chars: u64) -> Result<FieldValue> {
+fn plain(reader: &dyn ObjectReader, value: Value, max_chars: u64) -> Result<FieldValue> {
     Ok(match value {
         Value::Boolean(value) => FieldValue::Bool(value),
         Value::Integer(value) => FieldValue::Integer(value),
@@ -185,12 +176,13 @@ fn plain(probe: &Probe<'_>, value: Value, max_chars: u64) -> Result<FieldValue> 
         }
         Value::Double(value) if value.is_finite() => FieldValue::Float(value),
         Value::Reference(None) => FieldValue::Null,
-        Value::Reference(Some(object)) if *object.klass(probe)?.name(probe)? == *"java.lang.String" => {
-            FieldValue::Text(object.string_prefix(probe, max_chars)?)
+        _ if reader.require_values().is_err() => FieldValue::Text(value.summary(reader)?),
+        Value::Reference(Some(object)) if *object.class_name(reader)? == *"java.lang.String" => {
+            FieldValue::Text(object.string_prefix(reader, max_chars)?)
         }
-        _ => match value.as_oop().map(|object| object.unboxed(probe)).transpose()?.flatten() {
-            Some(primitive) => plain(probe, primitive, 0)?,
-            None => FieldValue::Text(value.summary(probe)?),
+        _ => match value.as_object().map(|object| object.unboxed(reader)).transpose()?.flatten() {
+            Some(primitive) => plain(reader, primitive, 0)?,
+            None => FieldValue::Text(value.summary(reader)?),
         },
     })
 }

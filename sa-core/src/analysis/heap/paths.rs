@@ -2,21 +2,20 @@
 
 use std::collections::VecDeque;
 
-use super::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS, no_subject};
-use super::require_rows;
-use crate::hotspot::Probe;
-use crate::hotspot::gc::classes::Strength;
+use super::kept::Graphs;
+use crate::base::allowance::require_rows;
+use crate::model::Strength;
+use crate::model::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS};
 use crate::report::{Holder, Referrers, RootPath, Rows};
 use crate::{Budget, Result};
 
 /// A step with its names.
 const BYTES_PER_STEP: u64 = 300;
 
-pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referrers> {
-    let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
-    let subject = subject.ok_or_else(no_subject)?;
-    probe.budget.begin("Finding referrers", 0);
-    let reachable = graph.reachable(Strength::Weak, probe.budget)?;
+pub fn referrers(graphs: Graphs<'_>, subject: &str) -> Result<Referrers> {
+    let ((graph, subject), budget) = (graphs.with_object(subject)?, graphs.heap.budget());
+    budget.begin("Finding referrers", 0);
+    let reachable = graph.reachable(Strength::Weak, budget)?;
     let (mut found, mut dead_referrers) = (Vec::new(), 0);
     for id in 0..graph.len() {
         let mut slots =
@@ -27,7 +26,7 @@ pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referr
             dead_referrers += u64::from(slots.next().is_some());
         }
         if id.is_multiple_of(STEPS_BETWEEN_CHECKS) {
-            probe.budget.check()?;
+            budget.check()?;
         }
     }
     let mut roots: Vec<_> = graph.roots.iter().filter(|(id, _)| *id == subject).map(|(_, root)| root.clone()).collect();
@@ -42,20 +41,19 @@ pub fn referrers(probe: &Probe<'_>, subject: &str, reuse: bool) -> Result<Referr
     })
 }
 
-pub fn path(probe: &Probe<'_>, subject: &str, through_weak: bool, reuse: bool) -> Result<RootPath<Rows<Holder>>> {
-    let (graph, subject) = Graph::of(probe, Some(subject), reuse)?;
-    let subject = subject.ok_or_else(no_subject)?;
+pub fn path(graphs: Graphs<'_>, subject: &str, through_weak: bool) -> Result<RootPath<Rows<Holder>>> {
+    let ((graph, subject), budget) = (graphs.with_object(subject)?, graphs.heap.budget());
     let weakest = if through_weak { Strength::Weak } else { Strength::Strong };
-    probe.budget.begin("Finding a path", 0);
-    let ids = shortest(&graph, subject, weakest, probe.budget)?;
-    let awaits_finalization = (ids.is_empty() || through_weak) && awaits_finalization(&graph, subject, probe.budget)?;
+    budget.begin("Finding a path", 0);
+    let ids = shortest(&graph, subject, weakest, budget)?;
+    let awaits_finalization = (ids.is_empty() || through_weak) && awaits_finalization(&graph, subject, budget)?;
     Ok(RootPath {
         object: graph.summary(subject),
         root: graph.roots.iter().find(|(id, _)| ids.first() == Some(id)).map(|(_, root)| root.clone()),
         awaits_finalization,
         only_weakly_reachable: ids.is_empty()
             && !awaits_finalization
-            && graph.reachable(Strength::Weak, probe.budget)?.contains(subject),
+            && graph.reachable(Strength::Weak, budget)?.contains(subject),
         path: Rows::new(ids.len(), move |index| {
             let (id, next) = (*ids.get(index)?, ids.get(index + 1));
             let onward = graph.edges_from(id, 0).filter(|(_, target, _)| Some(target) == next);

@@ -9,10 +9,11 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dominators::{Dominators, Flow, dominators};
-use super::graph::{Bits, Graph, NONE};
-use super::require_rows;
-use crate::hotspot::Probe;
-use crate::hotspot::gc::classes::Strength;
+use super::kept::{Graphs, Kept};
+use crate::base::allowance::require_rows;
+use crate::base::bits::Bits;
+use crate::model::Strength;
+use crate::model::graph::{Graph, NONE};
 use crate::report::{Retained, RetainedGroup, RetainedNode, RetainedObject, Rows};
 use crate::{Addr, Budget, Error, Result};
 
@@ -61,13 +62,13 @@ impl Flow for Holding<'_> {
     }
 }
 
-pub fn read(probe: &Probe<'_>, subject: Option<&str>, top: Option<usize>, reuse: bool) -> Result<Retained> {
-    let (graph, subject) = Graph::of(probe, subject, reuse)?;
-    let tree = match graph.tree.get() {
+pub fn read(graphs: Graphs<'_>, subject: Option<&str>, top: Option<usize>) -> Result<Retained> {
+    let (Kept { graph, tree: kept_tree }, subject) = graphs.with(subject)?;
+    let tree = match kept_tree.get() {
         Some(tree) => tree.clone(),
         None => {
-            let tree = Arc::new(Tree::new(&graph, probe.budget)?);
-            graph.tree.get_or_init(|| tree).clone()
+            let tree = Arc::new(Tree::new(&graph, graphs.heap.budget())?);
+            kept_tree.get_or_init(|| tree).clone()
         }
     };
     let place = |id| tree.nodes.iter().position(|node| *node == id).ok_or_else(|| unreachable_object(&graph, id));
@@ -82,6 +83,7 @@ pub fn read(probe: &Probe<'_>, subject: Option<&str>, top: Option<usize>, reuse:
     Ok(Retained {
         reachable_objects: tree.nodes.len() as u64 - 1,
         reachable_bytes: tree.retained[0],
+        inferred_layout: graphs.heap.inferred_layout(),
         subject: subject.map(|at| tree.object(&graph, at)),
         tree: tree.heavy_branches(&graph, subject.unwrap_or(0), top.unwrap_or(TOP_NODES))?,
         classes: groups(&tree.classes),

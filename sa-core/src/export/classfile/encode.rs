@@ -3,9 +3,9 @@
 use super::frames;
 use super::pool::PoolWriter;
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::{Common, Definition, MethodParts};
-use crate::hotspot::meta::{Klass, LocalVariable};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::{Common, Definition, MethodParts};
+use crate::sources::hotspot::meta::{Klass, LocalVariable};
 
 const MAGIC: [u8; 4] = [0xca, 0xfe, 0xba, 0xbe];
 

@@ -10,9 +10,9 @@ use rawzip::{CompressionMethod, ZipArchiveWriter};
 use super::paths::Placement;
 use super::{contents, placements};
 use crate::Result;
-use crate::host::PrivateFile;
-use crate::hotspot::Probe;
+use crate::base::host::PrivateFile;
 use crate::report::{ClassFile, ClassFiles, LoadedClass};
+use crate::sources::hotspot::Probe;
 
 pub fn write(probe: &Probe<'_>, classes: Vec<LoadedClass>, path: &Path) -> Result<ClassFiles> {
     let (placements, destination) = (placements(probe, classes)?, PrivateFile::create(path)?);

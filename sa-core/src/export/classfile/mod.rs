@@ -11,13 +11,13 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::Definition;
-use crate::hotspot::gc::workers::map_unordered;
-use crate::hotspot::meta::Klass;
+use self::paths::Placement;
+use crate::base::workers::{Jobs, in_order};
 use crate::report::{ClassFile, ClassFiles, LoadedClass};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::Definition;
+use crate::sources::hotspot::meta::Klass;
 use crate::{Error, Result};
-use paths::Placement;
 
 /// Classes differ much in size, so workers take a few at a time.
 const BATCH: usize = 32;
@@ -48,25 +48,13 @@ fn contents(probe: &Probe<'_>, Placement { class, suffix, .. }: &Placement) -> R
 pub fn write_all(probe: &Probe<'_>, classes: Vec<LoadedClass>, directory: &Path) -> Result<ClassFiles> {
     let placements = placements(probe, classes)?;
     fs::create_dir_all(directory).map_err(|error| Error::io(directory.display(), &error))?;
-    let (vm, budget) = (probe.vm, probe.budget);
-    let write = |probe: &mut Probe<'_>, (index, batch): &(usize, &[Placement])| {
-        let mut files = Vec::new();
-        for placement in *batch {
-            if let Some(bytes) = contents(probe, placement)? {
-                files.extend(save(probe, placement, directory, &bytes)?);
-            }
-        }
-        Ok((*index, files, std::mem::take(&mut probe.account)))
-    };
-    let batches: Vec<_> = placements.chunks(BATCH).enumerate().collect();
-    let mut batches = map_unordered(&batches, || Probe::new(vm, budget), write)?;
-    batches.sort_unstable_by_key(|(index, ..)| *index);
-    let mut all = Vec::with_capacity(placements.len());
-    for (_, files, account) in batches {
-        all.extend(files);
-        probe.account.absorb(account);
-    }
-    Ok(ClassFiles { files: all })
+    let jobs = Jobs::new(placements.chunks(BATCH));
+    let files = probe.on_workers(placements.len().div_ceil(BATCH), |probe| {
+        let write =
+            |placement| contents(probe, placement)?.map_or(Ok(None), |bytes| save(probe, placement, directory, &bytes));
+        jobs.work_off(|batch| batch.iter().map(write).collect::<Result<Vec<_>>>())
+    })?;
+    Ok(ClassFiles { files: in_order(files).flatten().flatten().collect() })
 }
 
 /// A name that the file system refuses costs one class; any other failure ends the writing.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::Definition;
-use crate::hotspot::meta::{Constant, Symbol};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::Definition;
+use crate::sources::hotspot::meta::{Constant, Symbol};
 use crate::{Error, Result};
 
 const UTF8: u8 = 1;

@@ -3,15 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::records::{ID_BYTES, Item, NO_TRACE, OBJECT, Output, Records, Tag};
-use crate::hotspot::Probe;
-use crate::hotspot::gc::barrier::Resolver;
-use crate::hotspot::gc::classes::HEAD;
-use crate::hotspot::gc::object_set::ObjectSet;
-use crate::hotspot::gc::visit::StillHeap;
-use crate::hotspot::gc::walk::Scene;
-use crate::hotspot::gc::window::Window;
-use crate::hotspot::meta::{JavaField, Klass};
-use crate::hotspot::oop::{basic_type, primitive_size};
+use crate::model::object_set::ObjectSet;
+use crate::model::{basic_type, primitive_size};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::collectors::barrier::Resolver;
+use crate::sources::hotspot::heap::classes::HEAD;
+use crate::sources::hotspot::heap::visit::StillHeap;
+use crate::sources::hotspot::heap::walk::Scene;
+use crate::sources::hotspot::heap::window::Window;
+use crate::sources::hotspot::meta::{JavaField, Klass};
 use crate::{Addr, Error, Result};
 
 const FLUSH_BYTES: usize = 1 << 20;
@@ -129,7 +129,7 @@ impl Writer<'_, '_> {
     fn class(&mut self, klass: Klass, mirror: Addr, loader: Addr, serial: u32) -> Result<(DumpedClass, Records)> {
         let (probe, links) = (self.probe, &self.heap.roots.links);
         let known = |address: Addr| self.objects.id_of(address).map_or(Addr::NULL, |_| address);
-        let is_instance_field = |field: &&std::rc::Rc<JavaField>| !field.is_static() && !field.info.is_injected;
+        let is_instance_field = |field: &&std::rc::Rc<JavaField>| !field.is_static && !field.info.is_injected;
         let mut slots = Vec::new();
         for declaring in klass.lineage(probe)? {
             slots.extend(declaring.fields(probe)?.iter().filter(is_instance_field).map(|field| Slot::of(field)));
@@ -140,12 +140,12 @@ impl Writer<'_, '_> {
 
         let (fields, mirror_fields) =
             (klass.fields(probe)?, Klass::well_known(probe, "java.lang.Class")?.fields(probe)?);
-        let statics: Vec<_> = fields.iter().filter(|field| field.is_static()).collect();
+        let statics: Vec<_> = fields.iter().filter(|field| field.is_static).collect();
         let end = statics.iter().map(|field| field.info.offset as usize + 8).max().unwrap_or(0);
         let bytes = self.window.at(mirror, end.clamp(HEAD, 1 << 20), mirror)?;
         let reference = |offset| known(self.resolver.at(bytes, offset));
         // The format has no place for the fields of the `Class` itself, or for what the VM keeps for it.
-        let own = mirror_fields.iter().filter(|field| !field.is_static() && Slot::of(field).size == 0);
+        let own = mirror_fields.iter().filter(|field| !field.is_static && Slot::of(field).size == 0);
         let mut extras: Vec<_> =
             own.map(|field| (field.name.as_str(), reference(field.info.offset as usize))).collect();
         extras.extend(links.held_by(mirror).iter().map(|held| ("resolved_references", known(*held))));

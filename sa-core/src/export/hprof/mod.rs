@@ -16,23 +16,24 @@ use self::classes::ClassTable;
 use self::objects::Encoder;
 use self::records::{Output, Records, Tag};
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::classes::cds::SharedSpace;
-use crate::hotspot::clock::time_of_state;
-use crate::hotspot::gc::barrier::Barrier;
-use crate::hotspot::gc::census::warn_of_damage;
-use crate::hotspot::gc::classes::Classes;
-use crate::hotspot::gc::estimate::Work;
-use crate::hotspot::gc::image::{Image, Store};
-use crate::hotspot::gc::object_set::{Chunk, ObjectSet};
-use crate::hotspot::gc::survey::{Form, Survey};
-use crate::hotspot::gc::visit::{StillHeap, held};
-use crate::hotspot::gc::walk::Scene;
-use crate::hotspot::gc::workers::pipeline;
-use crate::hotspot::meta::Klass;
-use crate::hotspot::oop::ObjectFormat;
+use crate::base::workers::pipeline;
+use crate::model::object_set::Chunk;
+use crate::process::Memory;
 use crate::report::HeapDump;
-use crate::target::Memory;
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::cds::SharedSpace;
+use crate::sources::hotspot::clock::time_of_state;
+use crate::sources::hotspot::collectors::barrier::Barrier;
+use crate::sources::hotspot::collectors::survey::{Form, Survey};
+use crate::sources::hotspot::heap::census::warn_of_damage;
+use crate::sources::hotspot::heap::classes::Classes;
+use crate::sources::hotspot::heap::estimate::Work;
+use crate::sources::hotspot::heap::image::{Image, Store};
+use crate::sources::hotspot::heap::starts::find_objects;
+use crate::sources::hotspot::heap::visit::{StillHeap, under_pause};
+use crate::sources::hotspot::heap::walk::Scene;
+use crate::sources::hotspot::meta::Klass;
+use crate::sources::hotspot::oop::ObjectFormat;
 
 pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Result<HeapDump> {
     probe.require_heap()?;
@@ -41,7 +42,7 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     let memory = image.as_ref().map_or(probe.memory(), |image| image as &dyn Memory);
     let classes = Classes::new(probe)?;
     let scene = Scene { memory, extents: &heap.extents, classes: &classes, budget: probe.budget };
-    let (objects, damage) = ObjectSet::find(probe, scene, &heap)?;
+    let (objects, damage) = find_objects(probe, scene, &heap)?;
     warn_of_damage(probe, &damage);
 
     let (mut output, mut records) = (Output::new(out, gzip), Records::with_header(time));
@@ -108,7 +109,7 @@ fn capture(probe: &Probe<'_>) -> Result<(StillHeap, Option<Image>)> {
     let estimate = Survey::take(probe).or_else(|_| probe.await_collection_end().and_then(|_| Survey::take(probe)));
     let store = Store::prepare(estimate.map_or(0, |survey| survey.bytes()), probe.budget)?;
     let (work, mut unused, mut image) = (Work::Copy { bytes_per_second: store.bytes_per_second() }, Some(store), None);
-    let heap = held(probe, work, || {
+    let heap = under_pause(probe, work, || {
         let (heap, alignment) = (StillHeap::read(probe)?, ObjectFormat::of(probe)?.alignment);
         let bitmaps = heap.survey.spans.iter().filter_map(|span| match span.form {
             Form::Marked { bitmap, .. } => Some(bitmap.covering(span.start..span.end, alignment)),

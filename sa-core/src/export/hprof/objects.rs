@@ -4,14 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::classes::{ClassTable, DumpedClass};
 use super::records::{ID_BYTES, Item, NO_TRACE, Output, Records, Tag};
-use crate::hotspot::gc::barrier::Resolver;
-use crate::hotspot::gc::classes::{HEAD, Kind, Lookup, u64_at};
-use crate::hotspot::gc::object_set::{BLOCK_SHIFT, Chunk, ObjectSet};
-use crate::hotspot::gc::references::{Hold, Scanner};
-use crate::hotspot::gc::visit::StillHeap;
-use crate::hotspot::gc::walk::Scene;
-use crate::hotspot::gc::window::{WINDOW, Window};
-use crate::hotspot::meta::{FLAT_ELEMENT, Klass};
+use crate::model::object_set::{BLOCK_SHIFT, Chunk, ObjectSet};
+use crate::sources::hotspot::collectors::barrier::Resolver;
+use crate::sources::hotspot::heap::classes::{HEAD, Kind, Lookup, u64_at};
+use crate::sources::hotspot::heap::references::{Hold, Scanner};
+use crate::sources::hotspot::heap::visit::StillHeap;
+use crate::sources::hotspot::heap::walk::Scene;
+use crate::sources::hotspot::heap::window::{WINDOW, Window};
+use crate::sources::hotspot::meta::{FLAT_ELEMENT, Klass};
 use crate::{Addr, Error, Result};
 
 /// The most that precedes an array's elements in its segment.

@@ -3,11 +3,11 @@
 use super::classes::ClassTable;
 use super::records::{Item, NO_TRACE, Records, Tag};
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::gc::object_set::ObjectSet;
-use crate::hotspot::gc::roots::Roots;
-use crate::hotspot::stack::JavaFrame;
+use crate::model::object_set::ObjectSet;
 use crate::report::{FrameKind, RootKind};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::heap::roots::Roots;
+use crate::sources::hotspot::stack::JavaFrame;
 
 const UNKNOWN_LINE: i32 = -1;
 const NATIVE_LINE: i32 = -3;

@@ -45,7 +45,7 @@ impl Samples {
 
 #[cfg(test)]
 mod tests {
-    use crate::sampling::tallied;
+    use crate::profiler::tallied;
 
     #[test]
     fn a_hostile_name_stays_one_frame_of_text() {

@@ -1,8 +1,8 @@
 //! The code cache, profiles and queues. None of these readings stops the JVM.
 
-use crate::hotspot::code::{inventory, usage};
-use crate::hotspot::{compiler, mdo};
 use crate::report::{CodeCache, CodeHeap, CompileQueues, Events, Jit, MethodProfiles, NMethods, Sites};
+use crate::sources::hotspot::code::{inventory, usage};
+use crate::sources::hotspot::{compiler, mdo};
 use crate::{Budget, Inspector, Reading, Result};
 
 impl Inspector {

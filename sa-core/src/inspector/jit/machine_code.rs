@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::hotspot::code::select::{Selected, select};
-use crate::hotspot::code::{NMethod, disassemble};
-use crate::hotspot::meta::find_methods;
-use crate::hotspot::{Probe, compiler, mdo};
 use crate::report::{AnnotatedMethod, CodeState, Disassembly, Inlining, Syntax};
+use crate::sources::hotspot::code::select::{Selected, select};
+use crate::sources::hotspot::code::{NMethod, disassemble};
+use crate::sources::hotspot::meta::find_methods;
+use crate::sources::hotspot::{Probe, compiler, mdo};
 use crate::{Budget, Error, Inspector, Reading, Result};
 
 impl Inspector {

@@ -1,9 +1,9 @@
-//! Reports on classes, loaders and counters.
+//! Reports on classes and loaders.
 
-mod counters;
 mod definition;
 mod loaded;
 mod method;
-mod truffle;
 
-pub use {counters::*, definition::*, loaded::*, method::*, truffle::*};
+pub use self::definition::*;
+pub use self::loaded::*;
+pub use self::method::*;

@@ -26,6 +26,8 @@ report! {
         JniGlobal,
         /// The VM's own.
         Vm,
+        /// The file does not say. Where it records no roots at all, nothing else refers to the object.
+        Unknown,
     }
 
     /// A reference from outside the heap.
@@ -91,6 +93,9 @@ report! {
         pub reachable_objects: u64,
         /// Their size.
         pub reachable_bytes: u64,
+        /// Of a file that records no sizes: the layout of objects that they were worked out from.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub inferred_layout: Option<String>,
         /// The object whose subtree `tree` is, if one was named.
         pub subject: Option<RetainedObject>,
         /// The heavy branches, each node before its children.

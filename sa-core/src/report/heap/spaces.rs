@@ -63,6 +63,9 @@ report! {
         pub walked_bytes: u64,
         /// Bytes of the heap that could not be parsed.
         pub skipped_bytes: u64,
+        /// Of a file that records no sizes: the layout of objects that they were worked out from.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub inferred_layout: Option<String>,
         /// Most bytes first. Classes of one name from different loaders have a row each.
         pub classes: Vec<ClassTotal>,
     }

@@ -2,13 +2,17 @@
 
 mod code;
 mod compilers;
+mod log;
 mod machine_code;
 mod method_data;
+mod truffle;
 
 pub use code::*;
 pub use compilers::*;
+pub use log::*;
 pub use machine_code::*;
 pub use method_data::*;
+pub use truffle::*;
 
 /// Declares an enum of the reports whose values are written as words.
 macro_rules! worded {

@@ -52,6 +52,8 @@ report! {
         /// A native method, C or C++ code, or a routine that the VM generated.
         #[default]
         Native,
+        /// A Java method, of which the file does not say how it runs.
+        Unknown,
     }
 
     /// Where a frame that is not a Java method stands.
@@ -132,6 +134,7 @@ impl FrameKind {
             Self::Compiled => "compiled",
             Self::Inlined => "inlined",
             Self::Native => "native",
+            Self::Unknown => "unknown",
         }
     }
 }

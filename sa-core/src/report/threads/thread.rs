@@ -4,8 +4,20 @@ use std::sync::Arc;
 
 use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait};
 use crate::Addr;
+use crate::base::time::RecordedTime;
 use crate::report::VmInfo;
-use crate::target::RecordedTime;
+
+/// A thread dump's words for what a thread waits in, in the order of HotSpot's `ThreadState`.
+pub(crate) const OS_STATES: [&str; 8] = [
+    "allocated",
+    "initialized",
+    "runnable",
+    "waiting for monitor entry",
+    "waiting on condition",
+    "in Object.wait()",
+    "at breakpoint",
+    "sleeping",
+];
 
 /// What a thread dump is to hold. By default: every platform thread, with its Java frames and locks.
 #[derive(Clone, Debug, Default)]
@@ -50,13 +62,16 @@ report! {
         pub safepoint: Option<Safepoint>,
         /// Why the JVM died, or is dying.
         pub crash: Option<Crash>,
+        /// Of a heap dump that an `OutOfMemoryError` caused: the thread that failed, which is listed first.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub out_of_memory: Option<ThreadName>,
     }
 
     /// The time of a thread dump.
     pub struct DumpTime {
-        /// As `2026-03-04 05:06:07`, in this machine's time zone; of a javacore, in that of the machine that wrote it.
+        /// As `2026-03-04 05:06:07`, in this machine's time zone; of a javacore or a text, in that of the machine that wrote it.
         pub local: String,
-        /// Seconds since 1970. Unknown where a javacore gives the time.
+        /// Seconds since 1970. Unknown where a javacore or a text gives the time.
         pub unix_seconds: Option<f64>,
         /// Whether the file holds no time, so that this is only when it was last changed.
         pub is_file_time: bool,
@@ -145,6 +160,8 @@ report! {
         New,
         /// Ended.
         Terminated,
+        /// The file does not say.
+        Unknown,
     }
 
     /// What kind of code a thread is in, as the VM sees it.
@@ -225,7 +242,13 @@ impl ThreadState {
             Self::TimedWaiting => "TIMED_WAITING",
             Self::New => "NEW",
             Self::Terminated => "TERMINATED",
+            Self::Unknown => "UNKNOWN",
         }
+    }
+
+    pub(crate) fn named(name: &str) -> Self {
+        let all = [Self::Runnable, Self::Blocked, Self::Waiting, Self::TimedWaiting, Self::New, Self::Terminated];
+        all.into_iter().find(|state| state.name() == name).unwrap_or(Self::Unknown)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use sa_core::report::{self, CdsArchive};
 
-use crate::views::openj9::memory;
+use crate::views::memory::openj9;
 use crate::views::prelude::*;
 
 pub struct Cds;
@@ -20,7 +20,7 @@ impl View for Cds {
 
     fn present(report: &Arc<Self::Report>, _: &(), _: &mut Page) -> Doc {
         if let Some(cache) = &report.shared_cache {
-            return memory::present_cache(cache);
+            return openj9::present_cache(cache);
         }
         let mut doc = Doc::new();
         if report.archives.is_empty() {
@@ -37,7 +37,7 @@ impl View for Cds {
     }
 
     fn table(report: &Arc<Self::Report>, _: &()) -> Option<Table> {
-        Some(report.shared_cache.as_ref().map_or_else(|| classes(report), memory::cache_table))
+        Some(report.shared_cache.as_ref().map_or_else(|| classes(report), openj9::cache_table))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sa_core::report::{ClassTotal, Histogram};
 
-use super::{ScopeArgs as Args, WALK_COST};
+use super::{ScopeArgs as Args, WALK_COST, note_layout};
 use crate::views::prelude::*;
 
 pub struct Histo;
@@ -66,7 +66,9 @@ impl View for Histo {
         rows.extend(gone.into_iter().map(|(key, class)| row(&class.name, (0, 0), Some(totals(class))).key(key)));
 
         let mut doc = Doc::new();
-        doc.note(Tone::Plain, summary).push(Table::new(columns).optional(["share", "instances change"]).rows(rows));
+        doc.note(Tone::Plain, summary);
+        note_layout(&mut doc, histogram.inferred_layout.as_ref());
+        doc.push(Table::new(columns).optional(["share", "instances change"]).rows(rows));
         doc
     }
 }

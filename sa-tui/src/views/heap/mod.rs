@@ -111,6 +111,13 @@ fn relate_object(doc: &mut Doc, object: &str, in_graph: bool, own_view: &str) {
     }
 }
 
+/// Says where sizes come from, in a file that has none.
+fn note_layout(doc: &mut Doc, inferred: Option<&String>) {
+    if let Some(layout) = inferred {
+        doc.note(Tone::Dim, format!("Sizes are for the layout that rsa has inferred: {layout}."));
+    }
+}
+
 fn describe_root(root: &GcRoot) -> String {
     let what = match root.kind {
         RootKind::Class => "a class that is never unloaded",
@@ -118,6 +125,7 @@ fn describe_root(root: &GcRoot) -> String {
         RootKind::Thread => {
             return root.thread.as_ref().map_or("a thread".to_owned(), |name| format!("thread {name:?}"));
         }
+        RootKind::Unknown => return "a root that the dump does not name".to_owned(),
         RootKind::Stack => "the stack",
         RootKind::Monitor => "a monitor",
         RootKind::Code => "compiled code",

@@ -3,8 +3,8 @@
 use sa_core::report::{self, RetainedGroup, RetainedNode, RetainedObject};
 
 use super::{
-    GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_bare_address, note_limit, object_links, object_name,
-    relate_object, shown_address,
+    GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_bare_address, note_layout, note_limit, object_links,
+    object_name, relate_object, shown_address,
 };
 use crate::views::prelude::*;
 
@@ -84,6 +84,7 @@ impl View for Retained {
                 }
             }
         }
+        note_layout(&mut doc, report.inferred_layout.as_ref());
         match args.by {
             By::Tree => {
                 let depths = report.tree.iter().skip(1).map(|next| next.depth).chain([0]);

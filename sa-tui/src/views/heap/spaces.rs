@@ -2,7 +2,7 @@
 
 use sa_core::report;
 
-use crate::views::openj9::memory::append_areas;
+use crate::views::memory::openj9::append_areas;
 use crate::views::prelude::*;
 
 pub struct Heap;

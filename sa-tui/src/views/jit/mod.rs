@@ -9,14 +9,16 @@ mod disasm;
 mod events;
 mod inlining;
 pub mod links;
+mod log;
 pub mod machine_code;
 mod mdo;
 mod nmethods;
 mod queue;
 mod record;
 mod sites;
+mod specializations;
 
-pub use self::compilers::QueueLength;
+pub use self::compilers::{QueueLength, Report as JitReport};
 use crate::view::AnyView;
 
 pub const VIEWS: &[&dyn AnyView] = &[
@@ -31,4 +33,6 @@ pub const VIEWS: &[&dyn AnyView] = &[
     &inlining::Inlining,
     &annotate::Annotate,
     &events::Events,
+    &log::JitLog,
+    &specializations::Specializations,
 ];

@@ -13,6 +13,11 @@ pub fn present(dump: &ThreadDump, doc: &mut Doc, is_tui: bool) {
     }
     // No line here starts with a quote, which an analyser would take for a thread.
     let mut lines: Vec<_> = dump.safepoint.iter().filter_map(safepoint_line).collect();
+    if let Some(thread) = &dump.out_of_memory {
+        let line =
+            Line::new(0).span(Tone::Bad, "OutOfMemoryError: ").plain(format!("in \"{}\", listed first", thread.name));
+        lines.push(line.link_as("what holds the heap", Command::new("retained")));
+    }
     for deadlock in &dump.deadlocks {
         let line = Line::new(0).span(Tone::Bad, "Deadlock: ").plain(quoted(deadlock.threads.iter()));
         lines.push(line.link_as("who blocks whom", Command::new("threads --locks")));

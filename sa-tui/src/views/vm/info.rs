@@ -38,9 +38,10 @@ impl View for Info {
             .field("collections", info.collections.map(Cell::count))
             .linked("maximum heap", info.max_heap.map(Cell::bytes), Command::new("heap"))
             .field("compressed oops", info.compressed_oops.map(yes_or_no))
-            .field("compact headers", yes_or_no(info.compact_headers))
-            .field("library", &info.vm.library)
-            .field("build", &info.vm.description);
+            .field("compact headers", info.compressed_oops.map(|_| yes_or_no(info.compact_headers)))
+            .field("inferred layout", info.inferred_layout.as_ref())
+            .field("library", Some(&info.vm.library).filter(|library| !library.is_empty()))
+            .field("build", Some(&info.vm.description).filter(|build| !build.is_empty()));
         Doc::new().with(fields)
     }
 

@@ -4,10 +4,10 @@ use sa_core::report;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::views::doctor;
+use crate::views::doctor::checkups::Checkups;
 use crate::views::jit::QueueLength;
 use crate::views::prelude::*;
-use crate::views::production::checkups::Checkups;
-use crate::views::production::doctor;
 
 const MOST_FINDINGS: usize = 3;
 

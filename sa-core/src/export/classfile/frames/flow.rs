@@ -7,9 +7,9 @@ use super::merge::Demands;
 use super::step::Machine;
 use super::{Frame, Type};
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::{Definition, MethodParts};
-use crate::hotspot::meta::{Instruction, Instructions, Operand, descriptor};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::{Definition, MethodParts};
+use crate::sources::hotspot::meta::{Instruction, Instructions, Operand, descriptor};
 
 const ACC_STATIC: u16 = 0x8;
 /// Slots merged for one method. The largest that javac generates need a small part of this.

@@ -8,8 +8,9 @@ use std::rc::Rc;
 
 use super::{Names, Type, array_of, element_of};
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::meta::{ClassesByName, Klass, external_name};
+use crate::base::text::external_name;
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::meta::{ClassesByName, Klass};
 
 const OBJECT: &str = "java/lang/Object";
 const ACC_INTERFACE: u32 = 0x200;

@@ -8,12 +8,12 @@ mod step;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use self::merge::Hierarchy;
 use super::pool::PoolWriter;
 use crate::Result;
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::{Definition, MethodParts};
-use crate::hotspot::meta::{Instructions, Operand};
-use merge::Hierarchy;
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::{Definition, MethodParts};
+use crate::sources::hotspot::meta::{Instructions, Operand};
 
 /// Older class files fall back on the verifier that infers types.
 const FIRST_VERSION_THAT_NEEDS_MAPS: u16 = 51;

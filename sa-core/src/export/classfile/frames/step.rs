@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::merge::{Certainty, Demands};
 use super::{Frame, Type, array_of, class_in, element_of};
-use crate::hotspot::Probe;
-use crate::hotspot::classes::definition::{Definition, MethodParts};
-use crate::hotspot::meta::{Constant, Instruction, Operand, descriptor, opcode};
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::definition::{Definition, MethodParts};
+use crate::sources::hotspot::meta::{Constant, Instruction, Operand, descriptor, opcode};
 use crate::{Error, Result};
 
 /// The order in which families of opcodes go through the primitive types.

@@ -1,0 +1,40 @@
+//! An `OutOfMemoryError` made the VM write the file.
+
+use std::sync::Arc;
+
+use super::{Evidence, is_of_the_jdk};
+use crate::report::{Finding, FindingKind, JavaThread, StackFrame};
+
+pub fn check(evidence: &Evidence) -> Vec<Finding> {
+    let Some(file) = evidence.file else { return Vec::new() };
+    let finding = |summary, facts, next| vec![Finding::new(FindingKind::OutOfMemory, summary, facts, next)];
+    let failed = evidence.threads.as_ref().and_then(|dump| {
+        let name = dump.out_of_memory.as_ref()?;
+        dump.threads.iter().find(|thread| thread.reference() == *name)
+    });
+    match (failed, evidence.trigger.as_ref().filter(|trigger| trigger.contains("OutOfMemoryError"))) {
+        (Some(thread), _) => {
+            let summary =
+                format!("An OutOfMemoryError in \"{}\" made the VM write this {file}", thread.reference().name);
+            finding(summary, whereabouts(thread), "retained")
+        }
+        (None, Some(trigger)) => {
+            finding(format!("An OutOfMemoryError made the VM write this {file}"), vec![trigger.clone()], "heap")
+        }
+        (None, None) => Vec::new(),
+    }
+}
+
+/// The frame that asked for memory, and the nearest of the application's own.
+fn whereabouts(thread: &JavaThread) -> Vec<String> {
+    let mut frames = thread.frames.iter().filter(|frame| !frame.method.starts_with("java.lang.OutOfMemoryError::"));
+    let top = frames.next();
+    let own =
+        frames.find(|frame| !is_of_the_jdk(&frame.method)).filter(|_| top.is_some_and(|it| is_of_the_jdk(&it.method)));
+    let describe = |(verb, frame): (&str, Option<&Arc<StackFrame>>)| {
+        let frame = frame?;
+        let place = frame.file.as_ref().zip(frame.line).map(|(file, line)| format!(" ({file}:{line})"));
+        Some(format!("{verb} {}{}", frame.method, place.unwrap_or_default()))
+    };
+    [("thrown in", top), ("called from", own)].into_iter().filter_map(describe).collect()
+}

@@ -1,0 +1,11 @@
+//! The JDK's own classes, read by the names of their fields: strings, collections, threads, loaders and properties.
+
+mod collections;
+mod cycles;
+mod hash_table;
+pub mod loader;
+pub mod properties;
+mod summary;
+pub mod thread;
+
+pub use self::collections::Contents;

@@ -1,0 +1,5 @@
+//! What follows from a list of threads: who blocks whom, and which stacks are equal.
+
+pub mod groups;
+pub mod recorded;
+pub mod waits;

@@ -1,0 +1,107 @@
+//! The graph of who waits for whom. A thread waits for one thing at most, so its cycles are disjoint.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::report::{ContendedLock, Deadlock, JavaThread};
+
+/// The cycles among `threads`, each as indexes and starting at its lowest.
+pub fn cycles<'a>(threads: impl Iterator<Item = &'a JavaThread> + Clone) -> Vec<Vec<usize>> {
+    let waiting = threads.clone().enumerate().filter(|(_, thread)| thread.waits_for.is_some());
+    let by_id: FxHashMap<i64, usize> = waiting.filter_map(|(index, thread)| Some((thread.id?, index))).collect();
+    let owner = |thread: &JavaThread| by_id.get(&thread.waits_for.as_ref()?.owner.as_ref()?.id?).copied();
+    cycles_of(&threads.map(owner).collect::<Vec<_>>())
+}
+
+/// The same, given the index that each waits for.
+pub fn cycles_of(next: &[Option<usize>]) -> Vec<Vec<usize>> {
+    let mut is_seen = vec![false; next.len()];
+    let mut cycles = Vec::new();
+    for start in 0..next.len() {
+        let (mut path, mut at) = (Vec::new(), Some(start));
+        while let Some(node) = at.filter(|node| is_seen.get_mut(*node).is_some_and(|it| !std::mem::replace(it, true))) {
+            path.push(node);
+            at = next.get(node).copied().flatten();
+        }
+        if let Some(entry) = path.iter().position(|node| Some(*node) == at) {
+            let mut cycle = path.split_off(entry);
+            let lowest = cycle.iter().enumerate().min_by_key(|(_, node)| **node).map_or(0, |(place, _)| place);
+            cycle.rotate_left(lowest);
+            cycles.push(cycle);
+        }
+    }
+    cycles.sort();
+    cycles
+}
+
+pub fn deadlock<'a>(members: impl Iterator<Item = &'a JavaThread> + Clone) -> Deadlock {
+    Deadlock {
+        threads: members.clone().map(|thread| thread.reference().name).collect(),
+        ids: members.clone().filter_map(|thread| thread.id).collect(),
+        waits: members.filter_map(|thread| thread.waits_for.as_deref().cloned()).collect(),
+    }
+}
+
+/// False for threads that were read at different moments while they passed one lock between them. Its object may have
+/// moved meanwhile, and its monitor may have been replaced.
+pub fn has_distinct_locks(deadlock: &Deadlock) -> bool {
+    let (mut objects, mut monitors) = (FxHashSet::default(), FxHashSet::default());
+    deadlock.waits.iter().all(|wait| objects.insert(&wait.lock) && wait.monitor.is_none_or(|it| monitors.insert(it)))
+}
+
+/// The most wanted first.
+pub fn contended_locks(threads: &[JavaThread]) -> Vec<ContendedLock> {
+    let (mut locks, mut places) = (Vec::new(), FxHashMap::default());
+    for (thread, wait) in threads.iter().filter_map(|thread| Some((thread, thread.waits_for.as_deref()?))) {
+        // A monitor stays where it is when its object moves.
+        let key = (wait.kind, wait.monitor.or(wait.lock.object), wait.owner.as_ref().map(|owner| owner.id));
+        let place = *places.entry(key).or_insert_with(|| {
+            locks.push(ContendedLock { wanted: wait.clone(), waiters: Vec::new() });
+            locks.len() - 1
+        });
+        locks.get_mut(place).into_iter().for_each(|lock| lock.waiters.push(thread.reference()));
+    }
+    locks.sort_by_key(|lock| std::cmp::Reverse(lock.waiters.len()));
+    locks
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Addr;
+    use crate::report::{LockedObject, Wait, WaitKind};
+
+    #[test]
+    fn one_lock_is_no_deadlock_even_if_it_has_moved() {
+        let is_possible = |objects_and_monitors: [(u64, u64); 2]| {
+            let waits = objects_and_monitors.map(|(object, monitor)| Wait {
+                kind: WaitKind::Monitor,
+                lock: LockedObject { object: Some(Addr(object)), class: "Lock".into(), mirror_of: None },
+                monitor: Addr(monitor).non_null(),
+                owner: None,
+            });
+            has_distinct_locks(&Deadlock { threads: Vec::new(), ids: Vec::new(), waits: waits.into() })
+        };
+        assert!(is_possible([(8, 1), (16, 2)]) && is_possible([(8, 0), (16, 0)]));
+        assert!(!is_possible([(8, 1), (16, 1)]) && !is_possible([(8, 1), (8, 2)]));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_cycles_hold_exactly_the_nodes_that_reach_themselves(
+            next in prop::collection::vec(prop::option::weighted(0.8, 0..12usize), 12),
+        ) {
+            let returns = |start: &usize| std::iter::successors(next[*start], |at| next[*at]).take(12).any(|at| at == *start);
+            let cycles = cycles_of(&next);
+            let mut members = cycles.concat();
+            members.sort_unstable();
+            prop_assert_eq!(members, (0..12).filter(returns).collect::<Vec<_>>());
+            for cycle in cycles {
+                prop_assert!(cycle.iter().enumerate().all(|(at, node)| next[*node] == Some(cycle[(at + 1) % cycle.len()])));
+            }
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Snapshots, sampling and native libraries.
+
+use std::path::Path;
+
+use crate::profiler::{self, NativeCode};
+use crate::report::{NativeLibraries, NativeSymbols, Samples, Snapshot};
+use crate::sources::hotspot;
+use crate::sources::hotspot::samples::HotSpotCode;
+use crate::{Budget, Error, Inspector, Reading, Result, SampleOptions};
+
+impl Inspector {
+    /// Samples a running JVM's threads wherever they are, with no bias towards safepoints.
+    ///
+    /// If the JVM exits meanwhile, the reading has the samples up to then, and a warning.
+    pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
+        let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
+        let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
+        let Ok(vm) = self.hotspot() else {
+            let mut code = NativeCode::new(target)?;
+            return profiler::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
+        };
+        let probe = hotspot::Probe::new(vm, budget);
+        let mut code = HotSpotCode::new(&probe, options.syntax);
+        let mut samples = profiler::run(live, &mut code, options, budget)?;
+        code.attach_listings(&mut samples);
+        budget.check()?;
+        Ok(target.reading(&probe.account, samples))
+    }
+
+    /// The launcher and the shared libraries that the JVM has loaded.
+    pub fn native_libraries(&self, budget: &Budget) -> Result<Reading<NativeLibraries>> {
+        self.read(budget, hotspot::native_libraries::list)
+    }
+
+    /// Their functions and variables whose mangled or plain name matches `name`, in which `*` matches anything.
+    pub fn native_symbols(&self, name: &str, budget: &Budget) -> Result<Reading<NativeSymbols>> {
+        self.read(budget, |probe| hotspot::native_libraries::symbols(probe, name))
+    }
+
+    /// Writes a self-contained file that [`Inspector::open`] reads on any machine, with no JDK.
+    ///
+    /// Unless `with_heap` is set, it holds only those Java objects that views other than the heap's need.
+    pub fn snapshot(&self, path: &Path, with_heap: bool, budget: &Budget) -> Result<Reading<Snapshot>> {
+        // It stops the JVM for the copy in any case; a freeze would only add the writing to that.
+        self.read(&budget.clone().with_freeze(false), |probe| hotspot::capture::write(probe, path, with_heap))
+    }
+}

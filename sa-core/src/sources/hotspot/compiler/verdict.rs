@@ -1,0 +1,174 @@
+//! Why a call was not inlined. The JVM forgets, so this holds today's profile against the VM's limits.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use types_db::layout::jit::MethodMarks;
+
+use crate::Result;
+use crate::report::Morphism;
+use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::code::NMethod;
+use crate::sources::hotspot::mdo::{Body, Receivers, Record};
+use crate::sources::hotspot::memos;
+use crate::sources::hotspot::meta::{ClassesByName, Klass, MemberRef, Method, opcode};
+
+const ACC_ABSTRACT: u32 = 0x400;
+/// C2 takes a call for hot if its caller makes it this often for each invocation.
+const HOT_FREQUENCY: f64 = 0.25;
+
+/// One call in the bytecode.
+pub struct Site<'a> {
+    /// From the compiled method to the one that holds the call.
+    pub callers: &'a [Method],
+    pub opcode: u8,
+    pub member: &'a MemberRef,
+    pub record: Option<&'a Record>,
+    /// It calls an intrinsic, and its count says nothing, so it has no `record`.
+    pub is_uncounted: bool,
+}
+
+impl Site<'_> {
+    pub fn receivers(&self) -> Option<&Receivers> {
+        if let Body::Receivers { receivers, .. } = &self.record?.body { Some(receivers) } else { None }
+    }
+
+    fn count(&self) -> Option<u64> {
+        self.record?.total()
+    }
+}
+
+fn methods_by_name(probe: &Probe<'_>, holder: Klass) -> Result<Rc<FxHashMap<String, Vec<Method>>>> {
+    probe.memo(memos::HolderTraits, holder, || {
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        for method in if holder.is_array(probe)? { Vec::new() } else { holder.methods(probe)? } {
+            if let Some(name) = probe.row("method", method.0, || method.simple_name(probe))? {
+                by_name.entry(name).or_default().push(method);
+            }
+        }
+        Ok(Rc::new(by_name))
+    })
+}
+
+pub struct Judge<'a, 'vm> {
+    probe: &'a Probe<'vm>,
+    is_c2: bool,
+    classes: Rc<ClassesByName>,
+}
+
+impl<'a, 'vm> Judge<'a, 'vm> {
+    pub fn new(probe: &'a Probe<'vm>, nmethod: &NMethod) -> Result<Self> {
+        Ok(Self { probe, is_c2: nmethod.level == 4, classes: ClassesByName::of(probe)? })
+    }
+
+    /// The method that the call reaches, where that is one method and can be told.
+    pub fn callee(&self, site: &Site<'_>) -> Result<Option<Method>> {
+        let probe = self.probe;
+        let only_receiver = site.receivers().filter(|it| it.morphism() == Some(Morphism::Monomorphic));
+        let named = site.member.class.as_deref().map_or(&[][..], |name| self.classes.get(name));
+        let loader = site.callers.last().map(|caller| caller.name(probe)?.holder.loader_data(probe)).transpose()?;
+        let declared = match named {
+            [only] => Some(*only),
+            several => several.iter().copied().find(|klass| klass.loader_data(probe).ok() == loader),
+        };
+        for klass in only_receiver.and_then(|it| Some(it.rows.first()?.0)).into_iter().chain(declared) {
+            for holder in klass.lineage(probe)? {
+                for &method in methods_by_name(probe, holder)?.get(&site.member.name).into_iter().flatten() {
+                    if *method.name(probe)?.descriptor == *site.member.descriptor {
+                        return Ok(Some(method));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The value of the first of these flags that the VM has, and words that name it.
+    fn limit(&self, flags: &[&str]) -> Result<(u64, String)> {
+        for flag in flags {
+            if let Some(value) = self.probe.flag_number(flag)? {
+                return Ok((value as u64, format!("{flag} is {value}")));
+            }
+        }
+        Ok((u64::MAX, String::new()))
+    }
+
+    pub fn why_called(&self, site: &Site<'_>, callee: Option<Method>) -> Result<String> {
+        let probe = self.probe;
+        if !probe.is_flag_on("Inline")? {
+            return Ok("inlining is off (-XX:-Inline)".into());
+        }
+        if let Some(reason) = self.of_dispatch(site)? {
+            return Ok(reason);
+        }
+        let Some(callee) = callee else { return Ok("the callee is chosen at run time, or was not loaded".into()) };
+        let marks = probe.layout::<MethodMarks>()?;
+        let is_marked =
+            marks.dont_inline.map_or(Ok(0), |(field, bit)| probe.get(callee.0, field).map(|it| it & bit))? != 0;
+        let barred = if self.is_c2 { marks.not_for_c2 } else { marks.not_for_c1 };
+        let (depth, depth_limit) =
+            self.limit(if self.is_c2 { &["MaxInlineLevel"] } else { &["C1MaxInlineLevel", "MaxInlineLevel"] })?;
+        Ok(match () {
+            () if callee.is_native(probe)? => "native method".into(),
+            () if callee.access_flags(probe)? & ACC_ABSTRACT != 0 => "virtual call with no single target".into(),
+            () if is_marked => "marked @DontInline".into(),
+            () if probe.get(callee.0, marks.status)? & barred != 0 => "the callee is not compilable".into(),
+            () if site.callers.contains(&callee) => "recursive".into(),
+            () if site.callers.len() as u64 > depth => format!("too deep: {depth_limit}"),
+            () => self.of_size(site, callee)?,
+        })
+    }
+
+    fn of_dispatch(&self, site: &Site<'_>) -> Result<Option<String>> {
+        let Some(receivers) = site.receivers() else { return Ok(None) };
+        let leading = receivers.rows.first().map_or(0, |(_, count)| u64::from(*count)) * 100 / receivers.total().max(1);
+        let (enough, limit) = self.limit(&["TypeProfileMajorReceiverPercent"])?;
+        Ok(match receivers.morphism() {
+            Some(Morphism::Megamorphic) if self.is_c2 && leading < enough => {
+                Some(format!("megamorphic: the leading receiver has {leading}%, and {limit}"))
+            }
+            Some(Morphism::Megamorphic | Morphism::Bimorphic) if !self.is_c2 => {
+                Some("virtual call: C1 does not inline by profile".into())
+            }
+            _ => None,
+        })
+    }
+
+    fn of_size(&self, site: &Site<'_>, callee: Method) -> Result<String> {
+        let probe = self.probe;
+        let size = callee.code_range(probe)?.1;
+        let (small, small_limit) =
+            self.limit(if self.is_c2 { &["MaxInlineSize"] } else { &["C1MaxInlineSize", "MaxInlineSize"] })?;
+        if !self.is_c2 {
+            return Ok(match site.opcode {
+                _ if size > small => format!("too big: {small_limit}"),
+                opcode::INVOKEVIRTUAL | opcode::INVOKEINTERFACE => "virtual call, or too big at this depth".into(),
+                _ => "too big at this depth, not initialised, or a CompileCommand".into(),
+            });
+        }
+        let ((large, large_limit), (code, code_limit)) =
+            (self.limit(&["FreqInlineSize"])?, self.limit(&["InlineSmallCode"])?);
+        let invocations = site.callers.last().map_or(Ok(0), |caller| caller.counts(probe).map(|it| it.invocations))?;
+        let is_cold = site.count().is_some_and(|count| (count as f64) < HOT_FREQUENCY * invocations as f64);
+        let compiled =
+            callee.current_code(probe)?.filter(|it| it.level == 4).map_or(0, |it| it.stubs.since(it.verified_entry));
+        Ok(match () {
+            () if size > large => format!("too big: {large_limit}"),
+            () if site.count() == Some(0) => "cold: never executed".into(),
+            () if compiled > code => format!("already compiled to {compiled} bytes: {code_limit}"),
+            () if is_cold && size > small => format!("too big for a cold call: {small_limit}"),
+            () if is_cold => "cold: rarely executed".into(),
+            () => "no limit explains it: a CompileCommand, the size of the whole, or a profile that has changed".into(),
+        })
+    }
+
+    pub fn why_gone(&self, site: &Site<'_>, callee: Option<Method>) -> Result<String> {
+        let is_native = callee.map(|callee| callee.is_native(self.probe)).transpose()? == Some(true);
+        Ok(match site.count() {
+            Some(0) if self.is_c2 => "cold: never reached, so left out",
+            _ if is_native || site.is_uncounted => "an intrinsic, or in code that was left out",
+            _ => "inlined with no safepoint, an intrinsic, or left out",
+        }
+        .into())
+    }
+}

@@ -1,0 +1,64 @@
+//! Gathers what the doctor goes by, in several readings that stop nothing.
+
+use std::time::Duration;
+
+use super::classes::loaders;
+use super::code::usage;
+use super::collectors::{activity, spaces};
+use super::threads::dump;
+use super::{Vm, compiler, mdo};
+use crate::analysis::doctor::{self, Evidence};
+use crate::report::ThreadOptions;
+use crate::{Budget, Reading, Result};
+
+/// A queue for a lock, or a pending safepoint, must still be there after this long.
+const SECOND_LOOK: Duration = Duration::from_millis(300);
+
+/// Gathers the warnings of several readings. One that fails costs only the findings that rest on it.
+#[derive(Default)]
+struct Examination {
+    warnings: Vec<String>,
+    pause_ms: Option<f64>,
+}
+
+impl Examination {
+    fn take<T>(&mut self, subject: &str, reading: Result<Reading<T>>) -> Result<Option<T>> {
+        match reading {
+            Ok(Reading { report, warnings, pause_ms }) => {
+                let new: Vec<_> = warnings.into_iter().filter(|it| !self.warnings.contains(it)).collect();
+                self.warnings.extend(new);
+                self.pause_ms = pause_ms.map(|pause| pause + self.pause_ms.unwrap_or(0.0));
+                Ok(Some(report))
+            }
+            Err(error) if error.is_fatal() => Err(error),
+            Err(error) => {
+                self.warnings.push(format!("{subject} could not be examined: {error}"));
+                Ok(None)
+            }
+        }
+    }
+}
+
+pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
+    let (budget, mut exam) = (&budget.clone().with_freeze(false), Examination::default());
+    let options = ThreadOptions { never_stop: true, ..ThreadOptions::default() };
+    let mut look = || exam.take("threads", vm.read(budget, |probe| dump::dump(probe, &options)));
+    let (mut threads, mut earlier_threads) = (look()?, None);
+    if vm.target.live().is_some() && threads.as_ref().is_some_and(doctor::needs_confirming) {
+        std::thread::sleep(SECOND_LOOK);
+        earlier_threads = look()?.and_then(|later| threads.replace(later));
+    }
+    let evidence = Evidence {
+        threads,
+        earlier_threads,
+        gc: exam.take("collections", vm.read(budget, activity::read))?.unwrap_or_default(),
+        heap: exam.take("the heap", vm.read(budget, spaces::read))?,
+        loaders: exam.take("class loaders", vm.read(budget, loaders::read))?,
+        code_heaps: exam.take("the code cache", vm.read(budget, usage::heaps))?.unwrap_or_default(),
+        jit: exam.take("the compilers", vm.read(budget, compiler::status::read))?,
+        queues: exam.take("compile queues", vm.read(budget, compiler::queue::read))?,
+        sites: exam.take("call sites", vm.read(budget, |probe| mdo::sites(probe, None)))?,
+        ..Evidence::default()
+    };
+    Ok(Reading::new(evidence, exam.warnings, exam.pause_ms))
+}

@@ -1,0 +1,36 @@
+//! The names of the tables in which a [`Probe`](super::Probe) remembers what it has read.
+
+/// Whether a class extends the one with a name.
+pub struct Ancestry;
+/// The name of a blob, by the address of its text.
+pub struct BlobNames;
+pub struct Blobs;
+/// A bytecode as a listing shows it, by method and index.
+pub struct BytecodePlaces;
+pub struct Bytecodes;
+pub struct ClassNames;
+pub struct DebugInfos;
+pub struct DeclaredFields;
+/// Where classes came from, by their protection domain or module.
+pub struct DomainLocations;
+pub struct FieldsByName;
+pub struct Flags;
+/// What the compiler's rules for inlining ask of a method's class.
+pub struct HolderTraits;
+/// What the state bits of a Truffle node's class mean.
+pub struct Legends;
+pub struct LineTables;
+/// The variables that a method has at a bytecode.
+pub struct LocalSlots;
+pub struct MethodNames;
+pub struct MethodTables;
+pub struct ModuleLocations;
+pub struct NMethods;
+pub struct OopMaps;
+pub struct ProfileRecords;
+pub struct SourceFiles;
+/// What decides, of a method's class, whether calls of it are counted.
+pub struct UncountedTraits;
+/// One text that all rows of classes share until their loaders are known.
+pub struct UnknownLoader;
+pub struct WellKnownClasses;

@@ -1,0 +1,33 @@
+//! Whether the VM is stopping its Java threads, and what for. Only libjvm.so's symbols lead to that.
+
+use crate::report::{JavaThread, Safepoint, SafepointState, VmState};
+use crate::sources::hotspot::Probe;
+use crate::{Addr, Result};
+
+/// The addresses of the state and of the current operation.
+struct Roots(Option<(Addr, Addr)>);
+
+/// Without the threads that it waits for.
+pub fn read(probe: &Probe<'_>) -> Result<Option<Safepoint>> {
+    let symbol = |name| probe.local_symbol(name).ok();
+    let find = || Some((symbol("_ZN20SafepointSynchronize6_stateE")?, symbol("_ZN8VMThread17_cur_vm_operationE")?));
+    let Some((state, operation)) = probe.vm.constant(|| Ok(Roots(find())))?.0 else { return Ok(None) };
+    let state = match probe.u32(state)? {
+        0 => SafepointState::None,
+        1 => SafepointState::Synchronizing,
+        _ => SafepointState::Reached,
+    };
+    let operation = probe.pointer(operation)?.non_null().and_then(|operation| name(probe, operation));
+    Ok(Some(Safepoint { state, operation, waiting_for: Vec::new() }))
+}
+
+/// An operation's class, `VM_G1CollectFull`, is told by its vtable.
+fn name(probe: &Probe<'_>, operation: Addr) -> Option<String> {
+    let vtable = probe.native_name(probe.pointer(operation).ok()?)?.symbol?;
+    Some(vtable.split_once("VM_")?.1.trim_end_matches([')', '}']).to_owned())
+}
+
+/// Threads in native code or blocked in the VM count as stopped.
+pub fn is_held_up_by(thread: &JavaThread) -> bool {
+    matches!(thread.vm_state, Some(VmState::Java | VmState::Vm))
+}

@@ -1,4 +1,0 @@
-//! What follows from a list of threads: who blocks whom, and which stacks are equal.
-
-pub mod groups;
-pub mod waits;

@@ -1,0 +1,61 @@
+//! `doctor`: what is wrong, with the evidence and the command to run next.
+
+pub mod checkups;
+
+use sa_core::report::{Diagnosis, Finding, FindingKind};
+
+use crate::views::prelude::*;
+
+pub const VIEWS: &[&dyn AnyView] = &[&Doctor];
+
+pub struct Doctor;
+
+impl View for Doctor {
+    const NAME: &str = "doctor";
+    const ABOUT: &str = "What is wrong with the JVM, most serious first";
+    const TABS: &[Tab] = &[Tab { group: "Overview", title: "Doctor", order: 10, command: "doctor" }];
+    type Args = ();
+    type Report = Diagnosis;
+
+    fn collect(cx: &mut Context, _: &()) -> Result<Reading<Diagnosis>> {
+        Ok(cx.jvm()?.diagnose(cx.budget)?)
+    }
+
+    fn present(report: &Arc<Diagnosis>, _: &(), _: &mut Page) -> Doc {
+        let mut doc = Doc::new();
+        if report.findings.is_empty() {
+            doc.note(Tone::Good, "Nothing looks wrong.");
+        }
+        for finding in &report.findings {
+            let evidence = finding.evidence.iter().map(|fact| Line::new(1).plain(fact));
+            let next = leading_on(finding, Line::new(1).dim("next: ").plain(&finding.next));
+            doc.push(Listing::tree().lines([headline(finding)].into_iter().chain(evidence).chain([next])));
+        }
+        doc
+    }
+
+    fn table(report: &Arc<Diagnosis>, _: &()) -> Option<Table> {
+        let row = |it: &Finding| {
+            Row::new([kind(it), it.summary.clone(), it.evidence.join("; "), it.next.clone()].map(Cell::text))
+        };
+        Some(Table::new(["kind", "summary", "evidence", "next"]).rows(report.findings.iter().map(row)))
+    }
+
+    fn refresh(_: &()) -> Option<Duration> {
+        Some(Duration::from_secs(5))
+    }
+}
+
+/// A finding in one line, which leads to its next command.
+pub fn headline(finding: &Finding) -> Line {
+    let tone = if finding.kind <= FindingKind::CodeCacheFull { Tone::Bad } else { Tone::Warn };
+    leading_on(finding, Line::new(0).span(tone, kind(finding)).plain("  ").plain(&finding.summary))
+}
+
+fn leading_on(finding: &Finding, line: Line) -> Line {
+    Command::parse(&finding.next).into_iter().flatten().fold(line, Line::link)
+}
+
+fn kind(finding: &Finding) -> String {
+    serde_json::to_value(finding.kind).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
+}

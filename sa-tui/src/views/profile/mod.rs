@@ -1,0 +1,192 @@
+//! `profile`: where a running JVM spends its CPU time, down to the instruction.
+
+mod top;
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use sa_core::SampleOptions;
+use sa_core::report::{NamedSamples, SampledKind, Sampler, Samples, StackSamples};
+
+use self::top::{RecentRuns, methods};
+use crate::views::jit::machine_code::{Printer, SyntaxArg};
+use crate::views::prelude::*;
+
+const LIVE_WINDOW: Duration = Duration::from_secs(1);
+
+pub const VIEWS: &[&dyn AnyView] = &[&Profile];
+
+pub struct Profile;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How long to sample
+    #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// Samples for each second of CPU time
+    #[arg(long, value_name = "HZ", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    frequency: u32,
+    /// How to take samples [default: perf where it is allowed, else ptrace]
+    #[arg(long)]
+    sampler: Option<SamplerChoice>,
+    /// Write the stacks: a flame graph (.svg), pprof (.pprof, .pb.gz), or else collapsed stacks
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Show the hottest methods of each second, until interrupted
+    #[arg(long, conflicts_with_all = ["duration", "output"])]
+    watch: bool,
+    #[command(flatten)]
+    syntax: SyntaxArg,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SamplerChoice {
+    /// Perf events, which stop nothing
+    Perf,
+    /// Short stops of one running thread at a time
+    Ptrace,
+}
+
+impl View for Profile {
+    const NAME: &str = "profile";
+    const ABOUT: &str = "Sample a live JVM: CPU time by thread, module, method and instruction";
+    const TABS: &[Tab] = &[
+        Tab { group: "Profile", title: "Top", order: 460, command: "profile --watch" },
+        Tab { group: "Profile", title: "Flames", order: 470, command: "profile" },
+    ];
+    const TERMINAL_ROWS: Option<usize> = Some(20);
+    type Args = Args;
+    type Report = Samples;
+
+    fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Samples>> {
+        let mut options = SampleOptions::default();
+        options.duration = if args.watch { LIVE_WINDOW } else { args.duration };
+        options.frequency = args.frequency;
+        options.syntax = args.syntax.get();
+        options.sampler = args.sampler.map(|choice| match choice {
+            SamplerChoice::Perf => Sampler::Perf,
+            SamplerChoice::Ptrace => Sampler::Ptrace,
+        });
+        let (jvm, budget) = (cx.jvm()?, cx.budget);
+        let Some(path) = &args.output else { return Ok(jvm.sample(&options, budget)?) };
+        // The file is opened first, so that a wrong path does not cost a whole run.
+        cx.write_file(path, |file| {
+            let reading = jvm.sample(&options, budget)?;
+            write(&reading.report, path, BufWriter::new(file))?;
+            Ok(reading)
+        })
+    }
+
+    fn present(report: &Arc<Samples>, args: &Args, page: &mut Page) -> Doc {
+        let mut doc = Doc::new();
+        if args.watch {
+            let mut sum = None;
+            if page.is_tui() {
+                page.state::<RecentRuns>().add(report);
+                sum = page.state::<RecentRuns>().sum();
+            }
+            let shown = sum.as_ref().unwrap_or(report);
+            let cpus = report.samples as f64 / f64::from(report.frequency) / report.duration_seconds;
+            doc.note(Tone::Dim, summary(shown)).push(Series::new("CPUs busy", page.trend("cpus", cpus)));
+            return doc.with(methods(shown));
+        }
+        doc.note(Tone::Dim, summary(report));
+        if page.is_tui() && report.samples > 0 {
+            doc.push(flames(&report.stacks));
+        }
+        doc.heading("Threads").push(shares("thread", &report.threads, report.samples));
+        doc.heading("Modules").push(shares("module", &report.modules, report.samples));
+        doc.heading("Methods").push(methods(report));
+        for (rank, region) in (1..).zip(&report.regions) {
+            let share = units::percent(units::ratio(region.samples, report.samples));
+            let id = region.compile_id.map(|id| format!(", id {id}")).unwrap_or_default();
+            doc.heading(format!("Hottest region {rank}: {share} in {} ({}{id})", region.code, region.module));
+            match &region.listing {
+                Some(code) => {
+                    doc.push(Listing::verbatim().lines(Printer::new(code, page).lines(0..code.instructions.len())))
+                }
+                None => doc.note(Tone::Dim, "This code was freed before it could be read."),
+            };
+        }
+        doc
+    }
+
+    fn table(report: &Arc<Samples>, _: &Args) -> Option<Table> {
+        Some(methods(report))
+    }
+
+    fn refresh(args: &Args) -> Option<Duration> {
+        Self::watch(args)
+    }
+
+    fn watch(args: &Args) -> Option<Duration> {
+        args.watch.then_some(LIVE_WINDOW / 10)
+    }
+
+    fn cost(_: &Args) -> Option<&'static str> {
+        Some("This samples the JVM. Where perf events are not allowed, it stops one thread at a time, very briefly.")
+    }
+}
+
+fn write(report: &Samples, path: &Path, mut file: impl Write) -> std::io::Result<()> {
+    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "svg" => report.write_flame_graph(&mut file),
+        "pprof" | "pb" | "gz" => report.write_pprof(&mut file),
+        _ => report.write_collapsed(&mut file),
+    }?;
+    file.flush()
+}
+
+fn summary(report: &Samples) -> String {
+    let (samples, time) =
+        (units::counted(report.samples, "sample", "samples"), units::seconds(report.duration_seconds));
+    let sampler = if report.sampler == Sampler::Perf { "perf events" } else { "short stops" };
+    let reason = report.perf_refusal.as_ref().map(|refusal| format!(", as {refusal}")).unwrap_or_default();
+    let incomplete = match report.incomplete_stacks {
+        0 => String::new(),
+        count => format!(" The outer frames of {count} are unknown."),
+    };
+    let kernel =
+        if report.omits_kernel_time { " Time in the kernel is left out, for want of CAP_PERFMON." } else { "" };
+    format!("{samples} in {time} at {} Hz, by {sampler}{reason}.{kernel}{incomplete}", report.frequency)
+}
+
+fn shares(column: &str, rows: &[NamedSamples], total: u64) -> Table {
+    let row = |it: &NamedSamples| {
+        Row::new([Cell::bar(units::ratio(it.samples, total)), Cell::count(it.samples), Cell::text(&it.name)])
+    };
+    Table::new(["share", "samples", column]).rows(rows.iter().map(row)).when_empty("No thread used a CPU.")
+}
+
+fn method_page(method: &str, descriptor: Option<&str>) -> Option<Command> {
+    descriptor.map(|descriptor| Command::new("annotate").arg(format!("{method}{descriptor}")))
+}
+
+fn flames(stacks: &[StackSamples]) -> Flames {
+    // In the order of their paths, the nodes of the call tree come in preorder.
+    let mut sorted: Vec<(Vec<&str>, _)> =
+        stacks.iter().map(|stack| (stack.frames.iter().map(|frame| &*frame.method).collect(), stack)).collect();
+    sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let (mut nodes, mut open, mut previous) = (Vec::new(), Vec::<usize>::new(), Vec::new());
+    for (path, stack) in sorted {
+        open.truncate(path.iter().zip(&previous).take_while(|(a, b)| a == b).count());
+        for (depth, frame) in stack.frames.iter().enumerate().skip(open.len()) {
+            open.push(nodes.len());
+            nodes.push((depth, frame, 0));
+        }
+        open.iter().for_each(|node| nodes[*node].2 += stack.samples);
+        previous = path;
+    }
+    let mut flames = Flames::new();
+    for (depth, frame, samples) in nodes {
+        let tone = match frame.kind {
+            SampledKind::Compiled => Tone::Good,
+            SampledKind::Inlined => Tone::Kind(0),
+            SampledKind::Interpreted => Tone::Kind(1),
+            SampledKind::Native | SampledKind::Stub => Tone::Kind(2),
+            _ => Tone::Dim,
+        };
+        flames.push(depth, &*frame.method, samples, tone, method_page(&frame.method, frame.descriptor.as_deref()));
+    }
+    flames
+}

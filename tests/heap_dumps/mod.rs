@@ -1,0 +1,1 @@
+//! Heap dumps as targets.

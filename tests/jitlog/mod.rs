@@ -1,0 +1,4 @@
+//! The JIT logs of both VMs.
+
+mod hotspot;
+mod openj9;

@@ -1,0 +1,4 @@
+//! The sampling profiler.
+
+mod lost_samples;
+mod samples;
