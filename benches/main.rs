@@ -18,27 +18,29 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-mod basics;
 mod classes;
 mod frame;
 mod growth;
 mod heap;
+mod heap_dumps;
 mod jit;
-mod production;
+mod targets;
 mod threads;
 mod ui;
+mod vm;
 
 use frame::Bench;
 
 fn main() {
     let filters: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let areas = [
-        basics::SCENARIOS,
+        vm::SCENARIOS,
         threads::SCENARIOS,
         heap::SCENARIOS,
+        heap_dumps::SCENARIOS,
         jit::SCENARIOS,
         classes::SCENARIOS,
-        production::SCENARIOS,
+        targets::SCENARIOS,
         ui::SCENARIOS,
         growth::SCENARIOS,
     ];

@@ -2,13 +2,14 @@
 //!
 //! An error is a right answer to nonsense. A panic, an overflow, a hang and a large allocation are finds.
 
+mod heap_dumps;
 pub mod seeds;
 
 use std::fs;
 use std::path::Path;
 
 use sa_core::report::{JitLogOptions, JitLogs, ThreadOptions};
-use sa_core::{Budget, Inspector, OpenOptions};
+use sa_core::{Budget, GraphOptions, HeapOptions, Inspector, OpenOptions};
 
 /// Makes a binary of one function: under `cargo fuzz` a fuzzer, and otherwise one that runs it on the files named.
 #[macro_export]
@@ -63,6 +64,22 @@ pub fn javacore(input: &[u8]) {
     inspect(input);
 }
 
+/// A heap dump in the HPROF format.
+pub fn hprof(input: &[u8]) {
+    inspect(input);
+    inspect_objects(input);
+}
+
+/// OpenJ9's portable heap dump.
+pub fn phd(input: &[u8]) {
+    hprof(input);
+}
+
+/// Thread dumps as text, or one as JSON.
+pub fn thread_dump(input: &[u8]) {
+    inspect(input);
+}
+
 /// A script, which is parsed and not run. Each statement must read back as it prints.
 pub fn script(input: &[u8]) {
     for statement in sa_tui::parse_script(input).unwrap_or_default() {
@@ -82,6 +99,24 @@ fn inspect(bytes: &[u8]) {
         let _ = (jvm.classes("*", None, budget), jvm.loaders(budget), jvm.cds(budget));
         Ok::<_, sa_core::Error>(())
     });
+}
+
+/// Gives the number of objects, and that of the reachable ones.
+fn inspect_objects(bytes: &[u8]) -> Option<(u64, u64)> {
+    let (dump, budget) =
+        (with_file(bytes, |file| Inspector::open(file, &OpenOptions::default())).ok()?, &Budget::default());
+    let (all, graph) = (HeapOptions::default(), GraphOptions::default());
+    let mut with_locals = ThreadOptions::default();
+    with_locals.locals = true;
+    let _ = (dump.strings("", &all, budget), dump.duplicates(&all, budget), dump.properties(budget));
+    let _ = (dump.histogram(true, budget), dump.threads(&with_locals, budget));
+    let objects = dump.objects("*", &all, budget).ok()?.report.objects;
+    for address in objects.iter().take(20).map(|object| object.address.to_string()) {
+        let _ = (dump.inspect(&address, 10, budget), dump.path(&address, &graph, budget));
+        let _ = dump.referrers(&address, &graph, budget).map(|reading| reading.report.referrers.iter().count());
+    }
+    let reachable = dump.retained(None, &graph, budget).ok()?.report.objects.iter().count() as u64;
+    Some((dump.histogram(false, budget).ok()?.report.instances, reachable))
 }
 
 fn with_file<T>(bytes: &[u8], read: impl FnOnce(&Path) -> T) -> T {
@@ -108,12 +143,15 @@ mod tests {
 
     type Target = fn(&[u8]);
 
-    const TARGETS: [(&str, Target); 6] = [
+    const TARGETS: [(&str, Target); 9] = [
         ("core_dump", core_dump),
         ("compressed", compressed),
         ("snapshot", snapshot),
         ("jitlog", jitlog),
         ("javacore", javacore),
+        ("hprof", hprof),
+        ("phd", phd),
+        ("thread_dump", thread_dump),
         ("script", script),
     ];
 
@@ -124,6 +162,14 @@ mod tests {
             assert!(!inputs.is_empty(), "{name} has no seed");
             inputs.iter().for_each(|input| target(input));
         }
+    }
+
+    #[test]
+    fn the_made_up_heap_dumps_are_read_whole() {
+        assert_eq!(
+            [heap_dumps::hprof(), heap_dumps::phd()].map(|it| inspect_objects(&it)),
+            [Some((10, 10)), Some((7, 7))]
+        );
     }
 
     /// Else the fuzzer would spend its time on the first check.

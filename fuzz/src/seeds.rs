@@ -34,6 +34,8 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
             let (index, stream) = snapshot();
             [vec![[index.as_bytes(), &[0], &stream].concat()], fixtures(&["snapshots/format-1.rsa"])].concat()
         }
+        "hprof" => vec![crate::heap_dumps::hprof()],
+        "phd" => vec![crate::heap_dumps::phd()],
         "jitlog" => fixtures(&["openj9/first.vlog", "openj9/second.vlog"]),
         "javacore" => fixtures(&["openj9/javacore.txt", "openj9/printstats.txt"]),
         _ => Vec::new(),

@@ -42,6 +42,8 @@ fn a_compressed_core_that_expands_without_end() {
         (core_headers(17 * TIB), 0, TIB, "16 TiB"),
         (core_headers(TIB), 0, TIB, "25000-fold"),
         (core_headers(1 << 30), 1, 2 << 30, "1000-fold"),
+        (b"JAVA PROFILE 1.0.2\0".to_vec(), 1, 2 << 30, "1000-fold"),
+        (b"Full thread dump ".to_vec(), b'\n', 2 << 30, "1000-fold"),
     ] {
         fs::write(&file, endless(&start, byte, length)).unwrap();
         refused(capped(&file, "info"), &[complaint]);

@@ -4,6 +4,7 @@ pub(crate) mod dump_text;
 mod failures;
 mod locals;
 mod mixed;
+mod recorded;
 mod running;
 mod stacks;
 mod virtual_threads;

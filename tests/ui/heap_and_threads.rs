@@ -47,7 +47,19 @@ fn links_are_checked_and_a_bare_address_is_named(jdk: &Jdk) {
     terminal.keys(&format!(":inspect {}\r", tenant["address"].string())).shows("This is a bare address");
 }
 
+fn a_heap_dump_has_only_its_own_tabs_and_leads_to_an_object(jdk: &Jdk) {
+    let jvm = jdk.fixture("Zoo").start();
+    let dump = jvm.dir().join("zoo.hprof");
+    jvm.jcmd(&format!("GC.heap_dump {}", dump.display()));
+    let mut terminal = Terminal::rsa(&format!("open {}", dump.display()));
+    terminal.resize(120, 40).shows("Java threads").shows("Classes").hides("Counters").hides("Profile");
+    terminal.keys("3").shows("INSTANCES").shows("layout that rsa has inferred");
+    terminal.keys("/Zoo$KeptAnimal\r").shows("→ objects").keys("\r").shows("→ inspect").keys("\r").shows("legs = 4");
+    terminal.keys("o").shows("Go to").keys("1").shows("ANIMAL");
+}
+
 on_one_jdk!(
+    a_heap_dump_has_only_its_own_tabs_and_leads_to_an_object,
     links_are_checked_and_a_bare_address_is_named,
     the_histogram_leads_to_an_object_its_holders_and_its_dominators,
     a_deadlock_leads_to_its_threads_locals_and_objects

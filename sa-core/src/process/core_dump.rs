@@ -101,7 +101,8 @@ fn describe(path: &Path, bytes: &[u8]) -> String {
             [] => "it is empty",
             [0x7f, b'E', b'L', b'F', ..] if bytes.len() < size_of::<Header>() => "it is cut off inside its ELF header",
             [0x7f, b'E', b'L', b'F', ..] => "it is another kind of ELF file, such as a program or a library",
-            _ => "its kind is unknown; rsa opens Linux cores, its own snapshots and javacores, and with `jitlog` JIT logs",
+            _ => "its kind is unknown; rsa opens Linux cores, its own snapshots, heap dumps, thread dumps and javacores, \
+                  and with `jitlog` JIT logs",
         };
         kind.to_owned()
     })

@@ -42,7 +42,7 @@ pub enum Task {
         content: Arc<Content>,
         memory: SharedMemory,
     },
-    /// Done once all before it is, when the JVM is certain to be running.
+    /// It waits for all earlier tasks to end, so that no pause of ours still holds the JVM.
     Drain,
 }
 

@@ -54,18 +54,20 @@ fn handles(db: &mut TypeDb) {
 }
 
 /// `gc/g1/g1HeapRegion.hpp`. After the type's 4 bytes come a humongous object's first region, an index in the optional
-/// collection set and two links, 8 bytes each. JDK 20 to 22 have the top at the start of marking there too.
+/// collection set and two links, 8 bytes each. Next, JDK 20 to 22 have the top at the start of marking, and older
+/// releases that of the previous marking and of the next.
 fn g1_regions(db: &mut TypeDb) {
+    const AFTER_LINKS: i64 = 4 + 4 * 8;
     if db.has_field("G1HeapRegion::_type") {
-        db.infer_beside("G1HeapRegion::_parsable_bottom", "HeapWord*", "G1HeapRegion::_type", 36);
-        db.infer_beside("G1HeapRegion::_garbage_bytes", "size_t", "G1HeapRegion::_type", 44);
+        db.infer_beside("G1HeapRegion::_parsable_bottom", "HeapWord*", "G1HeapRegion::_type", AFTER_LINKS);
+        db.infer_beside("G1HeapRegion::_garbage_bytes", "size_t", "G1HeapRegion::_type", AFTER_LINKS + 8);
     } else if db.release.is_at_least(20) {
         // One mark bitmap, and dead objects are overwritten (JDK-8210708).
-        db.infer_beside("HeapRegion::_parsable_bottom", "HeapWord*", "HeapRegion::_type", 44);
-        db.infer_beside("HeapRegion::_garbage_bytes", "size_t", "HeapRegion::_type", 52);
+        db.infer_beside("HeapRegion::_parsable_bottom", "HeapWord*", "HeapRegion::_type", AFTER_LINKS + 8);
+        db.infer_beside("HeapRegion::_garbage_bytes", "size_t", "HeapRegion::_type", AFTER_LINKS + 16);
     } else if db.release.is_at_least(14) {
-        db.infer_beside("HeapRegion::_prev_top_at_mark_start", "HeapWord*", "HeapRegion::_type", 36);
-        db.infer_beside("HeapRegion::_prev_marked_bytes", "size_t", "HeapRegion::_type", 52);
+        db.infer_beside("HeapRegion::_prev_top_at_mark_start", "HeapWord*", "HeapRegion::_type", AFTER_LINKS);
+        db.infer_beside("HeapRegion::_prev_marked_bytes", "size_t", "HeapRegion::_type", AFTER_LINKS + 16);
     } else if let Some(Size(size)) = Size::lookup(db, "HeapRegion") {
         let limit = size.saturating_sub(if db.release.is_at_least(9) { 32 } else { 40 });
         db.infer_at("HeapRegion::_prev_top_at_mark_start", "HeapWord*", limit);

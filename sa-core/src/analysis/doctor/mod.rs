@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn the_manual_has_a_row_for_each_check_in_their_order() {
         let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/production.md")).unwrap();
-        let table = manual.lines().skip_while(|line| !line.starts_with("| finding")).skip(2);
+        let table = manual.lines().skip_while(|line| !line.starts_with("| `kind`")).skip(2);
         let rows: Vec<_> = table.map_while(|line| line.strip_prefix("| `")?.split('`').next()).collect();
         let kinds = CHECKS.map(|(kind, _)| kind);
         assert_eq!(serde_json::json!(rows), serde_json::json!(kinds));

@@ -1,4 +1,4 @@
-//! The VM's table of `-XX` flags (`JVMFlag`).
+//! The VM's table of `-XX` flags (`JVMFlag`) (`runtime/flags/jvmFlag.hpp`).
 
 use rustc_hash::FxHashMap;
 use types_db::layout::vm::{self, FlagKindEncoding};

@@ -1,4 +1,4 @@
-//! The VM at a glance.
+//! The VM at a glance (`runtime/arguments.hpp`, `runtime/abstract_vm_version.hpp`).
 
 use types_db::layout::vm::{Arguments, Version};
 

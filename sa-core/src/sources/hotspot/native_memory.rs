@@ -1,4 +1,5 @@
-//! Native Memory Tracking's summary. No table describes it, so its strides come from the sizes of its symbols.
+//! Native Memory Tracking's summary (`nmt/mallocTracker.hpp`, `nmt/virtualMemoryTracker.hpp`). No table describes it,
+//! so its strides come from the sizes of its symbols.
 
 use super::Probe;
 use crate::report::{FlagValue, MemoryCategory, NativeMemory};

@@ -171,9 +171,10 @@ impl DumpedClass {
         let holder = Class(self.address);
         let field = |record: &FieldRecord, place, is_static| {
             let name = text(record.name).unwrap_or_else(|| "<unknown>".to_owned());
-            // The file has no more of a reference's type. A name in angle brackets is of something that the VM holds.
+            // The file has no more of a reference's type. What the VM holds for a class is listed among its static
+            // fields: in angle brackets, but for JDK 8's lock.
             let (descriptor, is_injected) =
-                (char::from(record.type_code).to_string(), is_static && name.starts_with('<'));
+                (char::from(record.type_code).to_string(), is_static && (name.starts_with('<') || name == "init_lock"));
             Arc::new(Field { name, descriptor, holder, place, is_static, is_injected, is_flat: false })
         };
         self.fields.extend(record.statics.iter().map(|it| field(it, it.place, true)));

@@ -66,7 +66,7 @@ pub fn build(reader: &Reader<'_>) -> Result<Graph> {
         Ok(())
     };
     pipeline(&blocks, Default::default, read, |(_, block), _| budget.advance(all.append(block)?))?;
-    let mut adjacency = all.finish();
+    let adjacency = all.finish();
 
     let root = |kind| GcRoot { kind, thread: None, method: None, conservative: false };
     let loaders = permanent.iter().map(|loader| (*loader, root(RootKind::Loader)));
@@ -74,19 +74,12 @@ pub fn build(reader: &Reader<'_>) -> Result<Graph> {
     let roots = classes.chain(loaders).chain(threads::roots(reader)?);
     let roots = roots.filter_map(|(object, root)| Some((objects.id_of(object)?, root))).collect();
     let mirrors = recorded().filter_map(|class| Some((objects.id_of(class.address)?, mirror(class)))).collect();
-    let (dangling, unreadable) = (std::mem::take(&mut adjacency.dangling), adjacency.unreadable);
+    let unreadable = adjacency.unreadable;
     let mut graph = Graph::new(objects, adjacency, nodes, mirrors, roots);
     graph
         .warnings
         .extend((unreadable > 0).then(|| format!("{unreadable} objects do not have the fields of their class")));
-    if dump.is_whole() {
-        // A dead object may refer to what is gone. What a root leads to may not.
-        let reached = (!dangling.is_empty()).then(|| graph.reachable(Strength::Strong, budget)).transpose()?;
-        let count = dangling.iter().filter(|id| reached.as_ref().is_some_and(|it| it.contains(**id))).count();
-        graph
-            .warnings
-            .extend((count > 0).then(|| format!("{count} live objects refer to objects that the dump lacks")));
-    } else {
+    if !dump.is_whole() {
         graph.assume_roots(budget)?;
         graph
             .warnings
@@ -203,22 +196,17 @@ impl Scanner<'_> {
                 let held = [mirrored.loader, superclass, mirrored.protection_domain, mirrored.signers];
                 slots.places.iter().for_each(|_| block.add_slot(None));
                 for field in static_references(mirrored) {
-                    let target = read(field.place as usize).unwrap_or_default();
-                    // What the VM holds for a class may be an object that it leaves out.
-                    if field.is_injected { block.add_slot(self.objects.id_of(target)) } else { self.add(target, block) }
+                    self.add(read(field.place as usize).unwrap_or_default(), block);
                 }
-                held.into_iter().for_each(|target| block.add_slot(self.objects.id_of(target)));
+                held.into_iter().for_each(|target| self.add(target, block));
             }
         }
         block.end_object(class, self.dump.sizes.of(classes, record, class));
     }
 
+    /// The JVM leaves some objects out, such as the mirrors of archived classes that it has not loaded.
     #[inline]
     fn add(&self, target: Addr, block: &mut Adjacency) {
-        let id = target.non_null().and_then(|target| self.objects.id_of(target));
-        block.add_slot(id);
-        if id.is_none() && !target.is_null() {
-            block.add_dangling();
-        }
+        block.add_slot(target.non_null().and_then(|target| self.objects.id_of(target)));
     }
 }

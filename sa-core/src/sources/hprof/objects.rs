@@ -13,7 +13,7 @@ use crate::base::account::Account;
 use crate::base::big_endian::BigEndian;
 use crate::model::handle::Handle;
 use crate::model::{Class, Elements, Field, Object, ObjectReader, Value, type_code};
-use crate::{Addr, Budget, Error, Result};
+use crate::{Absence, Addr, Budget, Error, Result};
 
 const REMEMBERED_PAGES: usize = 256;
 
@@ -81,8 +81,8 @@ impl<'a> Reader<'a> {
 }
 
 impl Hprof {
-    fn absence(&self) -> crate::Absence {
-        if self.is_whole() { crate::Absence::NotDumped } else { crate::Absence::Truncated }
+    fn absence(&self) -> Absence {
+        if self.is_whole() { Absence::NotDumped } else { Absence::Truncated }
     }
 }
 

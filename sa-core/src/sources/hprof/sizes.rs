@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::classes::{Classes, DumpedClass};
 use super::format::{Kind, Record};
-use super::layout::{Layout, Score};
+use super::layout::{FieldCounts, Layout, Score};
 use super::survey::{ArrayType, Gap, LARGEST_ALIGNMENT, Survey};
 use crate::Addr;
 
 /// Hidden fields take no more than this (`classfile/javaClasses.hpp`).
-const INJECTED: u64 = 48;
+const INJECTED: u64 = 64;
 /// Nor does the padding of `@Contended`.
 const PADDED: u64 = 640;
 
@@ -25,6 +25,7 @@ const ENLARGED: [(&str, u64); 19] = [
     ("java.lang.invoke.MemberName", INJECTED),
     ("java.lang.invoke.MethodHandleNatives$CallSiteContext", INJECTED),
     ("java.lang.invoke.ResolvedMethodName", INJECTED),
+    ("java.lang.reflect.Field", INJECTED),
     ("java.util.concurrent.ConcurrentHashMap$CounterCell", PADDED),
     ("java.util.concurrent.Exchanger$Node", PADDED),
     ("java.util.concurrent.Exchanger$Slot", PADDED),
@@ -33,11 +34,18 @@ const ENLARGED: [(&str, u64); 19] = [
     ("java.util.concurrent.SubmissionPublisher$BufferedSubscription", PADDED),
     ("java.util.concurrent.atomic.Striped64$Cell", PADDED),
     ("jdk.internal.vm.Continuation", INJECTED),
-    ("sun.reflect.ConstantPool", INJECTED),
+];
+/// The hidden words that a class has in every release from 8 on, which count even where no gap shows them.
+const HIDDEN_WORDS: [(&str, u32); 5] = [
+    ("java.lang.ClassLoader", 1),
+    ("java.lang.Module", 1),
+    ("java.lang.invoke.MemberName", 1),
+    ("java.lang.invoke.MethodHandleNatives$CallSiteContext", 2),
+    ("java.lang.invoke.ResolvedMethodName", 1),
 ];
 const STACK_CHUNK: &str = "jdk.internal.vm.StackChunk";
-/// Its hidden fields: a reference, a word, two ints and two bytes.
-const STACK_CHUNK_INJECTED: u64 = 22;
+/// Its hidden fields beside one reference: a word, an int and two bytes.
+const STACK_CHUNK_INJECTED: u64 = 14;
 
 pub struct Sizes {
     pub layout: Layout,
@@ -55,7 +63,7 @@ impl Sizes {
         let gaps: Vec<_> = classes.all.iter().map(|class| least_gap(class, survey)).collect();
         let score = |layout: &Layout| {
             let mut score = Score::default();
-            for (predicted, gap) in predict(*layout, classes).into_iter().zip(&gaps) {
+            for (predicted, gap) in predict(*layout, classes, |class| class.own).into_iter().zip(&gaps) {
                 gap.inspect(|gap| score.add(predicted, *gap));
             }
             for (array, arrays) in survey.arrays() {
@@ -68,8 +76,12 @@ impl Sizes {
         let scored = candidates.iter().rev().map(|layout| (*layout, score(layout)));
         let best = scored.max_by_key(|(_, score)| score.value()).filter(|(_, score)| score.is_convincing());
         let layout = best.map_or(Layout::usual(id_size), |(layout, _)| layout);
-        let mut sizes =
-            Self { layout, is_inferred: best.is_some(), instances: predict(layout, classes), stack_chunk: None };
+        let mut sizes = Self {
+            layout,
+            is_inferred: best.is_some(),
+            instances: predict(layout, classes, with_hidden_fields),
+            stack_chunk: None,
+        };
         if sizes.is_inferred {
             sizes.correct(classes, &gaps);
         }
@@ -85,7 +97,10 @@ impl Sizes {
         let mut excesses = FxHashMap::<&str, Vec<u64>>::default();
         for ((class, size), gap) in classes.all.iter().zip(&self.instances).zip(gaps) {
             if let Some(((name, most), gap)) = gap.and_then(|gap| Some((enlarged(class)?, gap))) {
-                excesses.entry(name).or_default().extend(gap.checked_sub(*size).filter(|excess| excess <= most));
+                excesses
+                    .entry(name)
+                    .or_default()
+                    .extend(gap.checked_sub(*size).filter(|excess| *excess <= most + self.layout.alignment));
             }
         }
         excesses.values_mut().for_each(|excesses| excesses.sort_unstable());
@@ -109,7 +124,7 @@ impl Sizes {
         let words = class.fields.iter().find(|field| field.name == "size" && field.type_code() == b'I');
         self.stack_chunk = words.map(|field| (index, field.place as usize));
         let declared = self.layout.pack(self.layout.empty_object(), class.own).end();
-        let size = (declared + STACK_CHUNK_INJECTED + self.layout.reference - 4).next_multiple_of(8);
+        let size = (declared + STACK_CHUNK_INJECTED + self.layout.reference).next_multiple_of(8);
         self.instances.get_mut(index as usize).into_iter().for_each(|slot| *slot = size);
     }
 
@@ -148,15 +163,23 @@ impl Sizes {
     }
 }
 
-/// The size of an instance of each class, by its declared fields.
-fn predict(layout: Layout, classes: &Classes) -> Vec<u64> {
+/// The size of an instance of each class.
+fn predict(layout: Layout, classes: &Classes, fields: fn(&DumpedClass) -> FieldCounts) -> Vec<u64> {
     let mut packed = vec![layout.empty_object(); classes.all.len()];
     for (index, class) in classes.from_the_top.iter().filter_map(|index| Some((*index, classes.get(*index)?))) {
         let inherited = class.superclass.and_then(|it| packed.get(it as usize).copied());
-        let own = layout.pack(inherited.unwrap_or(layout.empty_object()), class.own);
+        let own = layout.pack(inherited.unwrap_or(layout.empty_object()), fields(class));
         packed.get_mut(index as usize).into_iter().for_each(|slot| *slot = own);
     }
     packed.into_iter().map(|packed| layout.instance_size(packed)).collect()
+}
+
+fn with_hidden_fields(class: &DumpedClass) -> FieldCounts {
+    let mut fields = class.own;
+    fields.primitives[3] += HIDDEN_WORDS.iter().find(|(name, _)| **name == *class.name).map_or(0, |(_, words)| *words);
+    // Up to JDK 21 it hides the class that it keeps alive.
+    fields.references += u32::from(*class.name == *"java.lang.invoke.ResolvedMethodName" && fields.references == 0);
+    fields
 }
 
 /// Classes are dumped apart from other objects, so one of them may lie in the gap.

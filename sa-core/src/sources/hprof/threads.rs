@@ -143,9 +143,12 @@ pub fn read(dump_reader: &Reader<'_>, with_locals: bool) -> Result<Threads> {
             owner.synchronizers.extend((!owner.synchronizers.contains(&lock)).then_some(lock));
         }
     }
-    if let count @ 1.. = threads.iter().filter(|thread| thread.state == ThreadState::Blocked).count() {
-        let doubt =
-            format!("{count} threads are blocked, and a heap dump does not say on which monitors, or who holds them");
+    // One thread alone can hide no deadlock and no queue.
+    let count = threads.iter().filter(|thread| thread.state == ThreadState::Blocked).count();
+    if count > 0 && count + owners.iter().flatten().count() > 1 {
+        let doubt = format!(
+            "a heap dump does not say which monitors its blocked threads ({count}) wait for, or who holds them"
+        );
         reader.account().doubt(doubt);
     }
     Ok(Threads { threads, owners, out_of_memory })

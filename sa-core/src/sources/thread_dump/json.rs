@@ -86,10 +86,12 @@ pub fn read(text: impl Read) -> serde_json::Result<Dump> {
     let time = time.map(|time| RecordedTime { unix_seconds: time.as_millisecond() as f64 / 1e3, is_file_time: false });
     let mut frames = Frames::default();
     let threads = body.thread_containers.into_iter().flat_map(|container| container.threads);
+    let entries: Vec<_> = threads.map(|thread| entry(thread, &mut frames)).collect();
     Ok(Dump {
+        names_owners: entries.iter().any(|entry| entry.blocker_owner.is_some()),
         pid: body.process_id.and_then(|pid| pid.get()?.try_into().ok()),
         time: time.and_then(DumpTime::new),
-        entries: threads.map(|thread| entry(thread, &mut frames)).collect(),
+        entries,
         ..Dump::new(VmInfo::of_file(None, body.runtime_version.as_deref()))
     })
 }

@@ -74,6 +74,8 @@ impl Parser {
             {
                 (*gc).clone_into(&mut dump.vm.gc);
             }
+            // The VM's own threads follow all others.
+            dump.is_cut_off &= entry.is_java || entry.thread.name != "VM Thread";
             dump.entries.push(entry);
             return earlier;
         }
@@ -141,7 +143,7 @@ impl Parser {
             // As `Thread.getState` says of a carrier.
             (entry.is_java, thread.state) = (true, ThreadState::Waiting);
         } else if line.ends_with("Locked ownable synchronizers:") {
-            dump.lists_synchronizers = true;
+            dump.names_owners = true;
         } else if !["- None", "No compile task"].iter().any(|it| line.ends_with(it)) {
             line.contains("Compiling: ").then_some(())?;
         }
@@ -184,7 +186,7 @@ fn vm(banner: &str) -> VmInfo {
     let (name, rest) = banner.rsplit_once(" (").unwrap_or((banner.trim_end_matches(':'), ""));
     let version = rest.split([' ', ')']).next().filter(|version| !version.is_empty());
     // Up to JDK 8 HotSpot had a version of its own: 25.472-b08 is that of 1.8.0_472-b08.
-    let old = version.filter(|version| version.contains("-b") && !version.contains('+'));
+    let old = version.filter(|version| version.contains("-b") && !version.contains('+') && !version.starts_with("1."));
     let of_8 = old.and_then(|version| version.strip_prefix("25.")).map(|update| format!("1.8.0_{update}"));
     let version = if old.is_some() { of_8.as_deref() } else { version };
     VmInfo { description: banner.trim_end_matches(':').to_owned(), ..VmInfo::of_file(Some(name), version) }

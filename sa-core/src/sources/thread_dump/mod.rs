@@ -41,8 +41,8 @@ struct Dump {
     entries: Vec<Entry>,
     /// The owners of `java.util.concurrent` locks, as the report of a deadlock names them.
     named_owners: FxHashMap<Addr, String>,
-    /// Whether each thread is followed by the locks of that kind which it owns.
-    lists_synchronizers: bool,
+    /// Whether it names the owner of every lock of that kind.
+    names_owners: bool,
     has_ended: bool,
     /// An excerpt, which lacks the banner, has no end to miss.
     is_cut_off: bool,
@@ -67,7 +67,7 @@ impl Dump {
             time: None,
             entries,
             named_owners,
-            lists_synchronizers: false,
+            names_owners: false,
             has_ended: false,
             is_cut_off: false,
         }

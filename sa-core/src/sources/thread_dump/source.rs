@@ -70,8 +70,7 @@ impl ThreadDumps {
         }
         let unowned =
             dump.locks.iter().filter(|it| it.wanted.kind == WaitKind::Synchronizer && it.wanted.owner.is_none());
-        let has_owners = self.dump.lists_synchronizers || entries.iter().any(|entry| entry.blocker_owner.is_some());
-        (unowned.count() > 0 && !has_owners)
+        (unowned.count() > 0)
             .then(|| format!("{name} does not say who holds its java.util.concurrent locks; `jstack -l` does"))
     }
 }

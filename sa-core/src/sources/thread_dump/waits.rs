@@ -8,8 +8,8 @@ use super::jstack::initialisation_of;
 use super::{Dump, Entry};
 use crate::report::{FrameLock, JavaThread, LockRelation, LockedObject, ThreadState, Wait, WaitKind};
 
-/// Only these are sure to have an owner while a thread is parked for them.
-const EXCLUSIVE_LOCKS: [&str; 2] = ["ReentrantLock$NonfairSync", "ReentrantLock$FairSync"];
+/// What a thread is parked for while it waits for a `ReentrantLock` or a `ReentrantReadWriteLock`.
+const LOCKS: [&str; 2] = ["Lock$NonfairSync", "Lock$FairSync"];
 
 fn locks(thread: &JavaThread) -> impl Iterator<Item = &FrameLock> {
     thread.carried_frames.iter().chain(&thread.frames).flat_map(|frame| &frame.locks)
@@ -50,7 +50,8 @@ pub fn link(dump: &Dump, entries: &[&Entry]) -> Vec<Option<(Wait, Option<usize>)
             let named = || *by_name.get(dump.named_owners.get(&lock.object?)?.as_str())?;
             let listed = holders.get(&(WaitKind::Synchronizer, lock)).or_else(|| by_id.get(&entry.blocker_owner?));
             let owner = listed.copied().or_else(named);
-            let is_lock = owner.is_some() || EXCLUSIVE_LOCKS.iter().any(|class| lock.class.ends_with(class));
+            let is_lock =
+                owner.is_some() || !dump.names_owners && LOCKS.iter().any(|class| lock.class.ends_with(class));
             return is_lock.then(|| (WaitKind::Synchronizer, lock.clone(), owner));
         }
         let is_entering = *relation != LockRelation::WaitingOn || entry.thread.state == ThreadState::Blocked;

@@ -1,4 +1,4 @@
-//! Class data sharing: the mapped archives, and the classes that came from them.
+//! Class data sharing: the mapped archives, and the classes that came from them (`cds/filemap.hpp`).
 
 use std::ops::Range;
 

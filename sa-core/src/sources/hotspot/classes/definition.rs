@@ -1,4 +1,4 @@
-//! Gathers what a class file said from the many places where the VM keeps it.
+//! Gathers what a class file said from the many places where the VM keeps it (`oops/instanceKlass.hpp`).
 //!
 //! Numbers that end in `_index` are indexes into the class's pool, and 0 means none.
 

@@ -1,4 +1,4 @@
-//! One row for each loaded class: its state, its loader and where it came from.
+//! One row for each loaded class: its state, its loader and where it came from (`oops/instanceKlass.hpp`).
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! Class loaders. Each has one `ClassLoaderData`, and one more for each hidden class that can be unloaded alone.
+//! Class loaders (`classfile/classLoaderData.hpp`). Each has one `ClassLoaderData`, and one more for each hidden class
+//! that can be unloaded alone.
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,4 @@
-//! How much metaspace one `ClassLoaderData` holds.
+//! How much metaspace one `ClassLoaderData` holds (`memory/metaspace/metaspaceArena.hpp`).
 //!
 //! All of the layout is inferred. It is trusted when it leads back to the loader's own lock and the figures make sense.
 

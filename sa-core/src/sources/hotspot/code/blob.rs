@@ -1,4 +1,4 @@
-//! `CodeBlob`: the header of everything in the code cache.
+//! `CodeBlob`: the header of everything in the code cache (`code/codeBlob.hpp`).
 
 use std::rc::Rc;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! `CodeHeap`: a run of blocks, and a map with one byte for each segment that leads back to its block's start.
+//! `CodeHeap`: a run of blocks, and a map with one byte for each segment that leads back to its block's start
+//! (`memory/heap.hpp`).
 
 use std::rc::Rc;
 use std::sync::Arc;

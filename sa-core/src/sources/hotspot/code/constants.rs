@@ -1,4 +1,4 @@
-//! The objects and classes that compiled code holds as constants.
+//! The objects and classes that compiled code holds as constants (`code/nmethod.hpp`).
 
 use super::{NMethod, Relocation, RelocationKind};
 use crate::model::Object;

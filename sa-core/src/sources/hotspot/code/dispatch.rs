@@ -1,4 +1,5 @@
-//! The stubs that megamorphic calls go through. A blob holds many, each after a header that no table describes.
+//! The stubs that megamorphic calls go through (`code/vtableStubs.hpp`). A blob holds many, each after a header that no
+//! table describes.
 
 use super::Span;
 use super::names::Routine;

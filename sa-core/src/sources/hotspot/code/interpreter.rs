@@ -1,4 +1,5 @@
-//! The template interpreter's codelets: one for each bytecode, method entry and helper.
+//! The template interpreter's codelets: one for each bytecode, method entry and helper (`code/stubs.hpp`,
+//! `interpreter/interpreter.hpp`).
 
 use std::sync::Arc;
 

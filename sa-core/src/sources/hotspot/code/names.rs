@@ -1,4 +1,5 @@
-//! Names for what machine code refers to: other code, the VM's variables, classes and methods.
+//! Names for what machine code refers to: other code, the VM's variables, classes and methods
+//! (`runtime/stubCodeGenerator.hpp`).
 
 use std::sync::Arc;
 

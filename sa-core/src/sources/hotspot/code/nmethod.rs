@@ -1,4 +1,4 @@
-//! `nmethod`: a compiled method, and where its tables lie.
+//! `nmethod`: a compiled method, and where its tables lie (`code/nmethod.hpp`).
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! Oop maps: which registers and stack slots hold references at each safepoint of a blob.
+//! Oop maps: which registers and stack slots hold references at each safepoint of a blob (`compiler/oopMap.hpp`).
 
 use std::rc::Rc;
 

@@ -1,4 +1,5 @@
-//! A blob's relocations: which instructions hold a reference, a call or an address. And its tables of exceptions.
+//! A blob's relocations: which instructions hold a reference, a call or an address (`code/relocInfo.hpp`,
+//! `code/exceptionHandlerTable.hpp`). And its tables of exceptions.
 
 use types_db::layout::jit::{RelocationEncoding, RelocationTypes};
 

@@ -1,4 +1,5 @@
-//! An nmethod's debug information: for each recorded pc, the chain of inlined methods that stands there.
+//! An nmethod's debug information: for each recorded pc, the chain of inlined methods that stands there
+//! (`code/pcDesc.hpp`, `code/scopeDesc.hpp`).
 
 use std::rc::Rc;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! How full each code heap is. This follows the lists of holes, and so visits no blob.
+//! How full each code heap is (`memory/heap.hpp`). This follows the lists of holes, and so visits no blob.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Where compiled code keeps each local, expression and monitor of a scope.
+//! Where compiled code keeps each local, expression and monitor of a scope (`code/debugInfo.hpp`, `code/location.hpp`).
 
 use types_db::layout::jit::ScopeObjectEncoding;
 

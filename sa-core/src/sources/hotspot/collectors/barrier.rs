@@ -1,4 +1,5 @@
-//! Turns the bits of a reference into the address of its object, as the collector's load barrier would.
+//! Turns the bits of a reference into the address of its object, as the collector's load barrier would
+//! (`gc/shenandoah/shenandoahForwarding.hpp`).
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! Collectors whose heap is a few contiguous spaces: Serial, Parallel, CMS and Epsilon.
+//! Collectors whose heap is a few contiguous spaces: Serial, Parallel, CMS and Epsilon (`gc/shared/space.hpp`,
+//! `gc/parallel/mutableSpace.hpp`).
 
 use types_db::Field;
 use types_db::layout::heap::{Cms, ContiguousSpace, Epsilon, Generations, HeapMember, Parallel};

@@ -1,4 +1,5 @@
-//! Reads objects between garbage collections, as the reader of a seqlock does: read, then prove that none ran.
+//! Reads objects between garbage collections, as the reader of a seqlock does: read, then prove that none ran
+//! (`gc/shared/collectedHeap.hpp`).
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};

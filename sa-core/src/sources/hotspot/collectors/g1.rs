@@ -1,4 +1,4 @@
-//! G1's regions.
+//! G1's regions (`gc/g1/g1HeapRegion.hpp`).
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! G1's mark bitmap. No table leads to it, so it is recognised by what it says of the heap.
+//! G1's mark bitmap (`gc/g1/g1ConcurrentMarkBitMap.hpp`). No table leads to it, so it is recognised by what it says of
+//! the heap.
 
 use std::ops::Range;
 

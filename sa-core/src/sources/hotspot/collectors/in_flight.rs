@@ -1,5 +1,5 @@
-//! Allocations in flight. The VM claims the memory for a large object, or for a thread's next buffer, some time before
-//! it writes a header there. Until then the heap has a gap that cannot be parsed.
+//! Allocations in flight (`gc/shared/memAllocator.cpp`). The VM claims the memory for a large object, or for a thread's
+//! next buffer, some time before it writes a header there. Until then the heap has a gap that cannot be parsed.
 
 use super::survey::Collector;
 use crate::process::Pause;

@@ -1,4 +1,4 @@
-//! Shenandoah's regions.
+//! Shenandoah's regions (`gc/shenandoah/shenandoahHeapRegion.hpp`).
 
 use types_db::layout::heap::{Shenandoah, ShenandoahRecycling};
 

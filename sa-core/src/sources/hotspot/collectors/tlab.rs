@@ -1,4 +1,5 @@
-//! Thread-local allocation buffers. The part of one that its thread has not used yet holds no objects.
+//! Thread-local allocation buffers (`gc/shared/threadLocalAllocBuffer.hpp`). The part of one that its thread has not
+//! used yet holds no objects.
 
 use types_db::layout::heap::{Tlab, TlabFiller};
 

@@ -1,4 +1,5 @@
-//! ZGC's load barrier. References stay stale from one cycle to the next, so they are looked up even when no cycle runs.
+//! ZGC's load barrier (`gc/z/zBarrier.hpp`, `gc/z/zForwarding.hpp`). References stay stale from one cycle to the next,
+//! so they are looked up even when no cycle runs.
 
 use std::cell::Cell;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! ZGC's pages, in both designs. A table has one entry for each granule of the address space.
+//! ZGC's pages, in both designs (`gc/z/zPageTable.hpp`). A table has one entry for each granule of the address space.
 
 use types_db::layout::heap::{ZGenerational, ZPages, ZSingle};
 use types_db::layout::vm::CollectedHeap;

@@ -1,4 +1,4 @@
-//! Where compiled code has trapped, and how often.
+//! Where compiled code has trapped, and how often (`runtime/deoptimization.hpp`).
 //!
 //! A profile counts traps by reason and only marks the bytecodes where any happened. The event log has the bytecode of
 //! each trap, but only of the latest. Each count is the most that the two prove.

@@ -1,4 +1,4 @@
-//! `EventLog`: the rings of recent events that a crash log prints. No table describes them.
+//! `EventLog`: the rings of recent events that a crash log prints (`utilities/events.hpp`). No table describes them.
 //!
 //! A log embeds a mutex whose size varies by release and by C library, so its fields are found by their shape. What
 //! proves one is that each record points at its own text.

@@ -1,4 +1,5 @@
-//! `CompileQueue`: a doubly linked list of tasks. Nothing exports it, but each compiler thread points at its own.
+//! `CompileQueue`: a doubly linked list of tasks (`compiler/compileBroker.hpp`, `compiler/compileTask.hpp`). Nothing
+//! exports it, but each compiler thread points at its own.
 
 use std::sync::Arc;
 use std::time::SystemTime;

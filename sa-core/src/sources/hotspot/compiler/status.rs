@@ -1,4 +1,4 @@
-//! Whether compilation runs, what it has cost, and which methods it struggles with.
+//! Whether compilation runs, what it has cost, and which methods it struggles with (`compiler/compileBroker.hpp`).
 
 use std::cmp::Reverse;
 use std::rc::Rc;

@@ -1,4 +1,4 @@
-//! What each tier has made, and how long that took as far as the VM says.
+//! What each tier has made, and how long that took as far as the VM says (`compiler/compileBroker.hpp`).
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

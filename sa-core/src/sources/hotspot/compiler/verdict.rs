@@ -1,4 +1,5 @@
-//! Why a call was not inlined. The JVM forgets, so this holds today's profile against the VM's limits.
+//! Why a call was not inlined (`opto/bytecodeInfo.cpp`). The JVM forgets, so this holds today's profile against the
+//! VM's limits.
 
 use std::rc::Rc;
 

@@ -1,4 +1,5 @@
-//! Graal's benchmark counters. Compiled code counts in each thread's native slots; the names are Java objects.
+//! Graal's benchmark counters (`runtime/javaThread.hpp`). Compiled code counts in each thread's native slots; the names
+//! are Java objects.
 
 use types_db::layout::classes::counters::JvmciCounters;
 

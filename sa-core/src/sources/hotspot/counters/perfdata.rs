@@ -1,4 +1,4 @@
-//! The VM's performance counters, read from its memory and not from the `hsperfdata` file.
+//! The VM's performance counters, read from its memory and not from the `hsperfdata` file (`runtime/perfMemory.hpp`).
 
 use types_db::layout::classes::counters::PerfHeader;
 use types_db::layout::vm;

@@ -1,33 +1,20 @@
-//! Visits every object of one instant, while the JVM runs on.
-//!
-//! The young spans are walked first, and count only if no collection began meanwhile. The old ones stay put through young
-//! collections, so their pieces are kept from one attempt to the next, for as long as each new survey still has them.
-//!
-//! Where young collections keep winning, an attempt starts as one ends, when there is least to walk. If that is not
-//! enough, the JVM is stopped while the young spans are copied. Only if the old ones keep changing is it stopped for those.
+//! Visits every object of a JVM whose spans can be parsed. [`race`](super::race) keeps that right while the JVM runs.
 
+use std::cell::RefCell;
+use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::classes::{ClassShape, Classes};
 use super::estimate::{COPIED_BYTES_PER_SECOND, announce_stop};
-use super::image::{Image, Store};
-use super::walk::{Damage, Piece, Pieces, Scene, Visitor, pieces_of};
-use crate::process::Pause;
+use super::race::{self, Finish, RunningHeap};
+use super::walk::{Damage, Pieces, Scene, Visitor};
+use crate::process::{Memory, Pause};
 use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::collectors::epoch::GcEpoch;
 use crate::sources::hotspot::collectors::survey::{Extents, Span, Survey};
-use crate::{Error, Result};
-
-const RACES_BEFORE_WAITING: u32 = 2;
-const RACES_BEFORE_HOLDING_YOUNG: u32 = 4;
-const RACES_BEFORE_HOLDING_ALL: u32 = 3;
-const MAX_RACES: u32 = 10;
-/// An allocation in flight looks like damage, and is over in a moment.
-const SECOND_LOOKS: u32 = 6;
-/// Where there is always one, only a pause finds a moment without.
-const LOOKS_BEFORE_HOLDING_YOUNG: u32 = 4;
-const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
+use crate::sources::hotspot::probe::DEFAULT_MAX_PAUSE;
+use crate::{Budget, Result};
 
 pub struct Census<P> {
     pub parts: Vec<P>,
@@ -37,199 +24,81 @@ pub struct Census<P> {
     pub skipped_bytes: u64,
 }
 
-enum Outcome<P> {
-    Done(Census<P>),
-    /// A collection came before the young spans were walked.
-    LostRace,
-    OldChanged,
-    Damaged,
-}
-
-struct Attempts<'p, 'vm, P> {
+struct Walk<'p, 'vm, F> {
     probe: &'p Probe<'vm>,
-    classes: Classes<'vm>,
-    old: Pieces<P>,
-    full_collections: Option<u64>,
-    young_races: u32,
-    old_races: u32,
-    /// At the last survey.
-    young_bytes: u64,
-    old_bytes: u64,
-    looks: u32,
+    classes: RefCell<Classes<'vm>>,
+    visitor: F,
 }
 
-/// For a collector whose spans can be parsed. Dead objects that no collection has found yet are visited too.
+/// Dead objects that no collection has found yet are visited too.
 pub fn walk_all<V: Visitor>(probe: &Probe<'_>, visitor: impl Fn() -> V + Sync) -> Result<Census<V::Part>> {
-    let mut attempts = Attempts {
-        probe,
-        classes: Classes::new(probe)?,
-        old: Pieces::default(),
-        full_collections: None,
-        young_races: 0,
-        old_races: 0,
-        young_bytes: 0,
-        old_bytes: 0,
-        looks: 0,
-    };
-    loop {
-        match attempts.next(&visitor)? {
-            Outcome::Done(census) => return Ok(census),
-            Outcome::LostRace => attempts.young_races += 1,
-            Outcome::OldChanged => attempts.old_races += 1,
-            Outcome::Damaged => {
-                attempts.looks += 1;
-                std::thread::sleep(Duration::from_millis(1 << attempts.looks));
-            }
-        }
+    let walk = Walk { probe, classes: Classes::new(probe)?.into(), visitor };
+    let Finish { parts, bytes, damage, is_sound } = race::run(&walk)?;
+    if !is_sound {
+        warn_of_collection(probe);
     }
+    warn_of_damage(probe, &damage);
+    Ok(Census { parts, classes: walk.classes.into_inner().all(), bytes, skipped_bytes: damage.bytes })
 }
 
-impl<'vm, P> Attempts<'_, 'vm, P> {
-    fn next<V: Visitor<Part = P>>(&mut self, visitor: &(impl Fn() -> V + Sync)) -> Result<Outcome<P>> {
-        let probe = self.probe;
-        let is_still = probe.is_still();
-        let (mut pause, store) = if is_still { (None, None) } else { self.improve_odds()? };
-        let epoch = if pause.is_some() { probe.gc_epoch()? } else { probe.await_long_collection()? };
-        let is_last =
-            is_still || self.young_races + self.old_races >= MAX_RACES || epoch.is_collecting && pause.is_none();
-        let may_look_again = !is_last && self.looks < SECOND_LOOKS;
-        if epoch.is_collecting && !is_last {
-            return Ok(Outcome::LostRace);
-        }
-        let survey = match Survey::parsable(probe) {
-            Err(error) if error.may_be_torn() && !is_last => return Ok(Outcome::LostRace),
-            survey => survey?,
-        };
-        self.keep_what_stands(&survey)?;
+impl<'vm, V: Visitor, F: Fn() -> V + Sync> RunningHeap for Walk<'_, 'vm, F> {
+    type Part = V::Part;
+    type Pause = Rc<Pause<'vm>>;
 
-        let (old_spans, young_spans): (Vec<Span>, Vec<Span>) =
-            survey.spans.iter().partition(|span| span.stamp.is_some());
-        let extents = survey.extents();
-        let scene = Scene { memory: probe.memory(), extents: &extents, classes: &self.classes, budget: probe.budget };
-        probe.budget.begin("Walking the heap", survey.bytes());
-        let young_extents = Extents::new(young_spans.iter().map(|span| span.start..span.end));
-        self.young_bytes = young_extents.bytes();
-        self.old_bytes = survey.bytes() - self.young_bytes;
-        let is_undisturbed = || Ok::<_, Error>(probe.gc_epoch()? == epoch && !epoch.is_collecting);
-        let mut young = Pieces::default();
-        let mut is_sound = match store.filter(|_| pause.is_some()) {
-            Some(store) => {
-                let copy = Image::copy(store, probe.memory(), young_extents.0.iter().cloned(), probe.budget);
-                let is_sound = is_undisturbed()?;
-                drop(pause.take());
-                match copy {
-                    // The pause had run out, and the heap has shrunk.
-                    Err(error) if error.may_be_torn() && !is_last => return Ok(Outcome::LostRace),
-                    copy => Scene { memory: &copy?, extents: &young_extents, ..scene }.walk(
-                        &young_spans,
-                        visitor,
-                        &mut young,
-                    )?,
-                }
-                is_sound
-            }
-            None => scene.walk(&young_spans, visitor, &mut young).and_then(|()| is_undisturbed())?,
-        };
-        if !is_sound && !is_last {
-            return Ok(Outcome::LostRace);
-        }
-        if may_look_again && young.values().any(|walked| walked.damage.bytes > 0) {
-            return Ok(Outcome::Damaged);
-        }
-        if self.old_races < RACES_BEFORE_HOLDING_ALL {
-            drop(pause.take());
-        }
-
-        scene.walk(&old_spans, visitor, &mut self.old)?;
-        let old_pieces: Vec<Piece> = old_spans.iter().flat_map(pieces_of).collect();
-        if !is_still {
-            let later = self.later_survey(pause.is_some())?;
-            let stands = |piece: &Piece| later.as_ref().is_some_and(|later| self.stands(piece, later));
-            is_sound &= old_pieces.iter().all(stands);
-            if !is_sound && !is_last {
-                self.keep_what_stands(&later.unwrap_or_default())?;
-                return Ok(Outcome::OldChanged);
-            }
-        }
-        drop(pause);
-        if may_look_again && self.old.extract_if(|_, walked| walked.damage.bytes > 0).count() > 0 {
-            return Ok(Outcome::Damaged);
-        }
-
-        let mut all: Vec<_> = old_pieces.iter().filter_map(|piece| self.old.remove_entry(piece)).chain(young).collect();
-        all.sort_by_key(|(piece, _)| piece.from);
-        let mut damage = Damage::default();
-        all.iter().for_each(|(_, walked)| damage.add(&walked.damage));
-        if !is_sound {
-            warn_of_collection(probe);
-        }
-        warn_of_damage(probe, &damage);
-        Ok(Outcome::Done(Census {
-            parts: all.into_iter().map(|(_, walked)| walked.part).collect(),
-            classes: self.classes.all(),
-            bytes: survey.bytes().saturating_sub(damage.bytes),
-            skipped_bytes: damage.bytes,
-        }))
+    fn budget(&self) -> &Budget {
+        self.probe.budget
     }
 
-    /// Takes the measures that the races lost so far call for: the pause, and room for a copy of the young spans.
-    fn improve_odds(&self) -> Result<(Option<Rc<Pause<'vm>>>, Option<Store>)> {
-        let probe = self.probe;
-        let holds_all = self.old_races >= RACES_BEFORE_HOLDING_ALL;
-        let holds_young =
-            !holds_all && (self.young_races >= RACES_BEFORE_HOLDING_YOUNG || self.looks >= LOOKS_BEFORE_HOLDING_YOUNG);
-        // Walking is quicker than a copy to disk.
-        let store = holds_young.then(|| Store::prepare(self.young_bytes, probe.budget).ok()).flatten();
-        let store = store.filter(|store| matches!(store, Store::Memory(_)));
-        if holds_all || holds_young {
-            let walked: u64 = self.old.keys().map(|piece| piece.to.since(piece.from)).sum();
-            let bytes = self.young_bytes + if holds_all { self.old_bytes.saturating_sub(walked) } else { 0 };
-            let (verb, part) =
-                (if store.is_some() { "copy" } else { "walk" }, if holds_all { "heap" } else { "young objects" });
-            let purpose = format_args!("{verb} {} MiB of {part} between two collections", bytes.div_ceil(1 << 20));
-            announce_stop(probe, bytes as f64 / COPIED_BYTES_PER_SECOND, purpose);
-        }
-        if self.young_races >= RACES_BEFORE_WAITING {
-            probe.await_next_collection()?;
-        }
-        // A pause that runs out does no harm, since the count of collections proves the result either way.
-        match (holds_all || holds_young).then(|| probe.pause_between_collections(DEFAULT_MAX_PAUSE)).transpose() {
-            Err(Error::PauseExpired) => Ok((None, None)),
-            pause => Ok((pause?, store)),
-        }
+    fn memory(&self) -> &dyn Memory {
+        self.probe.memory()
     }
 
-    /// A survey that no collection overlapped, if one can be had.
-    fn later_survey(&self, is_held: bool) -> Result<Option<Survey>> {
-        for _ in 0..MAX_RACES {
-            let epoch = if is_held { self.probe.gc_epoch()? } else { self.probe.await_collection_end()? };
-            match Survey::take(self.probe) {
-                Err(error) if !error.may_be_torn() => return Err(error),
-                _ if epoch.is_collecting => break,
-                Ok(survey) if self.probe.gc_epoch()? == epoch => return Ok(Some(survey)),
-                _ => {}
-            }
-        }
-        Ok(None)
+    fn is_still(&self) -> bool {
+        self.probe.is_still()
     }
 
-    fn stands(&self, piece: &Piece, survey: &Survey) -> bool {
-        let span = survey.spans.get(survey.spans.partition_point(|span| span.end <= piece.from));
-        let is_same = |span: &Span| (span.form, span.stamp) == (piece.form, piece.stamp);
-        self.full_collections == Some(survey.full_collections)
-            && span.is_some_and(|span| is_same(span) && span.start <= piece.from && piece.to <= span.end)
+    fn gc_epoch(&self) -> Result<GcEpoch> {
+        self.probe.gc_epoch()
     }
 
-    fn keep_what_stands(&mut self, survey: &Survey) -> Result<()> {
-        let mut old = std::mem::take(&mut self.old);
-        old.retain(|piece, _| self.stands(piece, survey));
-        self.old = old;
-        if self.full_collections.replace(survey.full_collections).is_some_and(|count| count != survey.full_collections)
-        {
-            // Classes may have been unloaded, and others put in their place.
-            self.classes = Classes::new(self.probe)?;
-        }
-        Ok(())
+    fn await_collection_end(&self) -> Result<GcEpoch> {
+        self.probe.await_collection_end()
+    }
+
+    fn await_long_collection(&self) -> Result<GcEpoch> {
+        self.probe.await_long_collection()
+    }
+
+    fn await_next_collection(&self) -> Result<()> {
+        self.probe.await_next_collection()
+    }
+
+    fn survey(&self) -> Result<Survey> {
+        Survey::take(self.probe)
+    }
+
+    fn parsable_survey(&self) -> Result<Survey> {
+        Survey::parsable(self.probe)
+    }
+
+    fn pause(&self) -> Result<Self::Pause> {
+        self.probe.pause_between_collections(DEFAULT_MAX_PAUSE)
+    }
+
+    fn walk(&self, memory: &dyn Memory, extents: &Extents, spans: &[Span], done: &mut Pieces<V::Part>) -> Result<()> {
+        Scene { memory, extents, classes: &self.classes.borrow(), budget: self.probe.budget }.walk(
+            spans,
+            &self.visitor,
+            done,
+        )
+    }
+
+    fn forget_classes(&self) -> Result<()> {
+        Classes::new(self.probe).map(|classes| *self.classes.borrow_mut() = classes)
+    }
+
+    fn announce_stop(&self, bytes: u64, purpose: fmt::Arguments<'_>) {
+        announce_stop(self.probe, bytes as f64 / COPIED_BYTES_PER_SECOND, purpose);
     }
 }
 

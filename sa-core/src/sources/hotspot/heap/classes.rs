@@ -1,5 +1,6 @@
-//! The classes that a walk meets, read when their first object is. A class word is trusted only if what it leads to
-//! names `Object` and itself among its supertypes; lists of loaded classes would miss those of archived objects.
+//! The classes that a walk meets, read when their first object is (`oops/klass.hpp`, `oops/instanceKlass.hpp`). A class
+//! word is trusted only if what it leads to names `Object` and itself among its supertypes; lists of loaded classes
+//! would miss those of archived objects.
 
 use std::sync::{Arc, Mutex};
 

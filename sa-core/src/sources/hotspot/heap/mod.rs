@@ -9,6 +9,7 @@ pub mod classes;
 pub mod estimate;
 mod graph;
 pub mod image;
+mod race;
 mod reader;
 pub mod references;
 pub mod roots;

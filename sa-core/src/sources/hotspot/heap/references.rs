@@ -1,5 +1,5 @@
 //! The references in one object, in a fixed order: fields, a referent, static fields or elements, and then those that
-//! no field holds.
+//! no field holds (`oops/instanceMirrorKlass.hpp`, `oops/instanceStackChunkKlass.hpp`).
 
 use super::classes::{ClassShape, Classes, Kind, count_at, u64_at};
 use super::roots::Links;

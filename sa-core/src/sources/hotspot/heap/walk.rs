@@ -73,6 +73,13 @@ pub struct Walked<P> {
     next: Option<Addr>,
 }
 
+#[cfg(test)]
+impl<P> Walked<P> {
+    pub fn of(part: P, damage: Damage) -> Self {
+        Self { part, damage, first: None, next: None }
+    }
+}
+
 pub type Pieces<P> = FxHashMap<Piece, Walked<P>>;
 
 pub fn pieces_of(span: &Span) -> impl Iterator<Item = Piece> {

@@ -1,4 +1,4 @@
-//! `MethodData`: a header of counters, then one record for each bytecode that is profiled.
+//! `MethodData`: a header of counters, then one record for each bytecode that is profiled (`oops/methodData.hpp`).
 
 mod describe;
 mod record;

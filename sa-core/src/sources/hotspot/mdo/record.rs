@@ -1,4 +1,4 @@
-//! The records of a profile. Each is a header and some cells, and its tag says how many.
+//! The records of a profile (`oops/methodData.hpp`). Each is a header and some cells, and its tag says how many.
 
 use types_db::layout::jit::{self, ReceiverEncoding};
 

@@ -1,4 +1,4 @@
-//! Uncommon traps: their names, and what a profile remembers of them.
+//! Uncommon traps: their names, and what a profile remembers of them (`runtime/deoptimization.hpp`).
 
 use std::sync::Arc;
 

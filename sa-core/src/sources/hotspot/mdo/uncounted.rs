@@ -1,5 +1,6 @@
-//! Counts that say nothing. Under tiered compilation it is C1's code that profiles, and it counts no call of some
-//! intrinsics, such as those of `Unsafe`. Which ones differs by release, so the counts around a call decide.
+//! Counts that say nothing (`c1/c1_GraphBuilder.cpp`). Under tiered compilation it is C1's code that profiles, and it
+//! counts no call of some intrinsics, such as those of `Unsafe`. Which ones differs by release, so the counts around a
+//! call decide.
 
 use std::collections::BinaryHeap;
 use std::rc::Rc;

@@ -1,4 +1,5 @@
-//! Undoes what the VM does to bytecode: it quickens opcodes, plants breakpoints, and points operands at its caches.
+//! Undoes what the VM does to bytecode: it quickens opcodes, plants breakpoints, and points operands at its caches
+//! (`interpreter/rewriter.cpp`).
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! The fields that a class declares, and those that the VM injects.
+//! The fields that a class declares, and those that the VM injects (`oops/fieldInfo.hpp`).
 
 use std::rc::Rc;
 use std::sync::Arc;

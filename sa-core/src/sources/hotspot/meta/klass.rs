@@ -1,4 +1,4 @@
-//! `Klass`: the VM's description of a class or an array type.
+//! `Klass`: the VM's description of a class or an array type (`oops/klass.hpp`).
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! `Method`, and its `ConstMethod`: a header, then the bytecode, then the line table.
+//! `Method`, and its `ConstMethod`: a header, then the bytecode, then the line table (`oops/method.hpp`,
+//! `oops/constMethod.hpp`).
 
 use std::rc::Rc;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The optional parts of a `ConstMethod`, which are packed backwards from its end.
+//! The optional parts of a `ConstMethod`, which are packed backwards from its end (`oops/constMethod.hpp`).
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! `ConstantPool`: one word for each index of the class file, after a header.
+//! `ConstantPool`: one word for each index of the class file, after a header (`oops/constantPool.hpp`).
 
 use super::{Klass, Symbol};
 use crate::base::text::external_name;

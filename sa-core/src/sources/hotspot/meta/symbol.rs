@@ -1,4 +1,4 @@
-//! `Symbol`: an interned name in modified UTF-8.
+//! `Symbol`: an interned name in modified UTF-8 (`oops/symbol.hpp`).
 
 use crate::sources::hotspot::Probe;
 use crate::{Addr, Result};

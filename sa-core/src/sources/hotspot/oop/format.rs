@@ -1,4 +1,4 @@
-//! How this VM's flags have laid out object headers and references.
+//! How this VM's flags have laid out object headers and references (`oops/markWord.hpp`, `oops/compressedOops.hpp`).
 
 use types_db::layout::vm::Compression;
 

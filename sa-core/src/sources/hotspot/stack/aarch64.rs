@@ -1,4 +1,5 @@
-//! Where AArch64 stacks differ: a return address may be signed, and is in x30 for as long as its callee has no frame.
+//! Where AArch64 stacks differ: a return address may be signed, and is in x30 for as long as its callee has no frame
+//! (`cpu/aarch64/frame_aarch64.hpp`).
 
 use super::top::LARGEST_ADAPTER_FRAME;
 use super::walk::{Activation, Cut, Position, RawFrame, Site, Trace, Walker};

@@ -1,4 +1,5 @@
-//! Virtual threads: their continuations, the chunks that hold their frames, and their states.
+//! Virtual threads: their continuations, the chunks that hold their frames, and their states
+//! (`runtime/continuationEntry.hpp`, `oops/stackChunkOop.hpp`).
 
 use std::sync::Arc;
 

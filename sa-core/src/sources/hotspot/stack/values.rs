@@ -1,4 +1,5 @@
-//! What a frame holds: its locals, and the objects that it has locked.
+//! What a frame holds: its locals, and the objects that it has locked (`runtime/vframe_hp.cpp`,
+//! `runtime/basicLock.hpp`).
 
 use super::walk::{CompiledSite, Tables};
 use super::{Activation, RawFrame, Stack};

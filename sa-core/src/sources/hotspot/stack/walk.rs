@@ -1,4 +1,4 @@
-//! Walks a copy of a stack from frame to frame.
+//! Walks a copy of a stack from frame to frame (`runtime/frame.hpp`, `cpu/x86/frame_x86.hpp`).
 //!
 //! Every step is checked: a return address must be one that the VM has recorded, and an interpreted frame must stand
 //! in its own method. So a walk ends where the stack stops making sense, and invents nothing.

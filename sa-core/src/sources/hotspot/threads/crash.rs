@@ -1,4 +1,5 @@
-//! Why a JVM died. Its error handler ends in an abort, so the fault itself is in a signal frame further up the stack.
+//! Why a JVM died (`utilities/vmError.hpp`). Its error handler ends in an abort, so the fault itself is in a signal
+//! frame further up the stack.
 
 use std::sync::Arc;
 

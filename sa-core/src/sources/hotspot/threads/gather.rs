@@ -104,10 +104,12 @@ impl Gatherer<'_> {
         copies: &mut Copies,
     ) -> Result<Vec<Option<Described>>> {
         let (probe, mut is_shortened) = (reading.probe, true);
+        let layout = probe.layout()?;
+        let source = (probe.memory(), &*layout);
         for _ in 0..ATTEMPTS {
             self.begin(reading)?;
             let unused = if is_shortened { copies.unused.unwrap_or(0) } else { 0 };
-            let samples = waiting::copy(probe, &waiting::headers(probe, addrs)?, unused, &mut copies.first)?;
+            let samples = waiting::copy(source, &waiting::headers(probe, addrs)?, unused, &mut copies.first);
             let mut is_too_short = false;
             let mut walk = |(index, sample): (usize, Option<_>)| {
                 let (sample, os_thread): (Sample<'_>, _) = sample?;
@@ -124,7 +126,7 @@ impl Gatherer<'_> {
             }
             let ends: Vec<_> =
                 walked.iter().map(|(_, it, trace, _)| (it, trace.end.unwrap_or(it.stack.end()))).collect();
-            let proofs = waiting::are_unmoved(probe, &ends, &mut copies.second)?;
+            let proofs = waiting::are_unmoved(source, &ends, &mut copies.second);
             let mut found: Vec<_> = addrs.iter().map(|_| None).collect();
             for ((index, sample, trace, identity), _) in walked.into_iter().zip(proofs).filter(|(_, it)| *it) {
                 let unused = trace.end.map(|end| sample.thread.stack_base.since(end));

@@ -1,4 +1,5 @@
-//! The list of `JavaThread`s, which a running JVM replaces or relinks whenever a thread starts or ends.
+//! The list of `JavaThread`s, which a running JVM replaces or relinks whenever a thread starts or ends
+//! (`runtime/threadSMR.hpp`).
 
 use rustc_hash::FxHashSet;
 use types_db::layout::vm::{ThreadArray, ThreadChain, ThreadList};

@@ -1,4 +1,5 @@
-//! `ObjectMonitor`, which an object gets once threads contend for it or wait on it.
+//! `ObjectMonitor`, which an object gets once threads contend for it or wait on it (`runtime/objectMonitor.hpp`,
+//! `runtime/lockStack.hpp`).
 
 use types_db::layout::threads::{LockStack, Monitor as Layout};
 

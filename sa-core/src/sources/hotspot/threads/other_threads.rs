@@ -1,4 +1,5 @@
-//! Threads that run no Java code: the VM's own, the launcher's, and those of native libraries.
+//! Threads that run no Java code: the VM's own, the launcher's, and those of native libraries
+//! (`runtime/nonJavaThread.hpp`).
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! Whether the VM is stopping its Java threads, and what for. Only libjvm.so's symbols lead to that.
+//! Whether the VM is stopping its Java threads, and what for (`runtime/safepoint.hpp`, `runtime/vmThread.hpp`). Only
+//! libjvm.so's symbols lead to that.
 
 use crate::report::{JavaThread, Safepoint, SafepointState, VmState};
 use crate::sources::hotspot::Probe;

@@ -1,4 +1,4 @@
-//! A `JavaThread`, as it was at one moment.
+//! A `JavaThread`, as it was at one moment (`runtime/javaThread.hpp`, `runtime/osThread.hpp`).
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! Annotations, which the VM keeps as the bytes of their attributes (JVMS 4.7.16 to 4.7.22).
+//! Annotations, which the VM keeps as the bytes of their attributes (JVMS 4.7.16 to 4.7.22) (`oops/annotations.hpp`).
 
 use super::Names;
 use crate::Result;

@@ -1,4 +1,4 @@
-//! JNI's global handles, and the VM's own.
+//! JNI's global handles, and the VM's own (`gc/shared/oopStorage.hpp`, `runtime/jniHandles.hpp`).
 
 use types_db::layout::heap::{OopStorage, RootStyle};
 

@@ -1,5 +1,6 @@
-//! What classes and their loaders hold through the VM. The JDK's own loaders are roots; any other lives, with all its
-//! classes, for as long as something refers to it, to one of its classes, or to an instance of one.
+//! What classes and their loaders hold through the VM (`classfile/classLoaderData.hpp`). The JDK's own loaders are
+//! roots; any other lives, with all its classes, for as long as something refers to it, to one of its classes, or to an
+//! instance of one.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use types_db::layout::heap::HandleChunk;

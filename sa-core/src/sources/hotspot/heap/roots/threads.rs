@@ -1,4 +1,5 @@
-//! What threads hold: their frames and registers, their handles, and their own objects.
+//! What threads hold: their frames and registers, their handles, and their own objects (`runtime/javaThread.hpp`,
+//! `runtime/jniHandles.hpp`).
 //!
 //! A compiled frame at a call is read by its oop map. Any other frame, and the top of a thread that was stopped in Java
 //! code, is scanned word by word for what may be a reference.

@@ -6,9 +6,9 @@ use crate::frame::{Bench, Goal, Scenario};
 use crate::support::*;
 
 pub const SCENARIOS: &[Scenario] = &[
-    Scenario { name: "production/snapshot", run: snapshot },
-    Scenario { name: "production/large-core", run: large_core },
-    Scenario { name: "production/profile", run: profile },
+    Scenario { name: "targets/snapshot", run: snapshot },
+    Scenario { name: "targets/large-core", run: large_core },
+    Scenario { name: "targets/profile", run: profile },
 ];
 
 const WARM_UP: Duration = Duration::from_secs(10);

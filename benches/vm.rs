@@ -3,7 +3,7 @@
 use crate::frame::{Bench, Scenario};
 use crate::support::Jdk;
 
-pub const SCENARIOS: &[Scenario] = &[Scenario { name: "basics/flags", run: flags }];
+pub const SCENARIOS: &[Scenario] = &[Scenario { name: "vm/flags", run: flags }];
 
 fn flags(bench: &mut Bench) {
     let jvm = Jdk::any().fixture("Idle").start();
