@@ -34,6 +34,7 @@ pub struct DumpedClass {
     /// Of all an instance's values in the file.
     pub stored_size: u32,
     pub has_instances: bool,
+    pub is_hidden: bool,
 }
 
 pub struct Classes {
@@ -80,7 +81,12 @@ impl Classes {
                 class.fill(record, inherited, outline.id_size, |id| outline.text(file, id));
             }
         }
+        let mut namesakes = FxHashMap::<_, u32>::default();
+        classes.all.iter().for_each(|class| *namesakes.entry((class.loader, class.name.clone())).or_default() += 1);
         for class in &mut classes.all {
+            // Up to JDK 14 the name of such a class has no address, and one loader can have many of one name.
+            let is_repeated = namesakes.get(&(class.loader, class.name.clone())) > Some(&1);
+            class.is_hidden = class.name.contains('/') || class.name.contains("$$Lambda$") || is_repeated;
             class.has_instances = survey.instances.contains_key(&class.address);
         }
         classes
@@ -195,10 +201,6 @@ impl DumpedClass {
 
     pub fn is_array(&self) -> bool {
         self.name.starts_with('[')
-    }
-
-    pub fn is_hidden(&self) -> bool {
-        self.name.contains('/')
     }
 }
 

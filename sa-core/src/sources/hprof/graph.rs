@@ -51,7 +51,7 @@ pub fn build(reader: &Reader<'_>) -> Result<Graph> {
 
     let mut defined = FxHashMap::<Addr, Vec<Addr>>::default();
     let recorded = || dump.classes.all.iter().filter(|class| class.is_recorded);
-    recorded().filter(|class| !class.is_hidden()).for_each(|it| defined.entry(it.loader).or_default().push(it.address));
+    recorded().filter(|class| !class.is_hidden).for_each(|it| defined.entry(it.loader).or_default().push(it.address));
     let permanent = permanent_loaders(reader, defined.keys().copied())?;
     let is_permanent = |class: &DumpedClass| permanent.contains(&class.loader) && !is_disposable(class);
     let describe = |class| describe(dump, class, objects.id_of(class.address).filter(|_| !is_permanent(class)));
@@ -118,7 +118,7 @@ fn permanent_loaders(reader: &Reader<'_>, loaders: impl Iterator<Item = Addr>) -
 
 /// The class of a lambda lives as long as its loader. Any other hidden class lives only while it is used.
 fn is_disposable(class: &DumpedClass) -> bool {
-    class.is_hidden() && !class.name.contains("$$Lambda")
+    class.is_hidden && !class.name.contains("$$Lambda")
 }
 
 fn describe(dump: &Hprof, class: &DumpedClass, mirror: Option<u32>) -> (ClassNode, Slots) {

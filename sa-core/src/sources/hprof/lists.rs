@@ -81,7 +81,7 @@ fn rows(dump_reader: &Reader<'_>, loaders: &FxHashMap<Addr, Loader>) -> Result<V
             loader_id: class.loader,
             shared: false,
             kind,
-            hidden: class.is_hidden() && !class.is_array(),
+            hidden: class.is_hidden && !class.is_array(),
             state: (!class.is_array()).then_some("loaded"),
             source: domain.and_then(|domain| sources.get(&domain)?.clone()),
             instance_size: matches!(kind, "class" | "enum").then(|| dump.sizes.of_instances(index) as u32),
