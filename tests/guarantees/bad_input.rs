@@ -152,7 +152,7 @@ fn a_file_that_is_not_a_core() {
     refused(dir.path().join("absent").rsa("info"), &["absent", "No such file"]);
     refused(file("empty", b"").rsa("info"), &["not a core", "empty"]);
     refused(file("notes", b"some text\n").rsa("info"), &["notes", "not a core"]);
-    refused(file("heap", b"JAVA PROFILE 1.0.2\0").rsa("info"), &["not a core", "HPROF"]);
+    refused(file("heap", b"JAVA PROFILE 1.0.2\0").rsa("info"), &["heap dump", "cut off"]);
     refused(Path::new(RSA).rsa("info"), &["not a core", "program"]);
     refused(dir.path().rsa("info"), &["not a regular file"]);
     mkfifo(&dir.path().join("pipe"), Mode::S_IRWXU).unwrap();
