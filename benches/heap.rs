@@ -4,7 +4,7 @@
 mod visualvm;
 
 use std::io::IoSliceMut;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
@@ -26,6 +26,9 @@ pub const SCENARIOS: &[Scenario] = &[
     Scenario { name: "heap/hprof-200m", run: |bench| dump(bench, 200 * MILLION) },
     Scenario { name: "heap/retained-20m", run: |bench| retained(bench, "map", 20 * MILLION) },
     Scenario { name: "heap/retained-200m", run: |bench| retained(bench, "map", 200 * MILLION) },
+    Scenario { name: "heap/stalls-20m", run: |bench| stalls(bench, 20 * MILLION) },
+    Scenario { name: "heap/stalls-200m", run: |bench| stalls(bench, 200 * MILLION) },
+    Scenario { name: "heap/query-1m", run: group_by },
     Scenario { name: "heap/retained-list-10m", run: |bench| retained(bench, "list", 10 * MILLION) },
 ];
 
@@ -47,7 +50,7 @@ fn histograms(bench: &mut Bench, objects: u64) {
     for flags in [G1, "-XX:+UseParallelGC", "-XX:+UseSerialGC"] {
         let jvm = hoard(flags, "map", objects);
         let ours = bench.measure(&format!("rsa histo, {flags}"), Some(&jvm), || jvm.rsa("histo"));
-        let (reading, jcmd) = (time_to_read(&jvm), bench.jcmd(&jvm, "GC.class_histogram -all"));
+        let (reading, jcmd) = (time_to_read(&jvm, false), bench.jcmd(&jvm, "GC.class_histogram -all"));
         let what = format!("{}: against {reading:.0?} to merely read the heap", ours.label);
         bench.goal(&what, ours.wall.div_duration_f64(reading), "x", Goal::AtMost(1.3));
         bench.faster(&ours, &jcmd, 3.0);
@@ -56,8 +59,8 @@ fn histograms(bench: &mut Bench, objects: u64) {
     }
 }
 
-/// With as many threads as rsa uses, and buffers as large.
-fn time_to_read(jvm: &Jvm) -> Duration {
+/// With as many threads as rsa uses, and buffers as large. With `keeps`, into resident memory that has room for it all.
+fn time_to_read(jvm: &Jvm, keeps: bool) -> Duration {
     const BUFFER: usize = 128 << 10;
     let heap = jvm.json("heap");
     let used =
@@ -69,13 +72,17 @@ fn time_to_read(jvm: &Jvm) -> Duration {
                 .map(move |offset| RemoteIoVec { base: base + offset, len: BUFFER.min(used - offset) })
         });
     let (ranges, pid) = (Vec::from_iter(used), Pid::from_raw(jvm.pid as i32));
+    let mut copy = vec![1; if keeps { ranges.len() * BUFFER } else { 0 }];
     let mut times = [(); 5].map(|()| {
-        let (start, next) = (Instant::now(), AtomicUsize::new(0));
+        let (start, rooms) =
+            (Instant::now(), copy.chunks_mut(32 * BUFFER).map(Some).chain(std::iter::repeat_with(|| None)));
+        let batches = Mutex::new(ranges.chunks(32).zip(rooms));
         let read = || {
             let mut buffer = vec![0; BUFFER];
-            for batch in std::iter::from_fn(|| ranges.chunks(32).nth(next.fetch_add(1, Relaxed))) {
-                for range in batch {
-                    process_vm_readv(pid, &mut [IoSliceMut::new(&mut buffer)], &[*range]).unwrap();
+            for (batch, mut room) in std::iter::from_fn(|| batches.lock().unwrap().next()) {
+                for (index, range) in batch.iter().enumerate() {
+                    let into = room.as_mut().map_or(&mut buffer[..], |room| &mut room[index * BUFFER..][..BUFFER]);
+                    process_vm_readv(pid, &mut [IoSliceMut::new(into)], &[*range]).unwrap();
                 }
             }
         };
@@ -93,7 +100,8 @@ fn time_to_read(jvm: &Jvm) -> Duration {
 fn traced(bench: &mut Bench, objects: u64) {
     for flags in ["-XX:+UseZGC", "-XX:+UseShenandoahGC"].into_iter().filter(|flags| Jdk::any().accepts(flags)) {
         let jvm = hoard(flags, "map", objects);
-        let ours = bench.measure(&format!("rsa histo, {flags}"), Some(&jvm), || jvm.rsa("histo"));
+        let ours =
+            bench.measure(&format!("rsa histo --less-memory, {flags}"), Some(&jvm), || jvm.rsa("histo --less-memory"));
         let jcmd = bench.jcmd(&jvm, "GC.class_histogram -all");
         bench.faster(&ours, &jcmd, 1.0);
         let heap = jvm.json("heap");
@@ -101,6 +109,40 @@ fn traced(bench: &mut Bench, objects: u64) {
         let what = format!("{}: memory is {:.1}% of the heap in use, and of its size", ours.label, share("used"));
         bench.goal(&what, share("capacity"), "%", Goal::AtMost(2.0));
     }
+}
+
+/// Every view that traces stops the JVM for the same copy, so two of them stand for all on each collector.
+fn stalls(bench: &mut Bench, objects: u64) {
+    let collectors = [G1, "-XX:+UseParallelGC", "-XX:+UseSerialGC", "-XX:+UseZGC", "-XX:+UseShenandoahGC"];
+    for flags in collectors.into_iter().filter(|flags| Jdk::any().accepts(flags)) {
+        let jvm = hoard(flags, "map", objects);
+        let mut measure = |view| bench.measure(&format!("rsa {view}, {flags}"), Some(&jvm), || jvm.rsa(view));
+        let (histo, suspects) = (measure("histo --live"), measure("suspects"));
+        if flags == G1 {
+            let retained = measure("retained --top 20");
+            bench.goal(
+                "rsa suspects: against retained",
+                suspects.wall.div_duration_f64(retained.wall),
+                "x",
+                Goal::AtMost(1.2),
+            );
+        }
+        let (copy, jcmd) = (time_to_read(&jvm, true), bench.jcmd(&jvm, "GC.class_histogram"));
+        for ours in [histo, suspects] {
+            let what = format!("{}: stall against {copy:.0?} for a plain copy", ours.label);
+            bench.goal(&what, ours.stall.div_duration_f64(copy), "x", Goal::AtMost(1.5));
+            bench.stalls_less(&ours, &jcmd, 10.0);
+        }
+    }
+}
+
+fn group_by(bench: &mut Bench) {
+    let jvm = hoard(G1, "map", 5 * MILLION);
+    let query = bench.measure("rsa query", Some(&jvm), || {
+        jvm.rsa("query 'select id % 100, count(*) from [Hoard$Order] group by 1'")
+    });
+    let beyond = query.wall.saturating_sub(bench.rsa(&jvm, "histo").wall);
+    bench.goal("a group-by over a million instances, beyond the walk", beyond.as_secs_f64(), " s", Goal::AtMost(1.0));
 }
 
 /// Each run writes a new file, as the JVM insists.
@@ -123,7 +165,8 @@ fn dump(bench: &mut Bench, objects: u64) {
 
 fn retained(bench: &mut Bench, shape: &str, objects: u64) {
     let jvm = hoard(G1, shape, objects);
-    let (ours, count) = (bench.rsa(&jvm, "retained --top 20"), jvm.json("histo")["instances"].number() as f64);
+    let (ours, count) =
+        (bench.rsa(&jvm, "retained --top 20 --less-memory"), jvm.json("histo")["instances"].number() as f64);
     bench.goal("rsa retained: memory for each object", ours.peak_bytes as f64 / count, " B", Goal::AtMost(40.0));
     println!("         rsa retained: time for each object: {:.0} ns", ours.wall.as_nanos() as f64 / count);
     let (dump, file) = (measure_dump(bench, &jvm, false), jvm.dir().join("heap.hprof"));

@@ -121,5 +121,5 @@ fn a_megamorphic_site(jdk: &Jdk) {
 }
 
 fn a_loader_leak(jdk: &Jdk) {
-    assert_finds(&ailing(jdk, "", "loaders"), "loader-leak", "201 of them define Fixture");
+    assert_finds(&ailing(jdk, "", "loaders"), "loader-leak", "199 class loaders have been replaced");
 }

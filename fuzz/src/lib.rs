@@ -110,6 +110,9 @@ fn inspect_objects(bytes: &[u8]) -> Option<(u64, u64)> {
     with_locals.locals = true;
     let _ = (dump.strings("", &all, budget), dump.duplicates(&all, budget), dump.properties(budget));
     let _ = (dump.histogram(true, budget), dump.threads(&with_locals, budget));
+    let _ = (dump.suspects(&graph, budget), dump.waste(&graph, budget), dump.holders("*", true, &graph, budget));
+    let _ =
+        (dump.stale_loaders(&graph, budget), dump.query("select *, _retained from [java.lang.Object]", &all, budget));
     let objects = dump.objects("*", &all, budget).ok()?.report.objects;
     for address in objects.iter().take(20).map(|object| object.address.to_string()) {
         let _ = (dump.inspect(&address, 10, budget), dump.path(&address, &graph, budget));

@@ -40,6 +40,9 @@ pub struct Options {
     /// Hold the whole JVM still while it is read
     #[arg(long, global = true)]
     pub freeze: bool,
+    /// Make no copy of the heap, and stop the JVM for longer instead
+    #[arg(long, global = true)]
+    pub less_memory: bool,
     #[command(flatten)]
     pub opening: Opening,
 }
@@ -55,6 +58,7 @@ impl Options {
             top: self.top.or(defaults.top),
             max_pause: self.max_pause.or(defaults.max_pause),
             freeze: self.freeze || defaults.freeze,
+            less_memory: self.less_memory || defaults.less_memory,
             opening: Opening { sysroot: self.opening.sysroot.or_else(|| defaults.opening.sysroot.clone()) },
         }
     }
@@ -64,7 +68,8 @@ impl Options {
     }
 
     pub fn budget(&self) -> Budget {
-        self.max_pause.into_iter().fold(Budget::default().with_freeze(self.freeze), Budget::with_max_pause)
+        let budget = Budget::default().with_freeze(self.freeze).with_less_memory(self.less_memory);
+        self.max_pause.into_iter().fold(budget, Budget::with_max_pause)
     }
 }
 

@@ -41,7 +41,7 @@ pub trait View: Sync + 'static {
     /// How many rows of each table a terminal gets as text, unless `--top` says otherwise.
     const TERMINAL_ROWS: Option<usize> = None;
 
-    /// `()` for none. Taken: `format`, `top`, `jq`, `max-pause`, `freeze`, `sysroot`, `jdk`, `all`, `tui`, `target`.
+    /// `()` for none. Taken: `format`, `top`, `jq`, `max-pause`, `freeze`, `less-memory`, `sysroot`, `jdk`, `all`, `tui`, `target`.
     type Args: Args + Send + Sync;
     type Report: Serialize + JsonSchema + Send + Sync + Any;
 

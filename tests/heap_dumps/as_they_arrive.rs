@@ -31,7 +31,7 @@ fn the_thread_that_failed_leads(jdk: &Jdk) {
     assert_eq!(dump.json("info")["trigger"], "an OutOfMemoryError");
 
     let finding = &dump.json("doctor")["findings"][0];
-    assert_eq!([&finding["kind"], &finding["next"]], ["out-of-memory", "retained"]);
+    assert_eq!([&finding["kind"], &finding["next"]], ["out-of-memory", "suspects"]);
     assert!(finding["evidence"][0].string().starts_with("thrown in Glutton::gorge (Glutton.java:"), "{finding}");
     let top = &dump.json("retained --top 1")["tree"][0];
     assert_eq!([&top["object"]["class"], &top["root"]["thread"]], ["java.util.ArrayList", "glutton"]);

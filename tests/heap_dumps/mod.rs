@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use crate::support::*;
 
 /// The first attach changes the heap, so it comes before.
-fn dump_by_jcmd(jvm: &Jvm, options: &str) -> PathBuf {
+pub fn dump_by_jcmd(jvm: &Jvm, options: &str) -> PathBuf {
     let file = jvm.dir().join("heap.hprof");
     jvm.jcmd("VM.version");
     jvm.jcmd(&format!("GC.heap_dump {options} {}", file.display()));

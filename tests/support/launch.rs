@@ -91,6 +91,22 @@ impl Jdk {
         Some(jar)
     }
 
+    /// `fixtures/java/Storefront.java`: Tomcat, which needs JDK 11.
+    pub fn tomcat(&self) -> Option<Launch> {
+        self.fixture_with("Storefront", &["tomcat10-embed-core", "tomcat10-annotations-api"])
+    }
+
+    /// A fixture that uses some of Debian's libraries. `None`, after a `skip`, if one is not installed.
+    pub fn fixture_with(&self, name: &str, libraries: &[&str]) -> Option<Launch> {
+        let jars: Vec<_> = libraries.iter().map(|name| PathBuf::from(format!("/usr/share/java/{name}.jar"))).collect();
+        if let Some(missing) = jars.iter().find(|jar| !jar.exists()) {
+            skip(&format!("the tests on {name}, for want of {}", missing.display()));
+            return None;
+        }
+        let launch = self.main_class(name).class_path(self.compile_with(name, &jars));
+        Some(jars.into_iter().fold(launch, Launch::class_path))
+    }
+
     /// What the names of the application's own classes start with.
     pub fn application_package(&self) -> &'static str {
         if self.release == 8 { "com.sun.tools.javac." } else { "org.h2." }

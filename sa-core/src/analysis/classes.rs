@@ -37,6 +37,34 @@ pub fn duplicates(sorted: &[LoadedClass]) -> Vec<DuplicateClass> {
     duplicates
 }
 
+/// Marks the loaders that a newer one of the same class has taken the place of. They must be sorted by age, oldest first.
+///
+/// Classes that are generated have no source, so loaders that only share their names do not count.
+pub fn mark_replaced(loaders: &mut [Loader], classes: &[LoadedClass], duplicates: &[DuplicateClass]) {
+    let ages: FxHashMap<_, _> = loaders.iter().enumerate().map(|(age, it)| (it.id, (age, it.class.clone()))).collect();
+    let (mut named, mut reloaded) = (FxHashMap::<Addr, (u64, Addr)>::default(), FxHashMap::<Addr, u64>::default());
+    for class in classes.iter().filter(|class| !class.hidden && class.state.is_some()) {
+        named.entry(class.loader_id).or_insert((0, class.address)).0 += 1;
+    }
+    for duplicate in duplicates {
+        let copies = duplicate
+            .copies
+            .iter()
+            .filter_map(|it| Some((it.source.as_ref()?, ages.get(&it.loader_id)?, it.loader_id)));
+        let mut copies: Vec<_> = copies.map(|(source, (age, class), id)| ((source, class), age, id)).collect();
+        copies.sort_unstable();
+        for [(_, _, older), _] in copies.array_windows().filter(|[older, newer]| older.0 == newer.0) {
+            *reloaded.entry(*older).or_default() += 1;
+        }
+    }
+    for loader in loaders {
+        let (count, a_class) = named.get(&loader.id).copied().unzip();
+        // The newer one has not yet needed every class.
+        let is_reloaded = reloaded.get(&loader.id).is_some_and(|reloaded| Some(reloaded * 4) >= count);
+        (loader.replaced, loader.a_class) = (loader.is_deployed.map_or(is_reloaded, |it| !it), a_class);
+    }
+}
+
 /// Preorder. Loaders whose parents form a cycle, as reflection can arrange, come last as further roots.
 pub fn in_tree_order(loaders: Vec<Loader>) -> Vec<Loader> {
     let mut children: FxHashMap<Option<Addr>, Vec<Loader>> = FxHashMap::default();

@@ -11,6 +11,7 @@ use crate::{Error, Result};
 pub struct Budget {
     pub(crate) max_pause: Option<Duration>,
     pub(crate) freeze: bool,
+    pub(crate) less_memory: bool,
     shared: Arc<Shared>,
     /// A thread has run during a pause, so what is being read is void.
     disturbed: Arc<AtomicBool>,
@@ -49,6 +50,12 @@ impl Budget {
     #[must_use]
     pub fn with_freeze(self, freeze: bool) -> Self {
         Self { freeze, ..self }
+    }
+
+    /// Works on a running JVM's heap where it lies, which stops the JVM for much longer than copying it does.
+    #[must_use]
+    pub fn with_less_memory(self, less_memory: bool) -> Self {
+        Self { less_memory, ..self }
     }
 
     /// Makes the reading end with [`Error::Cancelled`], and releases the target.

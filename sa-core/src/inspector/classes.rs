@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crate::model::Scope;
 use crate::report::{
-    Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory, Specializations,
+    Cds, ClassDefinitions, ClassFiles, Classes, Counters, Loaders, Methods, NativeMemory, Specializations, Uses,
 };
-use crate::sources::hotspot::classes::{list, listing};
+use crate::sources::hotspot::classes::{list, listing, uses};
 use crate::sources::hotspot::counters::groups;
 use crate::sources::hotspot::heap::visit::UNLIMITED;
 use crate::sources::hotspot::meta::find_classes;
@@ -53,6 +53,13 @@ impl Inspector {
     /// The bytecode and tables of the methods that match `method`, as in `Shop::price` or `Shop::price(I)J`.
     pub fn methods(&self, method: &str, budget: &Budget) -> Result<Reading<Methods>> {
         self.read(budget, |probe| listing::method::matching(probe, method))
+    }
+
+    /// The instructions in all loaded code that allocate a class, read or write a field, or call a method.
+    ///
+    /// `subject` is `Class`, `Class.field` or `Class::method`.
+    pub fn uses(&self, subject: &str, budget: &Budget) -> Result<Reading<Uses>> {
+        self.read(budget, |probe| uses::read(probe, subject))
     }
 
     /// The class loaders, and the classes that more than one of them defines.

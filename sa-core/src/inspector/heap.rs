@@ -1,15 +1,19 @@
 //! Readings of the heap.
 
+use std::any::Any;
 use std::io::Write;
 
 use crate::analysis::heap::kept::Graphs;
-use crate::analysis::heap::{histogram, inspect, objects, paths, retained, strings};
+use crate::analysis::heap::{
+    expression, histogram, holders, inspect, objects, paths, retained, stale, strings, suspects, waste,
+};
+use crate::analysis::query;
 use crate::base::allowance::memory_allowance;
-use crate::export::hprof;
+use crate::export::hprof::{self, HprofOptions};
 use crate::model::{HeapReader, Scope};
 use crate::report::{
-    Duplicates, Heap, HeapDump, Histogram, Holder, Inspection, Objects, Referrers, Retained, RootPath, Rows, Strings,
-    Whereabouts,
+    Duplicates, Heap, HeapDump, Histogram, Holder, Holders, Inspection, Objects, QueryResult, Referrers, Retained,
+    RootPath, Rows, StaleLoaders, Strings, Suspects, Waste, Whereabouts,
 };
 use crate::sources::Span;
 use crate::sources::hotspot::{vm_struct, whatis};
@@ -131,10 +135,74 @@ impl Inspector {
         self.read_graph(options, budget, |graphs| retained::read(graphs, object, options.top))
     }
 
+    /// The few objects in which most of the heap piles up, each with the way to it.
+    pub fn suspects(&self, options: &GraphOptions, budget: &Budget) -> Result<Reading<Suspects>> {
+        self.read_graph(options, budget, suspects::read)
+    }
+
+    /// The shortest ways to all the instances of the classes that match `class`, merged by the fields on them.
+    pub fn holders(
+        &self,
+        class: &str,
+        subtypes: bool,
+        options: &GraphOptions,
+        budget: &Budget,
+    ) -> Result<Reading<Holders>> {
+        self.read_graph(options, budget, |graphs| holders::read(graphs, class, subtypes, options.top))
+    }
+
+    /// The class loaders that a newer one has replaced and that something still holds, each with the way to it.
+    pub fn stale_loaders(&self, options: &GraphOptions, budget: &Budget) -> Result<Reading<StaleLoaders>> {
+        let listed = self.loaders(&budget.clone().with_freeze(false))?;
+        let mut reading = self.read_graph(options, budget, |graphs| stale::read(graphs, &listed.report.loaders))?;
+        let earlier: Vec<_> = listed.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).collect();
+        reading.warnings.extend(earlier);
+        Ok(reading)
+    }
+
+    /// Empty and sparse collections, zeroed and equal arrays, boxes and equal strings, by the field that holds them.
+    pub fn waste(&self, options: &GraphOptions, budget: &Budget) -> Result<Reading<Waste>> {
+        self.read_graph(options, budget, |graphs| waste::read(graphs, options.top))
+    }
+
+    /// Runs one SELECT of SQLite's dialect on the objects of one instant. A class's name is a table of its instances.
+    pub fn query(&self, sql: &str, options: &HeapOptions, budget: &Budget) -> Result<Reading<QueryResult>> {
+        self.read_graph(&GraphOptions::default(), budget, |graphs| {
+            query::run(graphs, sql, Scope::new(options.live), options.top)
+        })
+    }
+
+    /// The columns that [`query`](Self::query) has for a class.
+    pub fn columns(&self, class: &str, budget: &Budget) -> Result<Reading<Vec<String>>> {
+        self.read_objects(Span::FewObjects, budget, |heap| query::columns(heap, class))
+    }
+
+    /// Binds an argument that starts with a class's name to the class of one loader, which is named as for
+    /// [`classes`](Self::classes). The result stands for that argument in readings of objects.
+    pub fn in_loader(&self, subject: &str, loader: &str, budget: &Budget) -> Result<String> {
+        expression::within(
+            subject,
+            &self.classes("*", Some(loader), &budget.clone().with_freeze(false))?.report.classes,
+        )
+    }
+
     /// Writes a heap dump in the HPROF format. The JVM stands still while its heap is copied, and not while `out` is written.
     pub fn hprof(&self, out: &mut (dyn Write + Send), gzip: bool, budget: &Budget) -> Result<Reading<HeapDump>> {
-        // It is of one instant anyway, so a freeze would only hold the JVM while the file is written.
-        self.read(&budget.clone().with_freeze(false), |probe| hprof::write(probe, out, gzip))
+        self.hprof_with(out, HprofOptions { gzip, redact: false }, budget)
+    }
+
+    /// As [`hprof`](Self::hprof), with more options. Of a heap dump it writes a copy.
+    pub fn hprof_with(
+        &self,
+        out: &mut (dyn Write + Send),
+        options: HprofOptions,
+        budget: &Budget,
+    ) -> Result<Reading<HeapDump>> {
+        match (&*self.source as &dyn Any).downcast_ref() {
+            Some(dump) => hprof::copy(dump, out, options, budget),
+            // It is of one instant anyway, so a freeze would only hold the JVM while the file is written.
+            None => self.read(&budget.clone().with_freeze(false), |probe| hprof::write(probe, out, options)),
+        }
     }
 
     pub(super) fn read_objects<T>(

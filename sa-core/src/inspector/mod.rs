@@ -15,6 +15,7 @@ pub use heap::{GraphOptions, HeapOptions, spare_memory};
 pub use processes::running_jvms;
 
 use crate::analysis::heap::kept::LastGraph;
+pub use crate::export::hprof::HprofOptions;
 pub use crate::process::OpenOptions;
 use crate::process::input::Input;
 use crate::process::{Dump, Live, Target};

@@ -10,6 +10,8 @@ pub(super) const LARGE: u32 = (1 << SIZE_BITS) - 1;
 /// What the graph and its dominators take together, at most.
 const BYTES_PER_OBJECT: u64 = 28;
 const BYTES_PER_EDGE: u64 = 8;
+/// An edge from this on leads nowhere, and stands for as many empty slots as it is short of 2³².
+pub const FIRST_RUN: u32 = NONE << 16;
 /// The most classes that shapes can tell apart.
 pub const MAX_CLASSES: u32 = NONE >> SIZE_BITS;
 
@@ -42,6 +44,18 @@ impl Adjacency {
         let Some(id) = target else { return self.empty_slots += 1 };
         if self.empty_slots > 0 {
             self.edges.resize(self.edges.len() + std::mem::take(&mut self.empty_slots), NONE);
+        }
+        self.edges.push(id);
+    }
+
+    /// As [`add_slot`](Self::add_slot), for an array, in which a run of nulls takes one edge.
+    #[inline]
+    pub fn add_element(&mut self, target: Option<u32>) {
+        let Some(id) = target else { return self.empty_slots += 1 };
+        while self.empty_slots > 0 {
+            let run = self.empty_slots.min((NONE - FIRST_RUN) as usize + 1);
+            self.edges.push(NONE - (run as u32 - 1));
+            self.empty_slots -= run;
         }
         self.edges.push(id);
     }

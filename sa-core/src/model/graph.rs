@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::adjacency::{Adjacency, LARGE, SIZE_BITS};
+use super::adjacency::{Adjacency, FIRST_RUN, LARGE, SIZE_BITS};
 use super::handle::Moment;
 use super::object_set::ObjectSet;
 use super::{Census, Class, ClassTotals, Strength};
@@ -44,7 +44,16 @@ pub struct ClassNode {
     pub mirror: u32,
 }
 
+/// Tells the references of one field from all others, whichever instance has them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot {
+    /// The class; for a static field, `NONE` less the mirror.
+    holder: u32,
+    index: u32,
+}
+
 pub struct Mirror {
+    pub class: Class,
     pub name: String,
     pub loader: Addr,
     pub statics: Vec<String>,
@@ -56,12 +65,15 @@ pub struct Graph {
     pub mirrors: FxHashMap<u32, Mirror>,
     /// The surest first, and of those the most telling.
     pub roots: Vec<(u32, GcRoot)>,
+    /// The loaders whose code is on a stack, each with the name of one such thread.
+    pub running_loaders: FxHashMap<Addr, String>,
     pub moment: Moment,
     /// What every answer from this graph has to admit.
     pub warnings: Vec<String>,
     shapes: Vec<u32>,
     large_sizes: FxHashMap<u32, u64>,
-    /// One more than there are objects. An object has an edge for each slot up to the last that is not null.
+    /// One more than there are objects. An object has an edge for each slot up to the last that is not null. In an
+    /// array, a run of nulls counts as one slot.
     first_edges: Vec<u32>,
     edges: Vec<u32>,
 }
@@ -76,8 +88,19 @@ impl Graph {
     ) -> Self {
         let Adjacency { shapes, ends: first_edges, edges, large_sizes, .. } = adjacency;
         let (moment, warnings, large_sizes) = (Moment::default(), Vec::new(), large_sizes.into_iter().collect());
-        let mut graph =
-            Self { objects, classes, mirrors, roots, moment, warnings, shapes, large_sizes, first_edges, edges };
+        let mut graph = Self {
+            objects,
+            classes,
+            mirrors,
+            roots,
+            running_loaders: FxHashMap::default(),
+            moment,
+            warnings,
+            shapes,
+            large_sizes,
+            first_edges,
+            edges,
+        };
         graph.roots.sort_by_cached_key(|(_, root)| (root.conservative, vagueness(root.kind)));
         graph
     }
@@ -116,19 +139,44 @@ impl Graph {
         self.moment.handle(self.class_name(id), self.address(id))
     }
 
+    #[inline]
+    fn stored_edges(&self, id: u32) -> &[u32] {
+        let bounds = self.first_edges.get(id as usize..).and_then(<[u32]>::first_chunk);
+        bounds.and_then(|[start, end]| self.edges.get(*start as usize..*end as usize)).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn is_edge_to_class(&self, id: u32, slot: u32) -> bool {
+        slot as usize == self.stored_edges(id).len()
+    }
+
+    /// The name of an instance's field.
+    pub fn field_name(&self, id: u32, slot: u32) -> Option<&str> {
+        self.class(id)?.fields.get(slot as usize).filter(|_| !self.is_edge_to_class(id, slot))?.as_deref()
+    }
+
+    /// All the elements of an array, and all the classes of a loader, are one.
+    #[inline]
+    pub fn slot(&self, id: u32, slot: u32) -> Slot {
+        let (holder, named) = (self.class_id(id), self.class(id).map_or(0, |class| class.fields.len() as u32));
+        match self.class(id).map(|class| class.further) {
+            _ if self.is_edge_to_class(id, slot) => Slot { holder, index: NONE },
+            Some(FurtherSlots::Statics) => Slot { holder: NONE - id, index: slot },
+            _ => Slot { holder, index: slot.min(named) },
+        }
+    }
+
     /// The slot, target and strength of each edge of an object, from the slot `first` on.
     #[inline]
     pub fn edges_from(&self, id: u32, first: u32) -> impl Iterator<Item = (u32, u32, Strength)> {
-        let bounds = self.first_edges.get(id as usize..).and_then(<[u32]>::first_chunk);
-        let slots = bounds.and_then(|[start, end]| self.edges.get(*start as usize..*end as usize)).unwrap_or_default();
-        let class = self.class(id);
+        let (slots, class) = (self.stored_edges(id), self.class(id));
         let referent = class.and_then(|class| Some((class.fields.len() as u32, class.referent?)));
         let mirror = class.map_or(NONE, |class| class.mirror);
         let mut next = first;
         std::iter::from_fn(move || {
             while let Some(target) = slots.get(next as usize) {
                 next += 1;
-                if *target != NONE {
+                if *target < FIRST_RUN {
                     let strength = referent.filter(|(slot, _)| *slot == next - 1).map_or(Strength::Strong, |it| it.1);
                     return Some((next - 1, *target, strength));
                 }
@@ -235,6 +283,8 @@ impl Graph {
             field: slot.zip(class).map(|(slot, class)| self.slot_name(id, class, slot as usize)),
             is_static: mirror.is_some() && slot.is_some(),
             weak: class.is_some_and(is_referent),
+            element: None,
+            is_inside: false,
             handle: self.handle(id),
         }
     }
@@ -254,15 +304,18 @@ impl Graph {
 
     fn slot_name(&self, id: u32, class: &ClassNode, slot: usize) -> String {
         let known = |name: &Option<String>| name.clone().unwrap_or_else(|| "<unknown>".to_owned());
-        let stored =
-            self.first_edges.get(id as usize..).and_then(<[u32]>::first_chunk).map_or(0, |[start, end]| end - start);
         let beyond = slot.wrapping_sub(class.fields.len());
         match (class.fields.get(slot), class.further) {
-            _ if slot == stored as usize => "<class>".to_owned(),
+            _ if self.is_edge_to_class(id, slot as u32) => "<class>".to_owned(),
             (Some(name), FurtherSlots::Statics) => format!("<{}>", known(name)),
             (Some(name), _) => known(name),
             (None, _) if class.referent.is_some() => "referent".to_owned(),
-            (None, FurtherSlots::Elements { per_element }) => format!("[{}]", slot / usize::from(per_element.max(1))),
+            (None, FurtherSlots::Elements { per_element }) => {
+                let before = self.stored_edges(id).iter().take(slot);
+                let slots: u64 =
+                    before.map(|edge| if *edge < FIRST_RUN { 1 } else { u64::from(NONE - edge) + 1 }).sum();
+                format!("[{}]", slots / u64::from(per_element.max(1)))
+            }
             (None, FurtherSlots::Unnamed) => "<reference>".to_owned(),
             (None, FurtherSlots::Stack) => "<stack>".to_owned(),
             (None, FurtherSlots::DefinedClasses) => "<defined>".to_owned(),

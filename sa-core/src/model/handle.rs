@@ -5,7 +5,7 @@ use super::ObjectReader;
 use crate::Addr;
 
 /// A time in which no object changes its address.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Moment {
     /// As in `gc12`.
     label: String,

@@ -83,6 +83,11 @@ pub trait HeapReader: ObjectReader {
         read()
     }
 
+    /// Runs `read` while no object moves or changes. `with_graph` says whether it will ask for the graph.
+    fn at_one_instant(&self, _with_graph: bool, read: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        read()
+    }
+
     /// The objects whose class is exactly one of `classes`, in address order.
     fn instances(&self, scope: Scope, classes: &[Class]) -> Result<Vec<Instance>>;
 

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::adjacency::FIRST_RUN;
 use crate::base::bits::{is_set, set_bits};
 use crate::{Addr, Error, Result};
 
@@ -94,7 +95,7 @@ impl ObjectSet {
             len += u64::from(count);
         }
         let too_many = || Error::Unsupported(format!("the heap has {len} objects, and rsa can number four billion"));
-        let len = u32::try_from(len).ok().filter(|len| *len < u32::MAX - 1).ok_or_else(too_many)?;
+        let len = u32::try_from(len).ok().filter(|len| *len < FIRST_RUN - 1).ok_or_else(too_many)?;
         Ok(Self {
             by_number: chunks.iter().map(|chunk| chunk.number).zip(0..).collect(),
             chunks,

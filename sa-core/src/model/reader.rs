@@ -53,7 +53,7 @@ pub trait ObjectReader {
     fn field_value(&self, holder: Object, field: &Field) -> Result<Value>;
     fn elements_of(&self, array: Object) -> Result<Elements>;
     fn element(&self, elements: &Elements, index: u64) -> Result<Value>;
-    /// `count` of a string's elements from `first` on, as bytes. UTF-16 comes with the low byte first.
+    /// `count` primitive elements from `first` on, as bytes. UTF-16 comes with the low byte first.
     fn text_bytes(&self, elements: &Elements, first: u64, count: u64, is_utf16: bool) -> Result<Vec<u8>>;
 
     /// Fails, saying why, if the source has no field names and no values.

@@ -93,8 +93,10 @@ impl Completes for Helper {
 
     fn complete(&self, line: &str, end: usize, _: &rustyline::Context<'_>) -> rustyline::Result<(usize, Vec<Pair>)> {
         let names = || SOURCES_OF_NAMES.iter().flat_map(|view| self.names(view).unwrap_or_default()).collect();
-        let (start, candidates) =
-            self.completer.get_or_init(|| Completer::new(BUILTINS, names())).complete(&line[..end]);
+        let (start, candidates) = self
+            .completer
+            .get_or_init(|| Completer::new(BUILTINS, names(), self.targets.first().cloned()))
+            .complete(line, end);
         let pairs = candidates.into_iter().map(|it| Pair { replacement: format!("{} ", it.word), display: it.word });
         Ok((start, pairs.collect()))
     }

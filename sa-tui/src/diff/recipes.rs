@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use sa_core::report::{
-    Classes, CodeState, CounterValue, Counters, Histogram, MethodProfiles, NMethods, Sites, StackFrame, ThreadDump,
+    Classes, CodeState, CounterValue, Counters, Histogram, MethodProfiles, NMethods, Retained, Sites, StackFrame,
+    ThreadDump,
 };
 
 use crate::doc::{Cell, Command, Linked, Row, Table, units};
@@ -25,6 +26,10 @@ pub struct Recipe {
     pub incidental: &'static [&'static str],
     /// Columns of the comparison that only programs get.
     pub hidden: &'static [&'static str],
+    /// Whether a row's amounts include those of others, so that they have no sum.
+    pub nests: bool,
+    /// It is only for a table that the view keys by address.
+    replaces_addresses: bool,
     /// Whether the news is what stayed the same.
     pub seeks_stillness: bool,
 }
@@ -43,6 +48,11 @@ impl Recipe {
             "counters" => with(|report| report.downcast_ref().map(counters)),
             "jit" => with(|report| report.downcast_ref().map(compile_statistics)),
             "mdo" => with(|report| report.downcast_ref().map(profiles)),
+            "retained" => Self {
+                nests: true,
+                replaces_addresses: true,
+                ..with(|report| report.downcast_ref().map(holders_by_path))
+            },
             "sites" => with(|report| report.downcast_ref().map(sites)),
             "threads" => Self {
                 incidental: &["cpu"],
@@ -55,7 +65,8 @@ impl Recipe {
     }
 
     pub fn table(&self, answer: &dyn Answer) -> Result<Table> {
-        let Some(rows) = self.rows else { return Ok(answer.table()) };
+        let applies = !self.replaces_addresses || answer.table().columns.iter().any(|column| column.name == "address");
+        let Some(rows) = self.rows.filter(|_| applies) else { return Ok(answer.table()) };
         rows(answer.report()).ok_or_else(|| Error::Failed("this view cannot be compared".to_owned()))
     }
 }
@@ -110,6 +121,41 @@ fn histogram(report: &Histogram) -> Table {
             .link(Command::new("objects").arg(&class.name))
     });
     Table::new(["instances", "bytes", "class"]).rows(rows)
+}
+
+/// The nodes of the tree, each named by the fields that lead to it. The entries of a collection count as one.
+fn holders_by_path(report: &Retained) -> Table {
+    let (mut rows, mut above) = (Vec::new(), Vec::<Option<String>>::new());
+    for node in &report.tree {
+        above.truncate(node.depth as usize);
+        let class = node.object.as_ref().map(|it| it.mirror_of.as_ref().unwrap_or(&it.class));
+        let field = node
+            .field
+            .as_ref()
+            .map(|field| if field.starts_with('[') { "[*]".to_owned() } else { format!(".{field}") });
+        let path = match above.last() {
+            None => node.field.as_ref().or(class).cloned(),
+            // Which entries are shown is chance, and so is all below them.
+            Some(_) if node.is_entry => None,
+            Some(path) => path
+                .as_ref()
+                .zip(class)
+                .map(|(path, class)| format!("{path}{}", field.unwrap_or(format!(" → {class}")))),
+        };
+        let size = Cell::from(node.object.as_ref().map(|it| Cell::bytes(it.size)));
+        let row = |(path, class): (&String, &String)| {
+            Row::new([
+                Cell::text(path),
+                Cell::bytes(node.retained),
+                size.clone(),
+                Cell::count(node.children),
+                Cell::class(class),
+            ])
+        };
+        rows.extend(path.as_ref().zip(class).map(row));
+        above.push(path);
+    }
+    Table::new(["holder", "retained", "size", "children", "class"]).rows(rows)
 }
 
 /// Each in its unit, so that the ticks of two machines compare.

@@ -93,8 +93,13 @@ impl Comparison {
         let [changed, added, removed, same] =
             [Change::Changed, Change::Added, Change::Removed, Change::Same].map(count);
         let amounts: Vec<usize> = (0..joined.columns.len()).filter(|&at| joined.columns[at].is_amount).collect();
-        let totals =
-            amounts.iter().filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined, at)?))).collect();
+        let has_sum =
+            |at: &&usize| !Recipe::of(view).nests || joined.key != "holder" || joined.columns[**at].name != "retained";
+        let totals = amounts
+            .iter()
+            .filter(has_sum)
+            .filter_map(|&at| Some((joined.columns[at].name.clone(), total(&joined, at)?)))
+            .collect();
         let is_bytes = |at: &&usize| joined.rows.iter().any(|row| matches!(row.delta(**at), Value::BytesChange(_)));
         let leading = amounts.iter().find(is_bytes).or(amounts.first()).copied();
         let growth = |row: &JoinedRow| leading.and_then(|at| row.delta(at).magnitude()).unwrap_or(0.0);

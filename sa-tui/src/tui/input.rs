@@ -192,7 +192,8 @@ impl App {
     }
 
     fn ask_for_command(&mut self, text: &str) {
-        let completer = Completer::new(BUILTINS, self.pane().map(Pane::names).unwrap_or_default());
+        let completer =
+            Completer::new(BUILTINS, self.pane().map(Pane::names).unwrap_or_default(), self.targets.first().cloned());
         self.prompt = Some(Prompt::new(Purpose::Command, text, Some(completer)));
     }
 

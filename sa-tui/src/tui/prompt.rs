@@ -65,7 +65,7 @@ impl Prompt {
 
     fn find_candidates(&mut self) {
         let Some(completer) = &self.completer else { return };
-        let (start, candidates) = completer.complete(self.input.value());
+        let (start, candidates) = completer.complete(self.input.value(), self.input.value().len());
         self.stem = self.input.value()[..start].to_owned();
         (self.candidates, self.chosen, self.recalled) = (candidates, None, 0);
     }

@@ -18,6 +18,7 @@ mod stuck_safepoint;
 
 pub use self::evidence::{Evidence, GcActivity, Watch};
 pub use self::gc_thrash::THRASHING_PERCENT;
+use super::is_of_the_jdk;
 use crate::report::{Diagnosis, Finding, FindingKind, ThreadDump, ThreadName};
 
 type Check = fn(&Evidence) -> Vec<Finding>;
@@ -69,10 +70,6 @@ fn megabytes(bytes: u64) -> String {
 /// A name as one word of a command line.
 fn quoted(name: &str) -> String {
     format!("'{}'", name.replace('\'', r"'\''"))
-}
-
-fn is_of_the_jdk(method: &str) -> bool {
-    ["java.", "javax.", "jdk.", "sun.", "com.sun."].iter().any(|package| method.starts_with(package))
 }
 
 fn whereabouts(dump: &ThreadDump, name: &ThreadName) -> String {

@@ -16,7 +16,7 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
         (Some(thread), _) => {
             let summary =
                 format!("An OutOfMemoryError in \"{}\" made the VM write this {file}", thread.reference().name);
-            finding(summary, whereabouts(thread), "retained")
+            finding(summary, whereabouts(thread), "suspects")
         }
         (None, Some(trigger)) => {
             finding(format!("An OutOfMemoryError made the VM write this {file}"), vec![trigger.clone()], "heap")

@@ -1,10 +1,15 @@
 //! Names a value as users type it: an address, a handle or `Class.staticField`, then any `.field` and `[index]`.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
 use crate::analysis::library::Contents;
 use crate::base::pattern::{ClassPattern, Pattern};
 use crate::model::handle::Handle;
 use crate::model::{Class, ObjectReader};
 use crate::model::{Object, Value};
+use crate::report::LoadedClass;
 use crate::{Addr, Error, Result};
 
 /// A key is looked for among this many entries.
@@ -24,6 +29,26 @@ pub fn leading_handle(text: &str) -> Option<(Handle<'_>, &str)> {
 /// Each way to split `text` before a step, the shortest head first.
 fn cuts(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.match_indices(['.', '[', '#', ':']).map(|(at, _)| text.split_at(at)).chain([(text, "")])
+}
+
+/// `text` for those of `classes` alone that its start could name, as [`candidates`] reads it.
+pub fn within(text: &str, classes: &[LoadedClass]) -> Result<String> {
+    let named = cuts(text.trim()).flat_map(|(head, _)| ClassPattern::new(head).select(classes, |class| &class.name));
+    let addresses: Vec<_> = named.map(|class| class.address.to_string()).collect();
+    if addresses.is_empty() {
+        return Err(ClassPattern::new(text).no_match(classes.iter().map(|class| &class.name)));
+    }
+    Ok(format!("{{{}}}{}", addresses.join(","), text.trim()))
+}
+
+/// Takes a list of classes' addresses in braces off the start of `text`, and keeps only those of `classes`.
+pub fn candidates(text: &str, mut classes: Vec<(Class, Arc<str>)>) -> (&str, Vec<(Class, Arc<str>)>) {
+    let Some((list, rest)) = text.strip_prefix("{0x").and(text.get(1..)).and_then(|it| it.split_once('}')) else {
+        return (text, classes);
+    };
+    let wanted: FxHashSet<Addr> = list.split(',').filter_map(|address| address.parse().ok()).collect();
+    classes.retain(|(class, _)| wanted.contains(&class.0));
+    (rest, classes)
 }
 
 pub fn names(typed: &str, class: &str) -> bool {
@@ -79,7 +104,7 @@ fn head<'t>(reader: &dyn ObjectReader, text: &'t str) -> Result<(Subject, &'t st
     if let Some((handle, rest)) = leading_handle(text) {
         return Ok((Subject::Value(Value::Reference(Some(object_at(reader, handle)?)), b'L'), rest));
     }
-    let mut named = reader.named_classes()?;
+    let (text, mut named) = candidates(text, reader.named_classes()?);
     named.retain(|(_, name)| !name.starts_with('['));
     let mut lacking_the_field = None;
     for (name, rest) in cuts(text) {
@@ -103,7 +128,7 @@ fn head<'t>(reader: &dyn ObjectReader, text: &'t str) -> Result<(Subject, &'t st
                     .collect();
                 let (count, choices) = (fitting.len(), choices.join(", "));
                 return Err(Error::NoMatch(format!(
-                    "{count} classes match {name}; give a full name or an address: {choices}"
+                    "{count} classes match {name}; give a full name, --loader or an address: {choices}"
                 )));
             }
         }

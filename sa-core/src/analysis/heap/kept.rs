@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::containers::Containers;
 use super::expression;
-use super::retained::Tree;
+use super::tree::Tree;
 use crate::base::budget::lock;
 use crate::model::HeapReader;
 use crate::model::graph::Graph;
@@ -16,7 +17,22 @@ pub struct LastGraph(Mutex<Option<Kept>>);
 #[derive(Clone)]
 pub struct Kept {
     pub graph: Arc<Graph>,
-    pub tree: Arc<OnceLock<Arc<Tree>>>,
+    tree: Arc<OnceLock<Arc<Tree>>>,
+    containers: Arc<OnceLock<Containers>>,
+}
+
+impl Kept {
+    pub fn tree(&self, heap: &dyn HeapReader) -> Result<Arc<Tree>> {
+        if let Some(tree) = self.tree.get() {
+            return Ok(tree.clone());
+        }
+        let tree = Arc::new(Tree::new(&self.graph, heap.budget())?);
+        Ok(self.tree.get_or_init(|| tree).clone())
+    }
+
+    pub(super) fn containers(&self, heap: &dyn HeapReader) -> &Containers {
+        self.containers.get_or_init(|| Containers::new(heap, &self.graph))
+    }
 }
 
 /// Where a question about the graph finds it.
@@ -51,7 +67,10 @@ impl Graphs<'_> {
                 let mut address = None;
                 let graph = heap.graph(&mut || locate().map(|found| address = found))?;
                 typed.inspect(|handle| handle.advise_if_bare(heap, &graph.moment));
-                (lock(&self.last.0).insert(Kept { graph, tree: Arc::default() }).clone(), address)
+                (
+                    lock(&self.last.0).insert(Kept { graph, tree: Arc::default(), containers: Arc::default() }).clone(),
+                    address,
+                )
             }
         };
         let graph = &kept.graph;
@@ -64,8 +83,8 @@ impl Graphs<'_> {
         Ok((kept, id))
     }
 
-    pub fn with_object(self, subject: &str) -> Result<(Arc<Graph>, u32)> {
+    pub fn with_object(self, subject: &str) -> Result<(Kept, u32)> {
         let (kept, id) = self.with(Some(subject))?;
-        Ok((kept.graph, id.ok_or_else(|| Error::NoMatch("name an object".to_owned()))?))
+        Ok((kept, id.ok_or_else(|| Error::NoMatch("name an object".to_owned()))?))
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::expression;
 use crate::base::pattern::ClassPattern;
 use crate::model::{Class, HeapReader, Instance, ObjectReader, Scope, last_result};
 use crate::report::{ObjectSummary, Objects, Rows};
@@ -16,7 +17,8 @@ const INTERFACES_OF_ARRAYS: [&str; 2] = ["java.lang.Cloneable", "java.io.Seriali
 /// The classes whose instances are listed, and whether subtypes were looked for.
 pub fn classes(reader: &dyn ObjectReader, typed: &str, with_subtypes: bool) -> Result<(Vec<Class>, bool)> {
     let all = reader.named_classes()?;
-    let named = ClassPattern::new(typed).require(&all, |(_, name)| name)?;
+    let (typed, candidates) = expression::candidates(typed, all.clone());
+    let named = ClassPattern::new(typed).require(&candidates, |(_, name)| name)?;
     let mut classes: Vec<_> = named.into_iter().map(|(class, _)| *class).collect();
     let mut supertypes = FxHashSet::default();
     for class in &classes {
@@ -77,7 +79,9 @@ pub fn read(
         found.retain(|it| within.is_none_or(|(start, end)| (start..end).contains(&it.object.0)));
         found.sort_unstable_by_key(|instance| (Reverse(instance.size), instance.object));
         // A dead object's fields may lead anywhere, so one whose value cannot be read simply has none.
-        let value = |instance: &Instance| instance.object.preview(heap).ok().flatten();
+        let value = |Instance { object, .. }: &Instance| {
+            object.preview(heap).ok()?.or_else(|| object.first_fields(heap).ok()?)
+        };
         let values: Vec<_> = found.iter().take(top.unwrap_or(usize::MAX).min(WITH_VALUES)).map(value).collect();
         Ok((found, values, heap.moment()?))
     })?;

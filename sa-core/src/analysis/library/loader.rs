@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::tomcat;
 use crate::model::Object;
 use crate::model::ObjectReader;
 use crate::report::Loader;
@@ -25,6 +26,9 @@ pub fn describe(reader: &dyn ObjectReader, object: Option<Object>, id: Addr) -> 
         hidden_classes: 0,
         metaspace_used: None,
         metaspace_committed: None,
+        replaced: false,
+        is_deployed: object.and_then(|loader| tomcat::is_deployed(reader, loader)),
+        a_class: None,
     })
 }
 

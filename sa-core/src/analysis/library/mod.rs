@@ -7,5 +7,7 @@ pub mod loader;
 pub mod properties;
 mod summary;
 pub mod thread;
+mod tomcat;
 
 pub use self::collections::Contents;
+pub use self::summary::is_box;

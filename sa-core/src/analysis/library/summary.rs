@@ -1,6 +1,9 @@
 //! A short text for any value.
 
+use std::sync::Arc;
+
 use crate::Result;
+use crate::model::Field;
 use crate::model::{Flat, ObjectReader, primitive_name};
 use crate::model::{Object, Value};
 
@@ -21,7 +24,7 @@ const BOXES: [&str; 10] = [
     "java.util.concurrent.atomic.AtomicLong",
 ];
 
-fn is_box(class: &str) -> bool {
+pub fn is_box(class: &str) -> bool {
     BOXES.contains(&class)
 }
 
@@ -95,6 +98,29 @@ impl Object {
                 None => return Ok(None),
             },
         }))
+    }
+
+    /// As in `id=3, name="x", …`. `None` if it has no fields.
+    pub fn first_fields(self, reader: &dyn ObjectReader) -> Result<Option<String>> {
+        const SHOWN: usize = 4;
+        let mut fields = Vec::new();
+        // A class's own fields say more than those that it inherits.
+        for class in reader.lineage(self.class(reader)?)? {
+            fields.extend(reader.fields(class)?.into_iter().filter(|field| field.is_declared_by_instances()));
+        }
+        let describe = |field: &Arc<Field>| {
+            let text = match self.read(reader, field)? {
+                Value::Reference(Some(object)) => match object.preview_within(reader, SHORT_STRING / 3)? {
+                    Some(preview) => preview,
+                    None => object.class_name(reader)?.rsplit('.').next().unwrap_or_default().to_owned(),
+                },
+                value => value.summary(reader)?,
+            };
+            Ok(format!("{}={text}", field.name))
+        };
+        let more = (fields.len() > SHOWN).then(|| Ok("…".to_owned()));
+        let parts = fields.iter().take(SHOWN).map(describe).chain(more).collect::<Result<Vec<_>>>()?;
+        Ok((!parts.is_empty()).then(|| parts.join(", ")))
     }
 
     /// What a box or an atomic number holds.

@@ -11,7 +11,7 @@ use crate::sources::hotspot::heap::classes::HEAD;
 use crate::sources::hotspot::heap::visit::StillHeap;
 use crate::sources::hotspot::heap::walk::Scene;
 use crate::sources::hotspot::heap::window::Window;
-use crate::sources::hotspot::meta::{JavaField, Klass};
+use crate::sources::hotspot::meta::{JavaField, Klass, loader_data_list};
 use crate::{Addr, Error, Result};
 
 const FLUSH_BYTES: usize = 1 << 20;
@@ -26,10 +26,10 @@ pub struct Slot {
 impl Slot {
     const NOWHERE: u32 = u32::MAX;
 
-    fn of(field: &JavaField) -> Self {
-        // Past the end of an object every reference reads as null, which stands for a value object in place.
-        let offset = if field.info.is_flat { Self::NOWHERE } else { field.info.offset };
-        Self { offset, size: primitive_size(field.type_code()).unwrap_or(0) as u8 }
+    fn of(field: &JavaField, redact: bool) -> Self {
+        let size = primitive_size(field.type_code()).unwrap_or(0) as u8;
+        // Past the end of an object every value reads as zero, and as null, which stands for a value object in place.
+        Self { offset: if field.info.is_flat || redact && size > 0 { Self::NOWHERE } else { field.info.offset }, size }
     }
 
     pub fn dumped_size(self) -> u32 {
@@ -83,15 +83,28 @@ impl ClassTable {
         probe: &Probe<'_>,
         scene: Scene<'_>,
         (heap, objects): (&StillHeap, &ObjectSet),
+        redact: bool,
         records: &mut Records,
         output: &mut Output<'_>,
     ) -> Result<(Self, Records)> {
         let mut loaded: Vec<_> =
             heap.roots.links.classes.iter().filter(|(_, it)| objects.id_of(it.mirror).is_some()).collect();
-        loaded.sort_by_key(|(klass, _)| **klass);
+        // As in the JVM's own dumps the newest loader comes first, which is all that tells their age.
+        let ages: FxHashMap<_, u32> =
+            probe.if_whole(|| loader_data_list(probe))?.into_iter().flatten().zip(0..).collect();
+        loaded.sort_by_cached_key(|(klass, _)| {
+            (klass.loader_data(probe).ok().and_then(|data| ages.get(&data).copied()), **klass)
+        });
         let resolver = Resolver::new(&heap.barrier, scene.classes.format, scene.memory);
-        let mut writer =
-            Writer { probe, heap, objects, resolver, window: Window::new(scene.memory, scene.extents), records };
+        let mut writer = Writer {
+            probe,
+            heap,
+            objects,
+            resolver,
+            window: Window::new(scene.memory, scene.extents),
+            records,
+            redact,
+        };
         let (mut table, mut bodies) = (Self::default(), Records::default());
         let variants =
             Vec::from_iter(loaded.extract_if(.., |(klass, _)| klass.is_array_variant(probe).unwrap_or(false)));
@@ -123,6 +136,7 @@ struct Writer<'a, 'vm> {
     resolver: Resolver<'a>,
     window: Window<'a>,
     records: &'a mut Records,
+    redact: bool,
 }
 
 impl Writer<'_, '_> {
@@ -132,7 +146,10 @@ impl Writer<'_, '_> {
         let is_instance_field = |field: &&std::rc::Rc<JavaField>| !field.is_static && !field.info.is_injected;
         let mut slots = Vec::new();
         for declaring in klass.lineage(probe)? {
-            slots.extend(declaring.fields(probe)?.iter().filter(is_instance_field).map(|field| Slot::of(field)));
+            // The size of a virtual thread's stack is that of an object.
+            let is_chunk = *declaring.name(probe)? == *"jdk.internal.vm.StackChunk";
+            let slot = |field: &JavaField| Slot::of(field, self.redact && !(is_chunk && field.name == "size"));
+            slots.extend(declaring.fields(probe)?.iter().filter(is_instance_field).map(|field| slot(field)));
         }
         let values_size = slots.iter().map(|slot| slot.dumped_size()).fold(0, u32::saturating_add);
         let superclass = if klass.is_array(probe)? { klass.lineage(probe)?.pop() } else { klass.superclass(probe)? };
@@ -145,7 +162,7 @@ impl Writer<'_, '_> {
         let bytes = self.window.at(mirror, end.clamp(HEAD, 1 << 20), mirror)?;
         let reference = |offset| known(self.resolver.at(bytes, offset));
         // The format has no place for the fields of the `Class` itself, or for what the VM keeps for it.
-        let own = mirror_fields.iter().filter(|field| !field.is_static && Slot::of(field).size == 0);
+        let own = mirror_fields.iter().filter(|field| !field.is_static && Slot::of(field, false).size == 0);
         let mut extras: Vec<_> =
             own.map(|field| (field.name.as_str(), reference(field.info.offset as usize))).collect();
         extras.extend(links.held_by(mirror).iter().map(|held| ("resolved_references", known(*held))));
@@ -157,7 +174,11 @@ impl Writer<'_, '_> {
         body.item(Item::Class, mirror).u32(NO_TRACE).id(superclass).id(known(loader)).raw(&[0; 4 * ID_BYTES as usize]);
         body.u32(values_size).u16(0).u16(count(statics.len() + extras.len())?);
         for field in statics {
-            Slot::of(field).write(bytes, reference, body.u64(self.records.name(&field.name)).u8(type_of(field)));
+            Slot::of(field, self.redact).write(
+                bytes,
+                reference,
+                body.u64(self.records.name(&field.name)).u8(type_of(field)),
+            );
         }
         for (name, value) in extras {
             body.u64(self.records.name(&format!("<{name}>"))).u8(OBJECT).id(value);
@@ -168,7 +189,7 @@ impl Writer<'_, '_> {
         }
         let name = self.records.text(&klass.name_symbol(probe)?.bytes(probe)?);
         self.records.record(Tag::LoadClass, |record| record.u32(serial).id(mirror).u32(NO_TRACE).u64(name));
-        let has_flat_fields = slots.iter().any(|slot| slot.offset == Slot::NOWHERE);
+        let has_flat_fields = slots.iter().any(|slot| slot.offset == Slot::NOWHERE && slot.size == 0);
         Ok((DumpedClass { mirror, serial, slots, values_size, has_flat_fields }, body))
     }
 }

@@ -9,13 +9,13 @@ mod records;
 mod threads;
 
 use std::io::Write;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use self::classes::ClassTable;
 use self::objects::Encoder;
 use self::records::{Output, Records, Tag};
-use crate::Result;
 use crate::base::workers::pipeline;
 use crate::model::object_set::Chunk;
 use crate::process::Memory;
@@ -24,18 +24,47 @@ use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::classes::cds::SharedSpace;
 use crate::sources::hotspot::clock::time_of_state;
 use crate::sources::hotspot::collectors::barrier::Barrier;
-use crate::sources::hotspot::collectors::survey::{Form, Survey};
 use crate::sources::hotspot::heap::census::warn_of_damage;
 use crate::sources::hotspot::heap::classes::Classes;
-use crate::sources::hotspot::heap::estimate::Work;
+use crate::sources::hotspot::heap::copy;
+use crate::sources::hotspot::heap::estimate::scout;
 use crate::sources::hotspot::heap::image::{Image, Store};
 use crate::sources::hotspot::heap::starts::find_objects;
-use crate::sources::hotspot::heap::visit::{StillHeap, under_pause};
+use crate::sources::hotspot::heap::visit::StillHeap;
 use crate::sources::hotspot::heap::walk::Scene;
 use crate::sources::hotspot::meta::Klass;
-use crate::sources::hotspot::oop::ObjectFormat;
+use crate::sources::hprof::Hprof;
+use crate::{Budget, Reading, Result};
 
-pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Result<HeapDump> {
+/// How a heap dump is written.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct HprofOptions {
+    /// Compress it, as the JVM does with `-gz`.
+    pub gzip: bool,
+    /// Zero every primitive value, so that no text or number of the program is left. Objects, their sizes and references,
+    /// and the names of classes, fields and methods stay.
+    pub redact: bool,
+}
+
+/// Writes a heap dump again.
+pub fn copy(
+    dump: &Hprof,
+    out: &mut (dyn Write + Send),
+    options: HprofOptions,
+    budget: &Budget,
+) -> Result<Reading<HeapDump>> {
+    const FLUSH_BYTES: usize = 1 << 20;
+    let (mut output, mut records) = (Output::new(out, options.gzip), Records::default());
+    let mut write =
+        |bytes: &[u8]| if records.raw(bytes).bytes.len() < FLUSH_BYTES { Ok(()) } else { output.flush(&mut records) };
+    let reading = dump.write_copy(&mut write, options.redact, budget)?;
+    output.flush(&mut records)?;
+    Ok(reading.map(|report| HeapDump { bytes: output.bytes, ..report }))
+}
+
+pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), options: HprofOptions) -> Result<HeapDump> {
+    let HprofOptions { gzip, redact } = options;
     probe.require_heap()?;
     let (heap, image) = capture(probe)?;
     let time = time_of_state(probe).map_or(0.0, |time| time.unix_seconds);
@@ -46,7 +75,7 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
     warn_of_damage(probe, &damage);
 
     let (mut output, mut records) = (Output::new(out, gzip), Records::with_header(time));
-    let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), &mut records, &mut output)?;
+    let (table, class_bodies) = ClassTable::write(probe, scene, (&heap, &objects), redact, &mut records, &mut output)?;
     threads::write_traces(probe, &heap.roots, &table, &mut records)?;
     let segment = records.open(Tag::Segment, 0);
     threads::write_roots(&heap.roots, &objects, records.raw(&class_bodies.bytes));
@@ -55,7 +84,8 @@ pub fn write(probe: &Probe<'_>, out: &mut (dyn Write + Send), gzip: bool) -> Res
 
     let (budget, mut totals) = (probe.budget, objects::Totals::default());
     budget.begin("Writing the dump", objects.len().into());
-    let encoder = || Encoder::new(scene, &heap, &objects, &table, gzip);
+    let heap = &*heap;
+    let encoder = || Encoder::new(scene, heap, &objects, &table, options);
     // The file's pages can take the place of the copy's, unless a barrier may look back at what is written.
     let spent = image.as_ref().filter(|_| matches!(heap.barrier, Barrier::None));
     let finish = |encoder: &mut Encoder<'_>, block: &&[Chunk]| {
@@ -102,25 +132,10 @@ fn warn_of_unlisted(probe: &Probe<'_>, unlisted: FxHashMap<Klass, u64>) -> Resul
 }
 
 /// A target that cannot change needs no copy.
-fn capture(probe: &Probe<'_>) -> Result<(StillHeap, Option<Image>)> {
+fn capture(probe: &Probe<'_>) -> Result<(Rc<StillHeap>, Option<Image>)> {
     if probe.is_still() {
         return Ok((StillHeap::read(probe)?, None));
     }
-    let estimate = Survey::take(probe).or_else(|_| probe.await_collection_end().and_then(|_| Survey::take(probe)));
-    let store = Store::prepare(estimate.map_or(0, |survey| survey.bytes()), probe.budget)?;
-    let (work, mut unused, mut image) = (Work::Copy { bytes_per_second: store.bytes_per_second() }, Some(store), None);
-    let heap = under_pause(probe, work, || {
-        let (heap, alignment) = (StillHeap::read(probe)?, ObjectFormat::of(probe)?.alignment);
-        let bitmaps = heap.survey.spans.iter().filter_map(|span| match span.form {
-            Form::Marked { bitmap, .. } => Some(bitmap.covering(span.start..span.end, alignment)),
-            _ => None,
-        });
-        let ranges = heap.extents.0.iter().cloned().chain(bitmaps).chain(heap.barrier.tables(probe)?);
-        // The pause may ask for a second copy.
-        let store = unused.take().or_else(|| image.take().map(Image::into_store));
-        let store = store.map_or_else(|| Store::prepare(0, probe.budget), Ok)?;
-        image = Some(Image::copy(store, probe.memory(), ranges, probe.budget)?);
-        Ok(heap)
-    })?;
-    Ok((heap, image))
+    let (copied, image) = copy::take(probe, Store::prepare(scout(probe).1.bytes(), probe.budget)?, "")?;
+    Ok((copied.heap, Some(image)))
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::HprofOptions;
 use super::classes::{ClassTable, DumpedClass};
 use super::records::{ID_BYTES, Item, NO_TRACE, Output, Records, Tag};
 use crate::model::object_set::{BLOCK_SHIFT, Chunk, ObjectSet};
@@ -69,7 +70,7 @@ pub struct Encoder<'a> {
     scene: Scene<'a>,
     objects: Known<'a>,
     table: &'a ClassTable,
-    gzip: bool,
+    options: HprofOptions,
     window: Window<'a>,
     lookup: Lookup<'a>,
     scanner: Scanner<'a>,
@@ -87,7 +88,7 @@ impl<'a> Encoder<'a> {
         heap: &'a StillHeap,
         objects: &'a ObjectSet,
         table: &'a ClassTable,
-        gzip: bool,
+        options: HprofOptions,
     ) -> Self {
         let resolver = Resolver::new(&heap.barrier, scene.classes.format, scene.memory);
         let dumped = scene.classes.all().iter().map(|class| table.get(class.klass)).collect();
@@ -95,7 +96,7 @@ impl<'a> Encoder<'a> {
             scene,
             objects: Known { all: objects, near: None },
             table,
-            gzip,
+            options,
             window: Window::new(scene.memory, scene.extents),
             lookup: Lookup::new(scene.classes),
             scanner: Scanner { classes: scene.classes, resolver, links: &heap.roots.links },
@@ -129,7 +130,7 @@ impl<'a> Encoder<'a> {
         self.records.close(start);
         if self.records.bytes.len() == start {
             self.records.bytes.clear();
-        } else if self.gzip {
+        } else if self.options.gzip {
             self.records.compress(false)?;
         }
         self.scene.budget.advance(count)
@@ -237,6 +238,9 @@ impl<'a> Encoder<'a> {
         }
         let (bytes, size) = (self.window.exactly(start, length as usize, until)?, 1 << array.log2_element);
         match array.content {
+            Content::Primitives(_) if self.options.redact => {
+                self.records.bytes.resize(self.records.bytes.len() + bytes.len(), 0)
+            }
             Content::Primitives(_) => self.records.primitives(bytes, size),
             Content::Flat(_) => (0..bytes.len()).step_by(size).for_each(|_| {
                 self.records.id(Addr::NULL);

@@ -67,6 +67,14 @@ report! {
         pub metaspace_used: Option<u64>,
         /// The metaspace that is set aside for it.
         pub metaspace_committed: Option<u64>,
+        /// Whether a newer loader has loaded its classes again from the same place, or its application was stopped.
+        pub replaced: bool,
+        /// Where its container says.
+        #[serde(skip)]
+        pub(crate) is_deployed: Option<bool>,
+        /// By this it can be found later, when its object has moved.
+        #[serde(skip)]
+        pub(crate) a_class: Option<Addr>,
     }
 
     /// A name that several loaders define.

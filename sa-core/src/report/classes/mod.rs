@@ -3,7 +3,9 @@
 mod definition;
 mod loaded;
 mod method;
+mod uses;
 
 pub use self::definition::*;
 pub use self::loaded::*;
 pub use self::method::*;
+pub use self::uses::*;

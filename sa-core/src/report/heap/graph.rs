@@ -56,6 +56,12 @@ report! {
         pub is_static: bool,
         /// Whether it is the referent of a `java.lang.ref.Reference`.
         pub weak: bool,
+        /// On a path, of a collection: the entry that leads on, as `["name"]` or `[3]`, or `<key>` for one of its keys.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub element: Option<String>,
+        /// On a path: whether it is only a part of the collection before it.
+        #[serde(rename = "inside", skip_serializing_if = "std::ops::Not::not", default)]
+        pub is_inside: bool,
         /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub handle: Option<String>,
@@ -136,10 +142,13 @@ report! {
         pub field: Option<String>,
         /// At the top of the tree, a root that refers to it, if one does.
         pub root: Option<GcRoot>,
-        /// How many objects it dominates directly; or how many the rest are.
+        /// How many objects it dominates directly, or entries it has; or how many the rest are.
         pub children: u64,
-        /// What it retains, or they do.
+        /// What it retains, or they do. An entry retains its key and its node too.
         pub retained: u64,
+        /// Whether it is, or they are, entries of a collection. The `field` of one is its key or index in brackets.
+        #[serde(rename = "entry", skip_serializing_if = "std::ops::Not::not", default)]
+        pub is_entry: bool,
     }
 
     /// The reachable objects of one class, or of all the classes of one loader.

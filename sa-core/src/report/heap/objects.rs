@@ -24,7 +24,7 @@ report! {
         pub class: String,
         /// Its own size.
         pub size: u64,
-        /// A short form of its value, where it has one. In a long list, only the first thousand objects have this.
+        /// A short form of its value, or else its first fields. In a long list, only the first thousand objects have this.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub value: Option<String>,
         /// Of a running JVM: its class and address in a form that later commands check, as in `Shop@0x7f…/gc12`.

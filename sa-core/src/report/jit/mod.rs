@@ -29,4 +29,4 @@ macro_rules! worded {
         }
     )*};
 }
-use worded;
+pub(super) use worded;

@@ -14,6 +14,8 @@ use types_db::{Layout, Missing, TypeDb};
 
 use super::Vm;
 use super::collectors::stale_loads::StaleLoads;
+use super::heap::copy::{Copied, Overlay};
+use super::heap::image::Image;
 use crate::base::account::Account;
 use crate::base::workers;
 use crate::process::reader::Reader;
@@ -37,6 +39,8 @@ pub struct Probe<'vm> {
     rereads: Cell<u32>,
     relied_on_outsider: Cell<bool>,
     freeze: RefCell<Option<Rc<Pause<'vm>>>>,
+    overlay: Option<&'vm Overlay<'vm>>,
+    copied: RefCell<Option<Rc<Copied>>>,
 }
 
 struct Resolved<L> {
@@ -71,7 +75,33 @@ impl<'vm> Probe<'vm> {
             rereads: Cell::new(0),
             relied_on_outsider: Cell::new(false),
             freeze: RefCell::default(),
+            overlay: None,
+            copied: RefCell::default(),
         }
+    }
+
+    /// A probe that can [work on a copy](super::heap::copy) of the heap.
+    pub fn with_overlay(vm: &'vm Vm, budget: &'vm Budget, overlay: &'vm Overlay<'vm>) -> Self {
+        Self { reader: Reader::new(overlay), overlay: Some(overlay), ..Self::new(vm, budget) }
+    }
+
+    pub fn can_copy(&self) -> bool {
+        self.overlay.is_some()
+    }
+
+    /// From now on objects are read from the copy; with `None`, from the JVM again.
+    pub fn work_on(&self, copy: Option<(Copied, Image)>) {
+        let (copied, image) = copy.unzip();
+        if let Some(overlay) = self.overlay {
+            overlay.cover(image);
+        }
+        self.copied.replace(copied.map(Rc::new));
+        self.refresh();
+    }
+
+    #[inline]
+    pub fn copied(&self) -> Option<Rc<Copied>> {
+        self.copied.borrow().clone()
     }
 
     pub fn target(&self) -> &'vm Target {
@@ -267,12 +297,15 @@ impl<'vm> Probe<'vm> {
 
     /// As the opposite of [`is_still`](Self::is_still), and far quicker, since it knows only of our own freeze.
     pub fn may_change(&self) -> bool {
-        self.target().live().is_some() && self.freeze.borrow().is_none()
+        self.target().live().is_some() && self.freeze.borrow().is_none() && self.copied.borrow().is_none()
     }
 
-    /// Whether nothing can change: a dump, a frozen JVM, or one that something else has stopped.
+    /// Whether nothing can change: a dump, a copy, a frozen JVM, or one that something else has stopped.
     pub fn is_still(&self) -> bool {
-        let Some(live) = self.target().live().filter(|_| self.frozen().is_none()) else { return true };
+        let Some(live) = self.target().live().filter(|_| self.frozen().is_none() && self.copied.borrow().is_none())
+        else {
+            return true;
+        };
         let stopper = live.stopper();
         self.relied_on_outsider.set(self.relied_on_outsider.get() || stopper == Some(Stopper::Outsider));
         stopper.is_some()

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::classes::{cds, list, loaders};
 use super::collectors::spaces;
+use super::heap::copy::Overlay;
 use super::heap::visit::UNLIMITED;
 use super::threads::dump;
 use super::{Probe, Vm, discover, evidence, info};
@@ -27,7 +28,9 @@ impl Vm {
         mut walk: impl FnMut(&Probe<'_>) -> Result<T>,
     ) -> Result<Reading<T>> {
         let budget = &budget.for_one_reading();
-        let probe = Probe::new(self, budget);
+        let overlay = self.target.live().map(|live| Overlay::new(live));
+        let probe =
+            overlay.as_ref().map_or_else(|| Probe::new(self, budget), |it| Probe::with_overlay(self, budget, it));
         let result = probe.frozen_if_asked(default_limit, || walk(&probe));
         budget.check()?;
         if self.target.live().is_some_and(|live| !live.is_alive()) {

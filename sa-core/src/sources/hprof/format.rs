@@ -46,6 +46,8 @@ pub struct ClassRecord {
     pub loader: Addr,
     pub signers: Addr,
     pub protection_domain: Addr,
+    /// Only the old agent wrote any.
+    pub constants: Vec<FieldRecord>,
     pub statics: Vec<FieldRecord>,
     pub fields: Vec<FieldRecord>,
 }
@@ -125,15 +127,10 @@ pub fn class(input: &mut BigEndian<'_>) -> Option<ClassRecord> {
     let [superclass, loader, signers, protection_domain] = [(); 4].map(|()| input.word().map(Addr));
     // Two reserved ids, and the size of an instance in the file.
     input.take(2 * id_size + 4)?;
-    for _constant in 0..input.u16()? {
-        input.u16()?;
-        let type_code = read_type(input)?;
-        input.take(stored_size(type_code, id_size))?;
-    }
-    let mut list = |has_values: bool| -> Option<Vec<FieldRecord>> {
+    let mut list = |is_named: bool, has_values: bool| -> Option<Vec<FieldRecord>> {
         let count = input.u16()?;
         let field = |_| {
-            let (name, type_code) = (input.word()?, read_type(input)?);
+            let (name, type_code) = (if is_named { input.word()? } else { input.u16()?.into() }, read_type(input)?);
             let place = (length - input.rest().len()) as u32;
             input.take(if has_values { stored_size(type_code, id_size) } else { 0 })?;
             Some(FieldRecord { name, type_code, place })
@@ -145,7 +142,8 @@ pub fn class(input: &mut BigEndian<'_>) -> Option<ClassRecord> {
         loader: loader?,
         signers: signers?,
         protection_domain: protection_domain?,
-        statics: list(true)?,
-        fields: list(false)?,
+        constants: list(false, true)?,
+        statics: list(true, true)?,
+        fields: list(true, false)?,
     })
 }

@@ -79,6 +79,7 @@ pub fn build(reader: &Reader<'_>) -> Result<Graph> {
     graph
         .warnings
         .extend((unreadable > 0).then(|| format!("{unreadable} objects do not have the fields of their class")));
+    graph.running_loaders = threads::running_loaders(reader);
     if !dump.is_whole() {
         graph.assume_roots(budget)?;
         graph
@@ -160,7 +161,12 @@ fn static_references(class: &DumpedClass) -> impl Iterator<Item = &Field> {
 
 fn mirror(class: &DumpedClass) -> Mirror {
     let statics = static_references(class).map(|field| field.name.clone()).chain(HELD_BY_CLASSES.map(str::to_owned));
-    Mirror { name: class.name.to_string(), loader: class.loader, statics: statics.collect() }
+    Mirror {
+        class: Class(class.address),
+        name: class.name.to_string(),
+        loader: class.loader,
+        statics: statics.collect(),
+    }
 }
 
 impl Scanner<'_> {
@@ -187,7 +193,7 @@ impl Scanner<'_> {
             }
             Kind::References { .. } => {
                 let mut elements = BigEndian::new(body, id_size);
-                std::iter::from_fn(|| elements.word()).for_each(|target| self.add(Addr(target), block));
+                std::iter::from_fn(|| elements.word()).for_each(|target| block.add_element(self.id_of(Addr(target))));
             }
             Kind::Primitives { .. } => {}
             Kind::Class => {
@@ -207,6 +213,11 @@ impl Scanner<'_> {
     /// The JVM leaves some objects out, such as the mirrors of archived classes that it has not loaded.
     #[inline]
     fn add(&self, target: Addr, block: &mut Adjacency) {
-        block.add_slot(target.non_null().and_then(|target| self.objects.id_of(target)));
+        block.add_slot(self.id_of(target));
+    }
+
+    #[inline]
+    fn id_of(&self, target: Addr) -> Option<u32> {
+        target.non_null().and_then(|target| self.objects.id_of(target))
     }
 }

@@ -1,12 +1,13 @@
 //! The dump's classes and loaders, as rows.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::classes::DumpedClass;
 use super::objects::Reader;
-use crate::analysis::classes::{duplicates, in_tree_order};
+use crate::analysis::classes::{duplicates, in_tree_order, mark_replaced};
 use crate::analysis::library::loader;
 use crate::model::{Object, ObjectReader};
 use crate::report::{LoadedClass, Loader, Loaders};
@@ -26,9 +27,19 @@ pub fn loaders(reader: &Reader<'_>) -> Result<Loaders> {
             loader.hidden_classes += u64::from(class.hidden);
         }
     }
+    // The JVM numbers the classes of its newest loader first.
+    let (dump, mut serials) = (reader.dump, FxHashMap::<Addr, u32>::default());
+    for (serial, class) in
+        dump.outline.classes_by_serial.iter().filter_map(|(serial, it)| Some((*serial, dump.classes.at(*it)?)))
+    {
+        let last = serials.entry(class.loader).or_default();
+        *last = serial.max(*last);
+    }
     let mut loaders: Vec<_> = loaders.into_values().collect();
-    loaders.sort_by_key(|loader| loader.id);
-    Ok(Loaders { loaders: in_tree_order(loaders), duplicates: duplicates(&classes) })
+    loaders.sort_by_key(|loader| (Reverse(serials.get(&loader.id).copied()), loader.id));
+    let duplicates = duplicates(&classes);
+    mark_replaced(&mut loaders, &classes, &duplicates);
+    Ok(Loaders { loaders: in_tree_order(loaders), duplicates })
 }
 
 /// Those that have defined a class, and their ancestors, by the address of their object. The boot loader's is null.

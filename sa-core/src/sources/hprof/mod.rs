@@ -1,6 +1,7 @@
 //! A heap dump in the HPROF format. The file is mapped and never loaded, so it may be larger than memory.
 
 mod classes;
+mod copy;
 mod format;
 mod graph;
 mod heap;

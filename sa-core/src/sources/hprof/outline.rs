@@ -9,13 +9,13 @@ use crate::{Addr, Budget, Error, Result};
 
 pub const MAGIC: &[u8] = b"JAVA PROFILE 1.0";
 
-const TEXT: u8 = 0x01;
-const LOAD_CLASS: u8 = 0x02;
-const FRAME: u8 = 0x04;
-const TRACE: u8 = 0x05;
+pub const TEXT: u8 = 0x01;
+pub const LOAD_CLASS: u8 = 0x02;
+pub const FRAME: u8 = 0x04;
+pub const TRACE: u8 = 0x05;
 const WHOLE_HEAP: u8 = 0x0c;
-const SEGMENT: u8 = 0x1c;
-const END: u8 = 0x2c;
+pub const SEGMENT: u8 = 0x1c;
+pub const END: u8 = 0x2c;
 /// Those of the old profiling agent, which say nothing of the heap.
 const UNUSED: [u8; 7] = [0x03, 0x06, 0x07, 0x0a, 0x0b, 0x0d, 0x0e];
 
@@ -48,6 +48,8 @@ pub struct Outline {
     pub traces: FxHashMap<u32, Trace>,
     pub segments: Vec<Range<usize>>,
     pub ending: Ending,
+    /// Where the last record ends that was read whole.
+    pub end: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -85,6 +87,7 @@ impl Outline {
                 (_, Ending::Whole) => break,
                 _ => return Ok(Self { ending: Ending::Damaged(start), ..outline }),
             }
+            outline.end = if content.is_some() { offset(&input) } else { start };
             match content {
                 Some(_) if tag == WHOLE_HEAP || tag == END => outline.ending = Ending::Whole,
                 Some(_) => {}

@@ -15,7 +15,7 @@ use crate::report::{Classes, DumpTime, Info, Loaders, ThreadDump, ThreadOptions,
 use crate::sources::{HeapWork, Offer, Source, Span};
 use crate::{Budget, Reading, Result};
 
-const VIEWS: [&str; 14] = [
+const VIEWS: [&str; 19] = [
     "info",
     "doctor",
     "threads",
@@ -27,6 +27,11 @@ const VIEWS: [&str; 14] = [
     "referrers",
     "path",
     "retained",
+    "suspects",
+    "holders",
+    "waste",
+    "query",
+    "hprof",
     "classes",
     "loaders",
     "props",

@@ -112,6 +112,21 @@ pub fn roots(reader: &Reader<'_>) -> Result<Vec<(Addr, GcRoot)>> {
     Ok(all)
 }
 
+/// The loaders whose code is on a stack, each with the name of one such thread.
+pub fn running_loaders(reader: &Reader<'_>) -> FxHashMap<Addr, String> {
+    let (dump, threads, mut loaders) = (reader.dump, ThreadClass::find(reader).ok(), FxHashMap::default());
+    for entry in dump.thread_entries() {
+        let name = || threads.as_ref()?.name(reader, entry.object?).ok();
+        let frames = dump.frame_ids(entry.trace).filter_map(|id| dump.outline.frames.get(&id));
+        for class in
+            frames.filter_map(|frame| dump.classes.at(*dump.outline.classes_by_serial.get(&frame.class_serial)?))
+        {
+            loaders.entry(class.loader).or_insert_with(|| name().unwrap_or_default());
+        }
+    }
+    loaders
+}
+
 pub fn read(dump_reader: &Reader<'_>, with_locals: bool) -> Result<Threads> {
     let (dump, reader): (_, &dyn ObjectReader) = (dump_reader.dump, dump_reader);
     let (class, mut all) = (ThreadClass::find(reader)?, Vec::new());

@@ -7,7 +7,10 @@ mod list;
 mod loaders;
 mod method;
 mod method_listing;
+mod stale;
+mod uses;
 
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[&list::Classes, &class::Class, &method::Method, &loaders::Loaders, &cds::Cds];
+pub const VIEWS: &[&dyn AnyView] =
+    &[&list::Classes, &class::Class, &method::Method, &uses::Uses, &loaders::Loaders, &cds::Cds];

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use sa_core::HprofOptions;
 use sa_core::report::HeapDump;
 
 use crate::views::prelude::*;
@@ -18,6 +19,9 @@ pub struct Args {
     /// Compress it; a name that ends in .gz does too
     #[arg(long)]
     gzip: bool,
+    /// Zero all text and numbers, and keep objects, sizes, references and the names in the code
+    #[arg(long)]
+    redact: bool,
 }
 
 /// Keeps the kind of a failure to write, so that a closed pipe is told from a full disk.
@@ -43,11 +47,13 @@ impl View for Hprof {
     type Report = HeapDump;
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<HeapDump>> {
-        let gzip = args.gzip || args.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
+        let mut options = HprofOptions::default();
+        options.redact = args.redact;
+        options.gzip = args.gzip || args.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz"));
         let (jvm, budget) = (cx.jvm()?, cx.budget);
         cx.write_file(&args.output, |file| {
             let mut out = Watched { file, failure: None };
-            let written = jvm.hprof(&mut out, gzip, budget);
+            let written = jvm.hprof_with(&mut out, options, budget);
             out.failure.map_or(written.map_err(Error::from), |failure| Err(failure.into()))
         })
     }

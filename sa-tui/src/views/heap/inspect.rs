@@ -2,7 +2,7 @@
 
 use sa_core::report::{FieldValue, InspectedField, InspectedKind, Inspection};
 
-use super::{note_bare_address, object_links, object_name, relate_object, shown_address};
+use super::{LoaderArgs, note_bare_address, object_links, object_name, relate_object, shown_address};
 use crate::views::prelude::*;
 
 pub struct Inspect;
@@ -20,6 +20,8 @@ pub struct Args {
     /// The most elements to read of an array or a collection
     #[arg(long, value_name = "N", default_value_t = 1000)]
     elements: usize,
+    #[command(flatten)]
+    loader: LoaderArgs,
 }
 
 impl View for Inspect {
@@ -34,8 +36,10 @@ impl View for Inspect {
                 .map_err(|_| Error::Usage("--words needs an address, such as 0x7f00".to_owned()))?;
             return Ok(cx.jvm()?.words(start, count, cx.budget)?);
         }
-        let subject =
-            args.as_type.as_ref().map_or_else(|| args.object.clone(), |name| format!("{name}@{}", args.object));
+        let subject = match &args.as_type {
+            Some(name) => format!("{name}@{}", args.object),
+            None => args.loader.bind(cx, &args.object)?,
+        };
         let elements = args.elements.min(cx.page.top().unwrap_or(usize::MAX));
         Ok(cx.jvm()?.inspect(&subject, elements, cx.budget)?)
     }

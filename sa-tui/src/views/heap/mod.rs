@@ -1,13 +1,18 @@
 //! Views of the heap and its objects.
 
 mod histo;
+mod holders;
 mod hprof;
 mod inspect;
 mod objects;
 mod paths;
+mod query;
 mod retained;
 mod spaces;
+pub(super) mod steps;
 mod strings;
+mod suspects;
+mod waste;
 mod whatis;
 
 use sa_core::report::{GcRoot, RootKind};
@@ -26,14 +31,18 @@ pub const VIEWS: &[&dyn AnyView] = &[
     &paths::Referrers,
     &paths::Path,
     &retained::Retained,
+    &suspects::Suspects,
+    &holders::Holders,
+    &waste::Waste,
+    &query::Query,
     &hprof::Hprof,
 ];
 
 /// The TUI lists no more objects than this.
 const TUI_ROWS: usize = 100_000;
 const WALK_COST: &str =
-    "This reads the whole heap. With --live, and under ZGC and Shenandoah, it stops the JVM meanwhile.";
-const GRAPH_COST: &str = "This stops the JVM while every reference in the heap is read.";
+    "This reads the whole heap. With --live, and under ZGC and Shenandoah, it stops the JVM to copy it.";
+const GRAPH_COST: &str = "This stops the JVM while its heap is copied, or where no copy fits, while it is read.";
 
 #[derive(clap::Args)]
 pub struct ScopeArgs {
@@ -72,8 +81,23 @@ impl GraphArgs {
     }
 }
 
+#[derive(clap::Args)]
+pub struct LoaderArgs {
+    /// Where several loaders define the class: the name or id of one, as `loaders` lists them
+    #[arg(long, value_name = "LOADER")]
+    loader: Option<String>,
+}
+
+impl LoaderArgs {
+    /// `subject`, with the class at its start taken from that loader.
+    fn bind(&self, cx: &Context, subject: &str) -> Result<String> {
+        let Some(loader) = &self.loader else { return Ok(subject.to_owned()) };
+        Ok(cx.jvm()?.in_loader(subject, loader, cx.budget)?)
+    }
+}
+
 /// What a command checks, since the object may have moved: its handle, or where it has none its class.
-fn object_name(class: &str, address: Addr, handle: &Option<String>) -> String {
+pub(super) fn object_name(class: &str, address: Addr, handle: &Option<String>) -> String {
     handle.clone().unwrap_or_else(|| format!("{class}@{address}"))
 }
 
@@ -99,7 +123,7 @@ fn note_bare_address(doc: &mut Doc, page: &Page, typed: &str, handle: &Option<St
 }
 
 /// Where an object leads. With `in_graph`, its address is one of the last object graph.
-fn object_links(object: &str, in_graph: bool) -> [Command; 4] {
+pub(super) fn object_links(object: &str, in_graph: bool) -> [Command; 4] {
     let graph =
         |view| if in_graph { Command::new(view).arg(object).arg("--reuse") } else { Command::new(view).arg(object) };
     [Command::new("inspect").arg(object), graph("path"), graph("referrers"), graph("retained")]

@@ -2,7 +2,7 @@
 
 use sa_core::{Addr, report};
 
-use super::{ScopeArgs, object_links, object_name};
+use super::{LoaderArgs, ScopeArgs, object_links, object_name};
 use crate::views::prelude::*;
 
 pub struct Objects;
@@ -12,7 +12,7 @@ pub struct Args {
     /// The class; `*` matches anything. An abstract class or an interface stands for its subtypes
     class: String,
     /// Take the instances of subclasses too
-    #[arg(long)]
+    #[arg(long, visible_alias = "subclasses")]
     subtypes: bool,
     /// Only those from this address on
     #[arg(long, value_name = "ADDR", value_parser = super::place)]
@@ -20,6 +20,8 @@ pub struct Args {
     /// Only those below this address
     #[arg(long, value_name = "ADDR", value_parser = super::place)]
     to: Option<Addr>,
+    #[command(flatten)]
+    loader: LoaderArgs,
     #[command(flatten)]
     scope: ScopeArgs,
 }
@@ -35,7 +37,7 @@ impl View for Objects {
         let mut options = args.scope.options(cx.page);
         options.subtypes = args.subtypes;
         options.within = Some((args.from.unwrap_or(Addr(0)), args.to.unwrap_or(Addr(u64::MAX))));
-        Ok(cx.jvm()?.objects(&args.class, &options, cx.budget)?)
+        Ok(cx.jvm()?.objects(&args.loader.bind(cx, &args.class)?, &options, cx.budget)?)
     }
 
     fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {

@@ -2,7 +2,9 @@
 
 use sa_core::report::{self, Holder, ObjectSummary, RootPath, Rows};
 
-use super::{GraphArgs, describe_root, note_bare_address, object_links, object_name, relate_object, shown_address};
+use super::{
+    GraphArgs, LoaderArgs, describe_root, note_bare_address, object_links, object_name, relate_object, shown_address,
+};
 use crate::views::prelude::*;
 
 pub struct Referrers;
@@ -11,6 +13,8 @@ pub struct Referrers;
 pub struct Args {
     /// An object as `objects` prints it, CLASS.staticField, or whatever else `inspect` takes
     object: String,
+    #[command(flatten)]
+    loader: LoaderArgs,
     #[command(flatten)]
     graph: GraphArgs,
 }
@@ -37,6 +41,20 @@ fn table(holders: &Rows<Holder>, first: &'static str, is_text: bool) -> Table {
     })
 }
 
+/// A collection is one step, through its entry. A way down a linked structure may be too long to sift.
+fn without_insides(path: &Rows<Holder>, is_text: bool) -> Table {
+    const MOST_SIFTED: usize = 100_000;
+    let whole = table(path, "inspect", is_text);
+    if path.len() > MOST_SIFTED {
+        return whole;
+    }
+    let through_entry = |mut step: Holder| {
+        step.field = step.element.take().or(step.field);
+        step
+    };
+    whole.rows(path.iter().filter(|step| !step.is_inside).map(|step| row(&through_entry(step), "inspect", is_text)))
+}
+
 /// A document about `object`, and the name of that.
 fn about(object: &ObjectSummary, args: &Args, page: &Page) -> (Doc, String) {
     let mut doc = Doc::new();
@@ -54,7 +72,7 @@ impl View for Referrers {
     type Report = report::Referrers;
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Self::Report>> {
-        Ok(cx.jvm()?.referrers(&args.object, &args.graph.options(cx.page), cx.budget)?)
+        Ok(cx.jvm()?.referrers(&args.loader.bind(cx, &args.object)?, &args.graph.options(cx.page), cx.budget)?)
     }
 
     fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
@@ -98,7 +116,8 @@ impl View for Path {
     fn collect(cx: &mut Context, args: &PathArgs) -> Result<Reading<Self::Report>> {
         let mut options = args.subject.graph.options(cx.page);
         options.weak = args.weak;
-        Ok(cx.jvm()?.path_by_rows(&args.subject.object, &options, cx.budget)?)
+        let object = args.subject.loader.bind(cx, &args.subject.object)?;
+        Ok(cx.jvm()?.path_by_rows(&object, &options, cx.budget)?)
     }
 
     fn table(report: &Arc<Self::Report>, _: &PathArgs) -> Option<Table> {
@@ -122,7 +141,7 @@ impl View for Path {
             doc.note(Tone::Plain, verdict);
         }
         if !report.path.is_empty() {
-            doc.push(table(&report.path, "inspect", !page.is_tui()));
+            doc.push(without_insides(&report.path, !page.is_tui()));
         }
         relate_object(&mut doc, &object, true, Self::NAME);
         doc

@@ -3,8 +3,8 @@
 use sa_core::report::{self, RetainedGroup, RetainedNode, RetainedObject};
 
 use super::{
-    GRAPH_COST, GraphArgs, TUI_ROWS, describe_root, note_bare_address, note_layout, note_limit, object_links,
-    object_name, relate_object, shown_address,
+    GRAPH_COST, GraphArgs, LoaderArgs, TUI_ROWS, describe_root, note_bare_address, note_layout, note_limit,
+    object_links, object_name, relate_object, shown_address,
 };
 use crate::views::prelude::*;
 
@@ -26,6 +26,8 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t = By::Tree)]
     by: By,
     #[command(flatten)]
+    loader: LoaderArgs,
+    #[command(flatten)]
     graph: GraphArgs,
 }
 
@@ -45,7 +47,8 @@ impl View for Retained {
         }
         let mut options = args.graph.options(cx.page);
         options.top = options.top.or((cx.page.is_tui() && args.by == By::Object).then_some(TUI_ROWS));
-        Ok(cx.jvm()?.retained(args.object.as_deref(), &options, cx.budget)?)
+        let object = args.object.as_ref().map(|object| args.loader.bind(cx, object)).transpose()?;
+        Ok(cx.jvm()?.retained(object.as_deref(), &options, cx.budget)?)
     }
 
     fn cost(args: &Args) -> Option<&'static str> {
@@ -120,7 +123,9 @@ fn line(node: &RetainedNode, is_unfolded: bool, total: u64, is_text: bool) -> Li
     let line =
         Line::new(node.depth as usize).span(Tone::Strong, units::bytes(node.retained)).dim(format!(" {share}  "));
     let Some(object) = &node.object else {
-        return line.dim(format!("in {}", units::counted(node.children, "other object", "other objects")));
+        let (one, many) =
+            if node.is_entry { ("other entry", "other entries") } else { ("other object", "other objects") };
+        return line.dim(format!("in {}", units::counted(node.children, one, many)));
     };
     let name = object_name(&object.class, object.address, &object.handle);
     let line = node.field.iter().fold(line, |line, field| line.plain(field).dim(" = "));

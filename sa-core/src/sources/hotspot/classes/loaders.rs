@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{list, metaspace};
-use crate::analysis::classes::{duplicates, in_tree_order};
+use crate::analysis::classes::{duplicates, in_tree_order, mark_replaced};
 use crate::analysis::library::loader;
 use crate::model::Object;
 use crate::report::{Loader, Loaders};
@@ -85,5 +85,6 @@ pub fn read(probe: &Probe<'_>) -> Result<Loaders> {
     }
     let mut duplicates = duplicates(&classes);
     list::add_sources(probe, duplicates.iter_mut().flat_map(|duplicate| &mut duplicate.copies))?;
+    mark_replaced(&mut loaders, &classes, &duplicates);
     Ok(Loaders { loaders: in_tree_order(loaders), duplicates })
 }

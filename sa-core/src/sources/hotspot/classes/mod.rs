@@ -6,6 +6,7 @@ pub mod list;
 pub mod listing;
 pub mod loaders;
 mod metaspace;
+pub mod uses;
 
 use super::Probe;
 use super::counters::graal;

@@ -26,6 +26,9 @@ pub enum Barrier {
 
 impl Barrier {
     pub fn read(probe: &Probe<'_>, survey: Option<&Survey>) -> Result<Self> {
+        if let Some(copied) = probe.copied() {
+            return Ok(copied.heap.barrier.clone());
+        }
         let collection_set = |survey: &Survey| {
             let regions = survey.regions.iter().filter(|region| region.kind == COLLECTION_SET);
             Extents::new(regions.map(|region| region.start..region.start.plus(region.used)))

@@ -37,6 +37,9 @@ pub struct GcEpoch {
 impl<'vm> Probe<'vm> {
     /// Read past the cache.
     pub fn gc_epoch(&self) -> Result<GcEpoch> {
+        if let Some(copied) = self.copied() {
+            return Ok(copied.epoch);
+        }
         let layout = self.layout::<CollectedHeap>()?;
         let heap = self.global_ptr(layout.instance)?;
         // In this order, a collection that starts or ends between the reads shows in one of them.

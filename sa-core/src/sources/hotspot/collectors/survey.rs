@@ -99,7 +99,7 @@ pub struct Span {
     pub stamp: Option<u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Survey {
     pub spaces: Vec<HeapSpace>,
     pub regions: Vec<HeapRegion>,
@@ -111,6 +111,9 @@ pub struct Survey {
 impl Survey {
     /// Reads past the cache, so a collection at the same time makes it fail or lie: check the epoch afterwards.
     pub fn take(probe: &Probe<'_>) -> Result<Self> {
+        if let Some(copied) = probe.copied() {
+            return Ok(copied.heap.survey.clone());
+        }
         probe.forget();
         let heap = probe.global_ptr(probe.layout::<CollectedHeap>()?.instance)?;
         let mut survey = Self::default();
@@ -140,6 +143,9 @@ impl Survey {
     /// As [`take`](Self::take), less the unused ends of the threads' allocation buffers.
     pub fn parsable(probe: &Probe<'_>) -> Result<Self> {
         let mut survey = Self::take(probe)?;
+        if probe.copied().is_some() {
+            return Ok(survey);
+        }
         // After the tops: a buffer below a top is then either current, or has been filled up.
         survey.spans = tlab::cut_out(&survey.spans, &tlab::buffers(probe)?, probe.target().live().is_some());
         Ok(survey)

@@ -9,6 +9,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
 use super::classes::{Classes, Lookup};
+use super::image::Store;
 use super::visit::StillHeap;
 use crate::Result;
 use crate::base::workers::worker_count;
@@ -22,6 +23,8 @@ pub const COPIED_BYTES_PER_SECOND: f64 = 7e9;
 const SECONDS_PER_FOLLOWED_OBJECT: f64 = 90e-9;
 const SECONDS_PER_WALKED_OBJECT: f64 = 15e-9;
 const MOST_USEFUL_CORES: usize = 4;
+/// With its dominators, and with some references.
+const GRAPH_BYTES_PER_OBJECT: f64 = 56.0;
 const SAMPLED_PLACES: u64 = 64;
 const SAMPLED_BYTES: u64 = 16 << 10;
 
@@ -35,12 +38,17 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn announce(self, probe: &Probe<'_>) -> Result<()> {
-        // Its own probe, so that what a running JVM makes it misread is forgotten.
-        let scout = Probe::new(probe.vm, probe.budget);
-        // A collection makes a survey fail.
-        let survey = Survey::take(&scout).or_else(|_| scout.await_long_collection().and_then(|_| Survey::take(&scout)));
-        let survey = survey.unwrap_or_default();
+    /// Memory for a copy of the heap, if enough is left beside it for this work.
+    pub fn room_for_a_copy(self, probe: &Probe<'_>) -> Result<Option<Store>> {
+        let (scout, survey) = scout(probe);
+        let objects =
+            if matches!(self, Self::ReadReferences) { estimate_objects(&scout, &survey).unwrap_or(0.0) } else { 0.0 };
+        Store::in_memory(survey.bytes(), (objects * GRAPH_BYTES_PER_OBJECT) as u64, probe.budget)
+    }
+
+    /// `remark` ends the sentence.
+    pub fn announce(self, probe: &Probe<'_>, remark: &str) -> Result<()> {
+        let (scout, survey) = scout(probe);
         let objects =
             || estimate_objects(&scout, &survey).unwrap_or(0.0) / worker_count().min(MOST_USEFUL_CORES) as f64;
         let followed = || objects() * SECONDS_PER_FOLLOWED_OBJECT + time_of_roots(&scout);
@@ -52,9 +60,17 @@ impl Work {
                 ("copy", survey.bytes() as f64 / bytes_per_second + time_of_roots(&scout))
             }
         };
-        announce_stop(probe, seconds, format_args!("{verb} {} MiB of heap", survey.bytes().div_ceil(1 << 20)));
+        announce_stop(probe, seconds, format_args!("{verb} {} MiB of heap{remark}", survey.bytes().div_ceil(1 << 20)));
         probe.budget.check()
     }
+}
+
+/// A probe of its own, so that what a running JVM makes it misread is forgotten, and a survey that is roughly right.
+pub fn scout<'vm>(probe: &Probe<'vm>) -> (Probe<'vm>, Survey) {
+    let scout = Probe::new(probe.vm, probe.budget);
+    // A collection makes a survey fail.
+    let survey = Survey::take(&scout).or_else(|_| scout.await_long_collection().and_then(|_| Survey::take(&scout)));
+    (scout, survey.unwrap_or_default())
 }
 
 /// `seconds` is the time of the work, without that of stopping the threads.

@@ -1,10 +1,9 @@
-//! Reads the graph under one pause, in two passes: the first numbers the objects, and the second lists their edges.
-//! No copy of the heap is made, since that would be larger than the graph.
+//! Reads the graph of one instant, in two passes: the first numbers the objects, and the second lists their edges.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::census::warn_of_damage;
 use super::classes::{ClassShape, Classes, HEAD, Kind, Lookup};
@@ -12,7 +11,7 @@ use super::estimate::Work;
 use super::references::{Hold, Scanner};
 use super::roots::{Root, Roots};
 use super::starts::find_objects;
-use super::visit::{StillHeap, under_pause};
+use super::visit::{StillHeap, keeping_the_copy};
 use super::walk::Scene;
 use super::window::Window;
 use crate::base::allowance::{memory_allowance, require_memory};
@@ -31,7 +30,7 @@ use crate::{Addr, Error, Result};
 /// `meanwhile` runs at the same instant.
 pub fn build(probe: &Probe<'_>, meanwhile: &mut dyn FnMut() -> Result<()>) -> Result<Graph> {
     let earlier_warnings = probe.take_warnings();
-    let (heap, objects, classes, mut adjacency, moment) = under_pause(probe, Work::ReadReferences, || {
+    let (heap, objects, classes, mut adjacency, moment) = keeping_the_copy(probe, Work::ReadReferences, || {
         meanwhile()?;
         let moment = moment::now(probe)?;
         let (heap, classes, allowance) = (StillHeap::read(probe)?, Classes::new(probe)?, memory_allowance());
@@ -57,7 +56,7 @@ pub fn build(probe: &Probe<'_>, meanwhile: &mut dyn FnMut() -> Result<()>) -> Re
     let classes = classes.iter().map(|class| class_node(probe, &heap.roots, &objects, class)).collect::<Result<_>>()?;
     let (mirrors, dangling) = (mirrors(probe, &heap.roots, &objects)?, std::mem::take(&mut adjacency.dangling));
     let mut graph = Graph::new(objects, adjacency, classes, mirrors, roots);
-    graph.moment = moment;
+    (graph.moment, graph.running_loaders) = (moment, running_loaders(probe, &heap.roots));
     warn_of_dangling(probe, &graph, &heap.roots, &dangling)?;
     graph.warnings = earlier_warnings.into_iter().chain(probe.take_warnings()).collect();
     Ok(graph)
@@ -127,10 +126,12 @@ impl Worker<'_> {
         let Some((class, size)) = found.filter(|(class, _)| class.id < MAX_CLASSES) else {
             return Err(Error::corrupt("an object", address));
         };
-        let block = &mut self.block;
+        let (block, is_array) = (&mut self.block, matches!(class.kind, Kind::Array { .. }));
         self.scanner.scan(&mut self.window, (address, class, size), until, |target, hold| {
             let id = target.non_null().and_then(|target| objects.id_of(target));
-            if id.is_some() || hold != Hold::Guess {
+            if is_array {
+                block.add_element(id);
+            } else if id.is_some() || hold != Hold::Guess {
                 block.add_slot(id);
             }
             if id.is_none() && !target.is_null() && hold == Hold::Certain(Strength::Strong) {
@@ -140,6 +141,16 @@ impl Worker<'_> {
         block.end_object(class.id, size);
         Ok(())
     }
+}
+
+fn running_loaders(probe: &Probe<'_>, roots: &Roots) -> FxHashMap<Addr, String> {
+    let frames = roots.threads.iter().flat_map(|thread| thread.frames.iter().map(move |frame| (thread, frame.method)));
+    let mut seen = FxHashSet::default();
+    let loaders = frames.filter(|(_, method)| seen.insert(*method)).filter_map(|(thread, method)| {
+        let class = roots.links.classes.get(&method.pool(probe).ok()?.holder(probe).ok()?)?;
+        Some((class.loader, thread.name.clone().unwrap_or_default()))
+    });
+    loaders.collect()
 }
 
 fn describe(probe: &Probe<'_>, roots: &Roots, root: &Root) -> GcRoot {
@@ -191,7 +202,7 @@ fn mirrors(probe: &Probe<'_>, roots: &Roots, objects: &ObjectSet) -> Result<FxHa
         // They lie side by side, before the primitive ones.
         statics.sort_by_key(|field| field.info.offset);
         let statics = statics.into_iter().map(|field| field.name.clone()).collect();
-        mirrors.insert(id, Mirror { name: name.to_string(), loader: loaded.loader, statics });
+        mirrors.insert(id, Mirror { class: (*klass).into(), name: name.to_string(), loader: loaded.loader, statics });
     }
     Ok(mirrors)
 }

@@ -26,6 +26,10 @@ pub enum Store {
     File(File),
 }
 
+fn with_growth(bytes: u64) -> u64 {
+    bytes + bytes / 4 + SLAB
+}
+
 /// Cuts a range of the store where slabs meet.
 fn cut(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let slabs = range.start / SLAB..range.end.div_ceil(SLAB);
@@ -39,11 +43,26 @@ fn in_slab<T>(slabs: &[Mutex<Option<MmapMut>>], part: &Range<u64>, work: impl Fn
 }
 
 impl Store {
-    /// Room for `bytes`, and for some growth. Fresh pages cost more than the copy, so they are touched beforehand.
+    /// Room for `bytes`, and for some growth: in memory, or else in a file.
     pub fn prepare(bytes: u64, budget: &Budget) -> Result<Self> {
-        let capacity = bytes + bytes / 4 + SLAB;
+        if let Some(store) = Self::in_memory(bytes, 0, budget)? {
+            return Ok(store);
+        }
+        let (file, capacity) = (scratch_file()?, with_growth(bytes));
+        if free_space(&file) < capacity {
+            let mebibytes = capacity >> 20;
+            return Err(Error::Unsupported(format!(
+                "a copy of the heap needs {mebibytes} MiB, and fits neither in memory nor on disk; set TMPDIR"
+            )));
+        }
+        Ok(Self::File(file))
+    }
+
+    /// `None` unless `beside` more bytes fit too. Fresh pages cost more than the copy, so they are touched beforehand.
+    pub fn in_memory(bytes: u64, beside: u64, budget: &Budget) -> Result<Option<Self>> {
+        let capacity = with_growth(bytes);
         // The walks that follow need a sixteenth as much again, and some buffers.
-        let fits = capacity + capacity / 16 + 16 * SLAB <= memory_allowance();
+        let fits = capacity + capacity / 16 + 16 * SLAB + beside <= memory_allowance();
         let slab = |_| {
             let map = MmapMut::map_anon(SLAB as usize).ok()?;
             let _ = map.advise(Advice::HugePage);
@@ -51,14 +70,7 @@ impl Store {
         };
         let Some(slabs) = fits.then(|| (0..capacity.div_ceil(SLAB)).map(slab).collect::<Option<Vec<_>>>()).flatten()
         else {
-            let file = scratch_file()?;
-            if free_space(&file) < capacity {
-                let mebibytes = capacity >> 20;
-                return Err(Error::Unsupported(format!(
-                    "a copy of the heap needs {mebibytes} MiB, and fits neither in memory nor on disk; set TMPDIR"
-                )));
-            }
-            return Ok(Self::File(file));
+            return Ok(None);
         };
         budget.begin("Making room for a copy", bytes);
         let touch = |(): &mut (), part: &Range<u64>| {
@@ -66,7 +78,7 @@ impl Store {
             budget.advance(part.end - part.start)
         };
         map_unordered(&Vec::from_iter(cut(0..bytes)), || (), touch)?;
-        Ok(Self::Memory(slabs))
+        Ok(Some(Self::Memory(slabs)))
     }
 
     /// For the estimate of a pause.
@@ -121,6 +133,10 @@ impl Image {
             budget.advance(length)
         })?;
         Ok(Self { store, extents, offsets })
+    }
+
+    pub fn holds(&self, addr: Addr) -> bool {
+        self.extents.around(addr).is_some()
     }
 
     /// For another copy. Nothing may have been released.

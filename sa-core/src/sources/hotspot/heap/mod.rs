@@ -6,6 +6,7 @@
 pub mod census;
 pub mod class_counts;
 pub mod classes;
+pub mod copy;
 pub mod estimate;
 mod graph;
 pub mod image;

@@ -193,8 +193,7 @@ impl<H: RunningHeap> Attempts<'_, H> {
         let holds_young =
             !holds_all && (self.young_races >= RACES_BEFORE_HOLDING_YOUNG || self.looks >= LOOKS_BEFORE_HOLDING_YOUNG);
         // Walking is quicker than a copy to disk.
-        let store = holds_young.then(|| Store::prepare(self.young_bytes, heap.budget()).ok()).flatten();
-        let store = store.filter(|store| matches!(store, Store::Memory(_)));
+        let store = holds_young.then(|| Store::in_memory(self.young_bytes, 0, heap.budget())).transpose()?.flatten();
         if holds_all || holds_young {
             let walked: u64 = self.old.keys().map(|piece| piece.to.since(piece.from)).sum();
             let bytes = self.young_bytes + if holds_all { self.old_bytes.saturating_sub(walked) } else { 0 };

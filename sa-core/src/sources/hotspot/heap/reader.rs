@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::class_counts::{ClassCounts, Total};
+use super::estimate::Work;
 use super::select::instances_of;
-use super::visit::{visit_objects, with_objects_in_place};
+use super::visit::{at_one_instant, visit_objects, with_objects_in_place};
 use super::{graph, texts};
 use crate::model::graph::Graph;
 use crate::model::{Census, Class, ClassTotals, HeapReader, Instance, Scope, TextBatch};
@@ -63,6 +64,11 @@ impl HeapReader for Probe<'_> {
 
     fn graph(&self, meanwhile: &mut dyn FnMut() -> Result<()>) -> Result<Arc<Graph>> {
         graph::build(self, meanwhile).map(Arc::new)
+    }
+
+    fn at_one_instant(&self, with_graph: bool, read: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.require_heap()?;
+        at_one_instant(self, if with_graph { Work::ReadReferences } else { Work::Walk }, read)
     }
 
     fn is_of_a_process(&self) -> bool {

@@ -1,9 +1,11 @@
 //! The ways in: visit every object, or the live ones, whatever the collector.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::census::{Census, walk_all, warn_of_collection};
 use super::classes::Classes;
+use super::copy;
 use super::estimate::Work;
 use super::roots::Roots;
 use super::trace::{Dangling, trace};
@@ -24,7 +26,7 @@ impl Scope {
     }
 }
 
-/// Tracing stops the JVM; walking rarely does. Objects may have moved by the time that this returns: see [`with_objects_in_place`].
+/// Tracing needs a stop; walking rarely does. Objects may have moved by the time that this returns: see [`with_objects_in_place`].
 pub fn visit_objects<V: Visitor>(
     probe: &Probe<'_>,
     scope: Scope,
@@ -34,7 +36,7 @@ pub fn visit_objects<V: Visitor>(
     if !scope.is_traced(probe)? {
         return walk_all(probe, visitor);
     }
-    under_pause(probe, Work::Trace, || {
+    at_one_instant(probe, Work::Trace, || {
         let (heap, classes) = (StillHeap::read(probe)?, Classes::new(probe)?);
         let scene = Scene { memory: probe.memory(), extents: &heap.extents, classes: &classes, budget: probe.budget };
         let weakest = if scope == Scope::Live { Strength::Soft } else { Strength::Weak };
@@ -54,16 +56,31 @@ pub fn with_objects_in_place<T>(probe: &Probe<'_>, scope: Scope, mut read: impl 
             return Ok(value);
         }
     }
-    under_pause(probe, if scope.is_traced(probe)? { Work::Trace } else { Work::Walk }, read)
+    at_one_instant(probe, if scope.is_traced(probe)? { Work::Trace } else { Work::Walk }, read)
 }
 
-/// Holds the JVM for work on the whole heap, having said how long that may take.
-pub fn under_pause<T>(probe: &Probe<'_>, work: Work, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+/// Runs `read` on the whole heap of one instant: on a copy where memory allows, else while the JVM is held.
+pub fn at_one_instant<T>(probe: &Probe<'_>, work: Work, read: impl FnMut() -> Result<T>) -> Result<T> {
+    let had_copy = probe.copied().is_some();
+    let result = keeping_the_copy(probe, work, read);
+    if !had_copy && probe.copied().is_some() {
+        probe.work_on(None);
+    }
+    result
+}
+
+/// As [`at_one_instant`], and the rest of the reading goes on with the copy, if one was made.
+pub fn keeping_the_copy<T>(probe: &Probe<'_>, work: Work, mut read: impl FnMut() -> Result<T>) -> Result<T> {
     if probe.is_still() {
         return read();
     }
+    let may_copy = probe.can_copy() && !probe.budget.less_memory;
+    if let Some(store) = may_copy.then(|| work.room_for_a_copy(probe)).transpose()?.flatten() {
+        probe.work_on(Some(copy::take(probe, store, "; --less-memory makes no copy, and stops it for longer")?));
+        return read();
+    }
     probe.await_long_collection()?;
-    work.announce(probe)?;
+    work.announce(probe, if may_copy { ", since a copy does not fit in memory" } else { ", with no copy" })?;
     probe.frozen_for(UNLIMITED, read)
 }
 
@@ -79,7 +96,10 @@ pub struct StillHeap {
 
 impl StillHeap {
     /// The JVM must stand still.
-    pub fn read(probe: &Probe<'_>) -> Result<Self> {
+    pub fn read(probe: &Probe<'_>) -> Result<Rc<Self>> {
+        if let Some(copied) = probe.copied() {
+            return Ok(copied.heap.clone());
+        }
         if probe.gc_epoch()?.is_collecting {
             warn_of_collection(probe);
         }
@@ -90,7 +110,7 @@ impl StillHeap {
         let pause = probe.frozen().filter(|_| probe.target().live().is_some());
         let may_have_gaps = pause
             .map_or(Ok(false), |pause| crate::sources::hotspot::collectors::in_flight::may_be_caught(probe, &pause))?;
-        Ok(Self { survey, extents, barrier, roots, may_have_gaps })
+        Ok(Rc::new(Self { survey, extents, barrier, roots, may_have_gaps }))
     }
 }
 

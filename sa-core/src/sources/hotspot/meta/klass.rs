@@ -145,6 +145,9 @@ impl Klass {
     }
 
     pub fn mirror(self, probe: &Probe<'_>) -> Result<Option<Object>> {
+        if let Some(copied) = probe.copied() {
+            return Ok(copied.heap.roots.links.classes.get(&self).map(|class| Object(class.mirror)));
+        }
         probe.root(self.0, probe.meta()?.klass.mirror)
     }
 
@@ -154,6 +157,16 @@ impl Klass {
 
     /// `None` is the boot loader.
     pub fn loader(self, probe: &Probe<'_>) -> Result<Option<Object>> {
+        if let Some(copied) = probe.copied() {
+            return Ok(copied
+                .heap
+                .roots
+                .links
+                .classes
+                .get(&self)
+                .and_then(|class| class.loader.non_null())
+                .map(Object));
+        }
         probe.root(self.loader_data(probe)?, probe.meta()?.loader_data.loader)
     }
 

@@ -11,6 +11,7 @@ mod method;
 mod method_tables;
 pub mod opcode;
 mod pool;
+pub mod receiver;
 mod symbol;
 
 pub use {

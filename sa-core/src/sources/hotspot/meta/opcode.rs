@@ -17,6 +17,7 @@ pub const TABLESWITCH: u8 = 170;
 pub const LOOKUPSWITCH: u8 = 171;
 pub const RETURN: u8 = 177;
 pub const GETSTATIC: u8 = 178;
+pub const PUTSTATIC: u8 = 179;
 pub const GETFIELD: u8 = 180;
 pub const PUTFIELD: u8 = 181;
 pub const INVOKEVIRTUAL: u8 = 182;
@@ -24,7 +25,10 @@ pub const INVOKESPECIAL: u8 = 183;
 pub const INVOKESTATIC: u8 = 184;
 pub const INVOKEINTERFACE: u8 = 185;
 pub const INVOKEDYNAMIC: u8 = 186;
+pub const NEW: u8 = 187;
+pub const ANEWARRAY: u8 = 189;
 pub const WIDE: u8 = 196;
+pub const MULTIANEWARRAY: u8 = 197;
 
 const MNEMONICS: &str = "nop aconst_null iconst_m1 iconst_0 iconst_1 iconst_2 iconst_3 iconst_4 iconst_5 lconst_0 \
     lconst_1 fconst_0 fconst_1 fconst_2 dconst_0 dconst_1 bipush sipush ldc ldc_w ldc2_w iload lload fload dload aload \

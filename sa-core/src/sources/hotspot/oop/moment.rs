@@ -9,6 +9,9 @@ use crate::sources::hotspot::counters::perfdata::PerfData;
 
 /// Call it where the objects are read: between collections, or under the pause.
 pub fn now(probe: &Probe<'_>) -> Result<Moment> {
+    if let Some(copied) = probe.copied() {
+        return Ok(copied.moment.clone());
+    }
     let epoch = probe.gc_epoch()?;
     let pauses = if Collector::of(probe)? == Collector::Shenandoah { pauses(probe) } else { None };
     let label = match pauses.map_or((epoch.collections, epoch.phase), |pauses| (pauses, 0)) {

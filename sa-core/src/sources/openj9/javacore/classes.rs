@@ -80,6 +80,9 @@ fn loader(text: &str) -> Option<Loader> {
         hidden_classes: 0,
         metaspace_used: None,
         metaspace_committed: None,
+        replaced: false,
+        is_deployed: None,
+        a_class: None,
     })
 }
 

@@ -89,7 +89,12 @@ pub fn read(header: &Header, file: &[u8], budget: &Budget) -> Result<Contents> {
     drop(entries);
 
     let recorded = || classes.all.iter().filter_map(|class| Some((objects.id_of(class.address)?, class)));
-    let mirror = |class: &DumpedClass| Mirror { name: class.name.clone(), loader: Addr::NULL, statics: Vec::new() };
+    let mirror = |class: &DumpedClass| Mirror {
+        class: Class(class.address),
+        name: class.name.clone(),
+        loader: Addr::NULL,
+        statics: Vec::new(),
+    };
     let mirrors = recorded().map(|(id, class)| (id, mirror(class))).collect();
     let root = GcRoot { kind: RootKind::Class, thread: None, method: None, conservative: false };
     let roots = recorded().map(|(id, _)| (id, root.clone())).collect();

@@ -72,7 +72,19 @@ impl Source for Phd {
     fn offer(&self) -> Option<Offer> {
         Some(Offer {
             why: format!("{} is an OpenJ9 heap dump (PHD), which has no such data", self.name),
-            views: &["info", "histo", "objects", "inspect", "referrers", "path", "retained", "classes"],
+            views: &[
+                "info",
+                "histo",
+                "objects",
+                "inspect",
+                "referrers",
+                "path",
+                "retained",
+                "suspects",
+                "holders",
+                "query",
+                "classes",
+            ],
             advice: ", or open the javacore that was written beside it".to_owned(),
         })
     }

@@ -1,5 +1,11 @@
 //! Completion of a command, for the prompt and the TUI's `:` line.
 
+mod sql;
+
+use std::sync::Arc;
+
+use sa_core::Inspector;
+
 use crate::command::Command;
 use crate::grammar;
 
@@ -19,20 +25,28 @@ pub struct Completer {
     grammar: clap::Command,
     builtins: &'static [Builtin],
     names: Vec<String>,
+    tables: sql::Tables,
 }
 
 impl Completer {
     /// `names` are the classes and methods to offer as arguments.
-    pub fn new(builtins: &'static [Builtin], mut names: Vec<String>) -> Self {
+    pub fn new(builtins: &'static [Builtin], mut names: Vec<String>, target: Option<Arc<Inspector>>) -> Self {
         let mut grammar = grammar::script();
         grammar.build();
         names.sort_unstable();
         names.dedup();
-        Self { grammar, builtins, names }
+        Self { grammar, builtins, names, tables: sql::Tables::of(target) }
     }
 
-    /// Where the last word of `line` starts, and what could take its place.
-    pub fn complete(&self, line: &str) -> (usize, Vec<Candidate>) {
+    /// Where the word before the cursor starts, and what could take its place.
+    pub fn complete(&self, whole_line: &str, cursor: usize) -> (usize, Vec<Candidate>) {
+        let line = &whole_line[..cursor];
+        if let Some((start, words)) = sql::complete(&self.tables, whole_line, cursor) {
+            return (
+                start,
+                words.into_iter().take(MOST_NAMES).map(|word| Candidate { word, help: String::new() }).collect(),
+            );
+        }
         let start = line.rfind(' ').map_or(0, |space| space + 1);
         let typed = line[start..].trim_matches(['\'', '"']).to_lowercase();
         let before: Vec<&str> = line[..start].split_whitespace().collect();
@@ -71,8 +85,9 @@ mod tests {
     use super::*;
 
     fn words(line: &str) -> Vec<String> {
-        let completer = Completer::new(&[("flush", "")], vec!["Shop$Item".to_owned(), "java.lang.String".to_owned()]);
-        completer.complete(line).1.into_iter().map(|candidate| candidate.word).collect()
+        let completer =
+            Completer::new(&[("flush", "")], vec!["Shop$Item".to_owned(), "java.lang.String".to_owned()], None);
+        completer.complete(line, line.len()).1.into_iter().map(|candidate| candidate.word).collect()
     }
 
     #[test]
