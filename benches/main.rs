@@ -24,6 +24,7 @@ mod growth;
 mod heap;
 mod heap_dumps;
 mod jit;
+mod memory;
 mod targets;
 mod threads;
 mod ui;
@@ -38,6 +39,7 @@ fn main() {
         threads::SCENARIOS,
         heap::SCENARIOS,
         heap_dumps::SCENARIOS,
+        memory::SCENARIOS,
         jit::SCENARIOS,
         classes::SCENARIOS,
         targets::SCENARIOS,

@@ -6,7 +6,7 @@ on_key_jdks!(a_healthy_jvm, a_deadlock_and_a_convoy, a_full_heap);
 on_key_jdks!(only [8, 17, 25, 27, 28]: a_stuck_safepoint, gc_thrash, a_deoptimization_loop, a_megamorphic_site);
 on_one_jdk!(a_full_code_cache, a_healthy_application, a_crash, no_compiler, a_compiler_far_behind, a_loader_leak);
 
-fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
+pub fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
     let jvm = jdk.fixture("Ailments").flags(flags).start();
     // A JVM that hangs or dies of its ailment may never answer.
     if ailment == "safepoint" || flags.contains("Crash") {
@@ -19,7 +19,7 @@ fn ailing(jdk: &Jdk, flags: &str, ailment: &str) -> Jvm {
 
 /// Waits for the finding, and checks that it names `subject` and that its next command runs.
 #[track_caller]
-fn assert_finds(target: &dyn Target, kind: &str, subject: &str) -> Value {
+pub fn assert_finds(target: &dyn Target, kind: &str, subject: &str) -> Value {
     let finding = wait_for_some(kind, || {
         let report = target.json_maybe_partial("doctor");
         assert!(!target.is_live() || report["pause_ms"] == 0.0);
@@ -37,7 +37,16 @@ fn assert_finds(target: &dyn Target, kind: &str, subject: &str) -> Value {
 #[track_caller]
 fn assert_healthy(jvm: &Jvm) {
     jvm.settle();
-    assert_eq!(jvm.json("doctor")["findings"], Value::Array(Vec::new()));
+    assert_eq!(kinds(&jvm.json("doctor")), [""; 0]);
+}
+
+/// Without those that are about the machine which runs the tests.
+pub fn kinds(report: &Value) -> Vec<&str> {
+    report["findings"]
+        .column("kind")
+        .into_iter()
+        .filter(|kind| !["memory-limit-near", "cpu-throttled"].contains(kind))
+        .collect()
 }
 
 fn a_healthy_jvm(jdk: &Jdk) {
@@ -55,7 +64,7 @@ fn a_healthy_application(jdk: &Jdk) {
     jvm.ask("resume");
     // A row may be torn while it works, but no examination may fail.
     let report = jvm.json_maybe_partial("doctor");
-    assert!(report["findings"].items().is_empty(), "{report}");
+    assert!(kinds(&report).is_empty(), "{report}");
     assert!(!report["warnings"].to_string().contains("could not be examined"), "{report}");
 }
 
@@ -66,7 +75,7 @@ fn a_deadlock_and_a_convoy(jdk: &Jdk) {
     jvm.live_then_core(|target| {
         assert_finds(target, "deadlock", "left");
         assert_finds(target, "lock-convoy", "19 threads queue for one java.util.ArrayList");
-        assert_eq!(target.json("doctor")["findings"].column("kind"), ["deadlock", "lock-convoy"]);
+        assert_eq!(kinds(&target.json("doctor")), ["deadlock", "lock-convoy"]);
     });
 }
 

@@ -11,6 +11,7 @@ mod heap;
 mod heap_dumps;
 mod jit;
 mod jitlog;
+mod memory;
 mod openj9;
 mod profile;
 mod targets;

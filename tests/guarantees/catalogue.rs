@@ -10,6 +10,7 @@ const VARIANTS: &[&str] = &[
     "class Showcase* -o classes",
     "codecache --blobs",
     "disasm Showcase::total",
+    "gc --duration 50ms",
     "histo --live",
     "holders Showcase$Book",
     "hprof -o heap.hprof",
@@ -20,10 +21,12 @@ const VARIANTS: &[&str] = &[
     "libs --symbol JVM_GC",
     "loaders --stale",
     "mdo Showcase::total",
+    "memory --owners",
     "method Showcase::total",
     "objects Showcase$Book",
     "path OBJECT",
     "profile --duration 100ms",
+    "profile --event alloc --duration 100ms",
     "query 'select *, _retained from [Showcase$Book] order by _address'",
     "referrers OBJECT",
     "snapshot -o snapshot.rsa",
@@ -65,7 +68,7 @@ pub fn commands(target: &dyn Target) -> Vec<String> {
     for view in views {
         let name = view.name();
         let runs_bare = view.describe(clap::Command::new(name)).try_get_matches_from([name]).is_ok();
-        let bare = (runs_bare && !measures_over_time(name)).then_some(name);
+        let bare = (runs_bare && !measures_over_time(name) && name != "gc").then_some(name);
         let variants = VARIANTS.iter().copied().filter(|command| view_of(command) == name);
         let of_view: Vec<_> = bare.into_iter().chain(variants).collect();
         assert!(!of_view.is_empty(), "the view `{name}` needs arguments: add a line to VARIANTS in {}", file!());

@@ -18,19 +18,25 @@ const CPU_CAP_SECONDS: u64 = 20;
 
 /// These choose their rows by values that nothing vouches for, such as a string's text, a count or a reference. Damage
 /// can change such a value to another that is just as valid.
-const CHOSEN_BY_VALUE: [&str; 12] = [
+const CHOSEN_BY_VALUE: [&str; 18] = [
     "annotate",
     "disasm",
     "doctor",
     "duplicates",
+    "gc",
+    "holders",
     "inlining",
     "jit",
+    "memory",
     "nmt",
     "path",
+    "query",
     "referrers",
     "retained",
     "sites",
     "strings",
+    "suspects",
+    "waste",
 ];
 
 /// A command, and how many rows each of its lists has in the intact core.

@@ -70,7 +70,7 @@ fn assert_waste(target: &dyn Target) {
     let rows = report["waste"].items().iter().filter_map(|it| {
         Some((it["holder"].string().strip_prefix("Leaks$Sloppy.")?, it["kind"].string(), it["objects"].number()))
     });
-    let mut rows = Vec::from_iter(rows);
+    let mut rows = Vec::from_iter(rows.filter(|(field, ..)| !field.starts_with('<')));
     rows.sort_unstable();
     let expected = [
         ("boxed", "box", 1000),

@@ -39,10 +39,11 @@ fn check_values(target: &dyn Target) {
     assert_eq!(target.json("inspect Zoo.HEAD_OF_SET")["length"], Value::Null);
     assert_eq!(values(&target.json("inspect Zoo.SHADOWED")["elements"]), json!([7]));
 
-    let listed = target.json("objects 'Zoo$KeptAnimal'");
+    let (listed, first_fields) =
+        (target.json("objects 'Zoo$KeptAnimal'"), "letter='é', ratio=0.25, weight=1.5, legs=4, …");
     assert_eq!(
         listed["objects"],
-        json!([{"address": animal["address"], "class": "Zoo$KeptAnimal", "size": animal["size"]}])
+        json!([{"address": animal["address"], "class": "Zoo$KeptAnimal", "size": animal["size"], "value": first_fields}])
     );
     assert_eq!(target.json("objects 'Zoo$KeptNode'")["objects"].items().len(), 20_000);
     let address = u64::from_str_radix(&animal["address"].string()[2..], 16).unwrap();

@@ -37,7 +37,6 @@ fn members(object: &Value, keys: &[&str]) -> Value {
     keys.iter().map(|key| (key.to_string(), object[key].clone())).collect()
 }
 
-/// Older dumps list fields in reverse.
 fn by_name(rows: &Value, keys: &[&str]) -> BTreeMap<String, Value> {
     let declared =
         rows.items().iter().filter(|row| !row["name"].string().starts_with('<') && row["name"] != "init_lock");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::process::clean_command;
-use super::{Jdk, Jvm, skip, words};
+use super::{Jdk, Jvm, debian_jars, skip, words};
 
 const ONLY_PROFILED: &str = "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Profiled*::*";
 
@@ -98,11 +98,7 @@ impl Jdk {
 
     /// A fixture that uses some of Debian's libraries. `None`, after a `skip`, if one is not installed.
     pub fn fixture_with(&self, name: &str, libraries: &[&str]) -> Option<Launch> {
-        let jars: Vec<_> = libraries.iter().map(|name| PathBuf::from(format!("/usr/share/java/{name}.jar"))).collect();
-        if let Some(missing) = jars.iter().find(|jar| !jar.exists()) {
-            skip(&format!("the tests on {name}, for want of {}", missing.display()));
-            return None;
-        }
+        let jars = debian_jars(libraries)?;
         let launch = self.main_class(name).class_path(self.compile_with(name, &jars));
         Some(jars.into_iter().fold(launch, Launch::class_path))
     }

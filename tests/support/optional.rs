@@ -44,3 +44,11 @@ pub fn is_root() -> bool {
     }
     is_root
 }
+
+/// Java libraries as Debian installs them. `None`, after a `skip`, if one is missing.
+pub fn debian_jars(names: &[&str]) -> Option<Vec<PathBuf>> {
+    let jars: Vec<_> = names.iter().map(|name| PathBuf::from(format!("/usr/share/java/{name}.jar"))).collect();
+    let missing =
+        jars.iter().find(|jar| !jar.exists()).inspect(|jar| skip(&format!("the tests that need {}", jar.display())));
+    missing.is_none().then_some(jars)
+}

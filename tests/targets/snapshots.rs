@@ -13,7 +13,9 @@ on_key_jdks!(only [17, 25, 27, 28]: under_concurrent_collectors);
 on_one_jdk!(the_heap_is_left_out, a_full_disk_leaves_nothing);
 
 /// What tells a process from a file, or depends on the time of asking.
-const INCIDENTAL: [&str; 10] = [
+const INCIDENTAL: [&str; 12] = [
+    "checked",
+    "skipped",
     "pause_ms",
     "time",
     "file",
@@ -25,7 +27,11 @@ const INCIDENTAL: [&str; 10] = [
     "seconds",
     "other_threads",
 ];
-const HEAP_VIEWS: [&str; 12] = [
+const HEAP_VIEWS: [&str; 16] = [
+    "holders",
+    "query",
+    "suspects",
+    "waste",
     "duplicates",
     "histo",
     "hprof",
@@ -84,7 +90,10 @@ fn a_stopped_jvm_its_core_and_its_snapshots_agree(jdk: &Jdk) {
     let (copy, folder) = (JdkCopy::of(jdk), scratch_dir());
     let jvm = copy.launch(showcase(jdk)).start_and_settle();
     jvm.stop();
-    let is_of_one_instant = |command: &String| !measures_over_time(command) && !command.starts_with("snapshot");
+    let is_of_one_instant = |command: &String| {
+        // A core has no clock, and no record of what was resident. These two are compared in tests of their own.
+        !measures_over_time(command) && !["snapshot", "gc", "memory"].iter().any(|view| command.starts_with(view))
+    };
     // The whole database would read all of the debug information four times.
     let commands = commands(&jvm).into_iter().filter(is_of_one_instant).filter(|it| it != "types" || jdk.release != 17);
     let expected: Vec<_> = commands.map(|command| (content(&jvm, &command), command)).collect();

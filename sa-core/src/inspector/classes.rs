@@ -9,8 +9,8 @@ use crate::report::{
 use crate::sources::hotspot::classes::{list, listing, uses};
 use crate::sources::hotspot::counters::groups;
 use crate::sources::hotspot::heap::visit::UNLIMITED;
+use crate::sources::hotspot::memory;
 use crate::sources::hotspot::meta::find_classes;
-use crate::sources::hotspot::native_memory;
 use crate::sources::hotspot::truffle::specializations;
 use crate::{Budget, Inspector, Reading, Result, export};
 
@@ -74,7 +74,7 @@ impl Inspector {
 
     /// Native memory by category, where the JVM runs with `-XX:NativeMemoryTracking`.
     pub fn native_memory(&self, budget: &Budget) -> Result<Reading<NativeMemory>> {
-        self.read(budget, native_memory::read)
+        self.read(budget, memory::tracking::read)
     }
 
     /// PerfData and Graal's benchmark counters. For rates, read them twice and use [`Counters::compare_with`].

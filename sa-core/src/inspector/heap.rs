@@ -217,7 +217,7 @@ impl Inspector {
         last.map(|report| reading.map(|()| report)).ok_or(Error::Cancelled)
     }
 
-    fn read_graph<T>(
+    pub(super) fn read_graph<T>(
         &self,
         options: &GraphOptions,
         budget: &Budget,

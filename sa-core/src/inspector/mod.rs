@@ -3,6 +3,7 @@
 mod classes;
 mod heap;
 mod jit;
+mod memory;
 mod processes;
 mod profile;
 mod threads;

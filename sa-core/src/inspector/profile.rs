@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::profiler::{self, NativeCode};
-use crate::report::{NativeLibraries, NativeSymbols, Samples, Snapshot};
+use crate::report::{NativeLibraries, NativeSymbols, SampledEvent, Samples, Snapshot};
 use crate::sources::hotspot;
 use crate::sources::hotspot::samples::HotSpotCode;
 use crate::{Budget, Error, Inspector, Reading, Result, SampleOptions};
@@ -15,12 +15,16 @@ impl Inspector {
     pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
         let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
         let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
-        let Ok(vm) = self.hotspot() else {
+        let vm = if options.event == SampledEvent::Cpu { self.hotspot().ok() } else { Some(self.hotspot()?) };
+        let Some(vm) = vm else {
             let mut code = NativeCode::new(target)?;
             return profiler::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
         };
         let probe = hotspot::Probe::new(vm, budget);
         let mut code = HotSpotCode::new(&probe, options.syntax);
+        if options.event == SampledEvent::Alloc {
+            return Ok(target.reading(&probe.account, hotspot::samples::allocation::run(code, live, options)?));
+        }
         let mut samples = profiler::run(live, &mut code, options, budget)?;
         code.attach_listings(&mut samples);
         budget.check()?;

@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 use super::arch::Arch;
 use super::input::Input;
 use super::snapshot::{Chunks, is_snapshot};
-use super::{BLOCK, FatalSignal, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
+use super::{BLOCK, FatalSignal, Footprint, Mapping, Memory, Tap, Task, Tid, compressed, copy_to_scratch, files};
 use crate::base::budget::lock;
 use crate::base::time::RecordedTime;
+use crate::report::Limits;
 use crate::{Absence, Addr, Budget, Error, Result};
 
 /// How to open a target.
@@ -50,6 +51,9 @@ pub struct Dump {
     pub warning: Option<String>,
     /// The heap of a snapshot that holds only single objects of it.
     pub left_out: Vec<Range<Addr>>,
+    /// What a snapshot of a live process has recorded.
+    pub(super) footprint: Option<Footprint>,
+    pub(super) limits: Option<Limits>,
     pub(super) tap: Tap,
     pub(super) tasks: BTreeMap<Tid, Task>,
     pub(super) mappings: Vec<Mapping>,
@@ -91,6 +95,8 @@ impl Dump {
             time: None,
             warning: None,
             left_out: Vec::new(),
+            footprint: None,
+            limits: None,
             tap: Tap::default(),
             tasks: BTreeMap::new(),
             mappings: Vec::new(),

@@ -26,16 +26,29 @@ pub fn map(path: &Path) -> io::Result<Mmap> {
 
 /// Maps `path` as if `root` were `/`: neither `..` nor a link leads outside it.
 pub fn map_within(root: &Path, path: &Path) -> io::Result<Mmap> {
+    within(root, path, map)
+}
+
+/// The same for a short text that cannot be mapped, as the kernel's are.
+pub fn read_within(root: &Path, path: &Path) -> io::Result<String> {
+    const LONGEST: u64 = 1 << 16;
+    within(root, path, |path| {
+        let file = File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
+        io::read_to_string(io::Read::take(file, LONGEST))
+    })
+}
+
+fn within<T>(root: &Path, path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
     // With O_PATH no device is opened before we know that this is a plain file.
     let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_IN_ROOT);
     match openat2(File::open(root)?, path, how) {
         Ok(found) => {
             let found = File::from(found);
             require_regular(&found)?;
-            map(Path::new(&format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&found))))
+            open(Path::new(&format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&found))))
         }
         // Before Linux 5.6, and under old seccomp profiles.
-        Err(nix::Error::ENOSYS | nix::Error::EPERM) => map(&join_without_links(root, path)?),
+        Err(nix::Error::ENOSYS | nix::Error::EPERM) => open(&join_without_links(root, path)?),
         Err(errno) => Err(errno.into()),
     }
 }

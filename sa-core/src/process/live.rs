@@ -153,6 +153,13 @@ impl Live {
         exact().or_else(|| Some(Duration::from_secs_f64(ticks()? as f64 / procfs::ticks_per_second() as f64)))
     }
 
+    /// Of a thread that is not running.
+    pub(super) fn stack_pointer(&self, tid: Tid) -> Option<Addr> {
+        let line =
+            std::fs::read_to_string(self.proc_path(format_args!("task/{}/syscall", self.host_tid(tid)?))).ok()?;
+        line.split_whitespace().nth_back(1)?.parse().ok()
+    }
+
     pub fn nice(&self, tid: Tid) -> Option<i32> {
         // The call itself gives 20 less the value, so that none looks like an error as it does in the C library.
         // SAFETY: it takes no pointer.
@@ -287,7 +294,7 @@ pub(super) fn tracer_of(pid: i32, host_tid: i32) -> Option<i32> {
 }
 
 /// Parses a line of `maps`, whose path need not be UTF-8.
-fn parse_mapping(line: &[u8]) -> Option<Mapping> {
+pub(super) fn parse_mapping(line: &[u8]) -> Option<Mapping> {
     let hex = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let mut words = line.splitn(6, |byte| *byte == b' ');
     let mut range = words.next()?.split(|byte| *byte == b'-');

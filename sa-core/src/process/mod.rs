@@ -6,11 +6,14 @@ mod compressed;
 mod core_dump;
 mod dump;
 pub mod files;
+mod footprint;
 pub mod input;
 mod job_control;
 mod keeper;
+mod limits;
 pub mod link_map;
 mod live;
+pub mod malloc;
 pub mod native;
 mod pause;
 pub mod reader;
@@ -26,6 +29,7 @@ use std::path::{Path, PathBuf};
 pub use self::access::owner;
 use self::arch::{Arch, Registers};
 pub use self::dump::{Dump, OpenOptions};
+pub use self::footprint::{Amount, Footprint, Region};
 pub use self::keeper::Vigil;
 pub use self::live::{Live, Stopper};
 pub use self::pause::{Pause, PauseLimit, Selection};
@@ -229,6 +233,14 @@ impl Target {
         match self {
             Self::Live(live) => live.task(tid),
             Self::Dump(dump) => dump.tasks.get(&tid).cloned(),
+        }
+    }
+
+    /// With no stop, so a running thread has none.
+    pub fn stack_pointer(&self, tid: Tid) -> Option<Addr> {
+        match self {
+            Self::Live(live) => live.stack_pointer(tid),
+            Self::Dump(dump) => Some(dump.tasks.get(&tid)?.registers?.sp),
         }
     }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::{Code, Named, Place};
 use crate::Addr;
 use crate::report::{
-    BytecodeSamples, HotRegion, InstructionSamples, MethodSamples, NamedSamples, SampledFrame, SampledKind, Sampler,
-    Samples, StackSamples,
+    BytecodeSamples, HotRegion, InstructionSamples, MethodSamples, NamedSamples, SampledEvent, SampledFrame,
+    SampledKind, Sampler, Samples, StackSamples,
 };
 
 /// Sampled instructions farther apart than this are in different regions.
@@ -48,7 +48,7 @@ impl SampledFrame {
         Self { method: name, descriptor: None, kind }
     }
 
-    fn key(&self) -> MethodKey {
+    pub(super) fn key(&self) -> MethodKey {
         (self.method.clone(), self.descriptor.clone())
     }
 }
@@ -89,6 +89,10 @@ impl SampleCounts {
             samples: *samples,
         };
         Samples {
+            event: SampledEvent::Cpu,
+            bytes: None,
+            classes: None,
+            lines: None,
             samples: self.samples,
             duration_seconds: 0.0,
             frequency: 0,
@@ -103,7 +107,12 @@ impl SampleCounts {
             bytecodes: ranked(self.bytecodes.iter().map(bytecode), |it| it.samples),
             regions: self.regions(),
             stacks: ranked(
-                self.stacks.into_iter().map(|((thread, frames), samples)| StackSamples { thread, frames, samples }),
+                self.stacks.into_iter().map(|((thread, frames), samples)| StackSamples {
+                    thread,
+                    frames,
+                    samples,
+                    bytes: None,
+                }),
                 |it| it.samples,
             ),
         }
@@ -121,7 +130,15 @@ impl SampleCounts {
             let own = || self.methods.get(&key).into_iter().flatten();
             let module = own().max_by_key(|(_, samples)| **samples).map(|(module, _)| module.clone());
             let samples = own().map(|(_, samples)| samples).sum();
-            MethodSamples { method: key.0, descriptor: key.1, module, samples, total_samples }
+            MethodSamples {
+                method: key.0,
+                descriptor: key.1,
+                module,
+                samples,
+                total_samples,
+                bytes: None,
+                total_bytes: None,
+            }
         };
         ranked(totals.into_iter().map(describe), |it| (it.samples, it.total_samples))
     }
@@ -155,7 +172,7 @@ impl SampleCounts {
     }
 }
 
-fn ranked<T, K: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T) -> K) -> Vec<T> {
+pub(super) fn ranked<T, K: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T) -> K) -> Vec<T> {
     let mut items: Vec<_> = items.collect();
     items.sort_by_key(|item| Reverse(rank(item)));
     items
@@ -164,7 +181,9 @@ fn ranked<T, K: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T) -> K) -> 
 fn by_name<'a>(counts: impl Iterator<Item = (&'a Arc<str>, u64)>) -> Vec<NamedSamples> {
     let mut sums = BTreeMap::<_, u64>::new();
     counts.for_each(|(name, samples)| *sums.entry(name).or_default() += samples);
-    ranked(sums.into_iter().map(|(name, samples)| NamedSamples { name: name.clone(), samples }), |it| it.samples)
+    ranked(sums.into_iter().map(|(name, samples)| NamedSamples { name: name.clone(), samples, bytes: None }), |it| {
+        it.samples
+    })
 }
 
 #[cfg(test)]

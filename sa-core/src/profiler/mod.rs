@@ -1,5 +1,6 @@
 //! The sampling profiler. Samples are named as they arrive, so code that is replaced later is still attributed rightly.
 
+pub mod allocation;
 mod counts;
 mod native;
 
@@ -13,7 +14,7 @@ use crate::base::account::Account;
 use crate::process::Live;
 use crate::process::PauseLimit;
 use crate::process::sampling::{CpuClocks, PerfSampler, Sample, copy_stack};
-use crate::report::{SampledFrame, Sampler, Samples, Syntax};
+use crate::report::{SampledEvent, SampledFrame, Sampler, Samples, Syntax};
 use crate::{Budget, Error, Result};
 
 /// The kernel's ring holds at least eight samples for each CPU.
@@ -25,6 +26,8 @@ const HIGHEST_FREQUENCY: u32 = 10_000;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SampleOptions {
+    /// What to sample. The default is CPU time.
+    pub event: SampledEvent,
     /// How long to watch. The default is 5 s.
     pub duration: Duration,
     /// Samples for each second of CPU time, from 1 to 10,000. The default is 100.
@@ -37,7 +40,13 @@ pub struct SampleOptions {
 
 impl Default for SampleOptions {
     fn default() -> Self {
-        Self { duration: Duration::from_secs(5), frequency: 100, sampler: None, syntax: Syntax::Intel }
+        Self {
+            event: SampledEvent::Cpu,
+            duration: Duration::from_secs(5),
+            frequency: 100,
+            sampler: None,
+            syntax: Syntax::Intel,
+        }
     }
 }
 

@@ -5,6 +5,18 @@ report! {
     pub struct Diagnosis {
         /// The most serious first. A healthy JVM has none.
         pub findings: Vec<Finding>,
+        /// What was looked for.
+        pub checked: Vec<FindingKind>,
+        /// What could not be.
+        pub skipped: Vec<SkippedCheck>,
+    }
+
+    /// A kind of trouble that the target may have all the same.
+    pub struct SkippedCheck {
+        /// The kind.
+        pub kind: FindingKind,
+        /// Why it was not looked for.
+        pub reason: String,
     }
 
     /// One thing that is wrong.
@@ -19,13 +31,13 @@ report! {
         pub next: String,
     }
 
-    /// A kind of trouble. They are ordered from the most serious.
+    /// A kind of trouble.
     #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
     #[serde(rename_all = "kebab-case")]
     pub enum FindingKind {
         /// The JVM died of a signal or a fatal error.
         Crash,
-        /// An `OutOfMemoryError` caused the dump.
+        /// An `OutOfMemoryError` was thrown.
         OutOfMemory,
         /// Threads wait for each other.
         Deadlock,
@@ -51,5 +63,28 @@ report! {
         SharedCacheFull,
         /// A hot call has too many receivers to be inlined.
         MegamorphicSite,
+        /// The process is close to being killed for its memory.
+        MemoryLimitNear,
+        /// Direct buffers are close to their limit.
+        DirectMemoryFull,
+        /// Metaspace is close to its limit.
+        MetaspaceFull,
+        /// Few more files or sockets can be opened.
+        DescriptorsNearlyOut,
+        /// Most of the process's memory is `malloc`'s.
+        NativeMemoryHigh,
+        /// The process's cgroup uses up its CPU quota.
+        CpuThrottled,
+        /// Full collections are asked for again and again.
+        ExplicitGc,
+    }
+}
+
+impl FindingKind {
+    /// Whether the JVM has stopped working, or is about to.
+    pub fn is_grave(self) -> bool {
+        use FindingKind::*;
+        self <= CodeCacheFull
+            || matches!(self, MemoryLimitNear | DirectMemoryFull | MetaspaceFull | DescriptorsNearlyOut)
     }
 }

@@ -1,4 +1,4 @@
-//! Where a running JVM spends its CPU time.
+//! Where a running JVM spends its CPU time, or allocates.
 
 use std::sync::Arc;
 
@@ -8,8 +8,19 @@ use crate::Addr;
 report! {
     /// Samples of the threads that used a CPU. Every list has the most samples first.
     pub struct Samples {
-        /// How many there are. Each stands for `1 / frequency` seconds of one CPU.
+        /// What was sampled.
+        pub event: SampledEvent,
+        /// How many there are. Of time, each stands for `1 / frequency` seconds of one thread.
         pub samples: u64,
+        /// Of allocation: the bytes in all, by the VM's own count. Lists then have the most bytes first.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub bytes: Option<u64>,
+        /// Of allocation: by class.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub classes: Option<Vec<NamedSamples>>,
+        /// Of allocation: by line and class.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub lines: Option<Vec<LineSamples>>,
         /// How long the JVM was watched.
         pub duration_seconds: f64,
         /// Samples for each second of CPU time.
@@ -38,6 +49,35 @@ report! {
         pub stacks: Vec<StackSamples>,
     }
 
+    /// What a profile is of.
+    #[derive(Copy, Default, PartialEq, Eq)]
+    #[serde(rename_all = "lowercase")]
+    pub enum SampledEvent {
+        /// Time on a CPU.
+        #[default]
+        Cpu,
+        /// Bytes that are allocated in the heap.
+        Alloc,
+    }
+
+    /// What one line allocates of one class.
+    pub struct LineSamples {
+        /// `Class::method`.
+        pub method: Arc<str>,
+        /// Its descriptor.
+        pub descriptor: Option<Arc<str>>,
+        /// The line in its source file.
+        pub line: Option<u32>,
+        /// The class.
+        pub class: Arc<str>,
+        /// If the method is the JDK's: the caller outside the JDK that most of the bytes are for, with its line.
+        pub caller: Option<Arc<str>>,
+        /// Its samples.
+        pub samples: u64,
+        /// The bytes that they stand for.
+        pub bytes: u64,
+    }
+
     /// A way to take samples.
     #[derive(Copy, PartialEq, Eq)]
     #[serde(rename_all = "lowercase")]
@@ -46,14 +86,19 @@ report! {
         Perf,
         /// One running thread at a time is stopped for the copy.
         Ptrace,
+        /// The kernel copies registers and stack when a thread counts what it has allocated. Nothing is stopped.
+        Watchpoint,
     }
 
-    /// The samples of a thread or a module.
+    /// The samples of a thread, a module or a class.
     pub struct NamedSamples {
         /// Its name.
         pub name: Arc<str>,
         /// Its samples.
         pub samples: u64,
+        /// The allocated bytes that they stand for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub bytes: Option<u64>,
     }
 
     /// The samples of a method, a stub or a native function.
@@ -68,6 +113,12 @@ report! {
         pub samples: u64,
         /// Those in it and in all that it called.
         pub total_samples: u64,
+        /// The bytes that it allocates itself.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub bytes: Option<u64>,
+        /// With those of all that it calls.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub total_bytes: Option<u64>,
     }
 
     /// The samples at one address.
@@ -124,6 +175,9 @@ report! {
         pub frames: Vec<SampledFrame>,
         /// Its samples.
         pub samples: u64,
+        /// The allocated bytes that they stand for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub bytes: Option<u64>,
     }
 
     /// A frame of a sampled stack.
@@ -154,5 +208,7 @@ report! {
         Native,
         /// Stands for the frames that could not be found.
         Unknown,
+        /// The class that the frame before it allocates.
+        Allocated,
     }
 }

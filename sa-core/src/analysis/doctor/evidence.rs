@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::report::{
-    CodeHeap, CompileQueues, Crash, Heap, Jit, Loaders, MemorySegments, SharedCache, Sites, ThreadDump,
+    CgroupCpu, CodeHeap, Collection, CompileQueues, Crash, Heap, Jit, Limits, Loaders, MemorySegments, ResidentMemory,
+    SharedCache, Sites, ThreadDump,
 };
 
 #[derive(Default)]
@@ -17,7 +18,17 @@ pub struct Evidence {
     pub earlier_threads: Option<ThreadDump>,
     pub crash_without_threads: Option<Crash>,
     pub heap: Option<Heap>,
-    pub gc: GcActivity,
+    pub gc: Option<GcActivity>,
+    /// The `OutOfMemoryError`s that the VM has thrown.
+    pub errors: Option<Vec<Thrown>>,
+    pub memory: Option<ResidentMemory>,
+    /// `-XX:MaxMetaspaceSize`.
+    pub most_metaspace: Option<u64>,
+    /// The deflaters and inflaters that are open, counted only if native memory is high.
+    pub open_streams: [u64; 2],
+    pub limits: Option<Limits>,
+    /// A moment after `limits`, if its cgroup has ever been throttled.
+    pub later_cpu: Option<CgroupCpu>,
     pub loaders: Option<Loaders>,
     pub code_heaps: Vec<CodeHeap>,
     pub jit: Option<Jit>,
@@ -32,8 +43,10 @@ pub struct Evidence {
 pub struct GcActivity {
     /// Since the JVM started.
     pub collections: u64,
-    pub paused_ticks: u64,
-    pub uptime_ticks: u64,
+    pub paused_seconds: f64,
+    pub uptime_seconds: Option<f64>,
+    /// Those that the VM remembers.
+    pub recent: Vec<Collection>,
     /// The most that the old generation can hold.
     pub old_max: Option<u64>,
     /// Only then is the old generation known to hold no garbage.
@@ -50,7 +63,63 @@ pub struct Watch {
     pub collections: u64,
 }
 
+/// The `OutOfMemoryError`s of one kind.
+pub struct Thrown {
+    /// What ran out, in the error's words.
+    pub what: String,
+    pub count: u64,
+    /// When the last was thrown, in seconds since the JVM started, if the VM still remembers.
+    pub time: Option<f64>,
+}
+
+/// What a check goes by.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Death,
+    Errors,
+    Threads,
+    Safepoint,
+    Limits,
+    Heap,
+    Collections,
+    Memory,
+    CodeCache,
+    Loaders,
+    Compilers,
+    Queues,
+    SharedCache,
+    Sites,
+}
+
 impl Evidence {
+    pub(super) fn why_lacking(&self, subject: Subject) -> Option<String> {
+        let (is_process, is_javacore) = (self.file.is_none(), self.file == Some("javacore"));
+        let (is_there, what) = match subject {
+            Subject::Death => (is_process && self.threads.is_some() || is_javacore, "signals"),
+            Subject::Errors => (self.errors.is_some() || is_javacore || self.file == Some("heap dump"), "errors"),
+            Subject::Threads if self.file == Some("heap dump") => (false, "locks"),
+            Subject::Threads => (self.threads.is_some(), "threads"),
+            Subject::Safepoint => (self.threads.as_ref().is_some_and(|it| it.safepoint.is_some()), "safepoints"),
+            Subject::Limits if is_process && self.limits.is_none() => {
+                return Some("a core does not record limits".to_owned());
+            }
+            Subject::Limits => (self.limits.is_some(), "limits"),
+            Subject::Heap => (self.heap.is_some(), "the heap's spaces"),
+            Subject::Collections => (self.gc.is_some(), "collections"),
+            Subject::Memory => (self.memory.is_some(), "resident memory"),
+            Subject::CodeCache => (!self.code_heaps.is_empty() || !self.segments.is_empty(), "the code cache"),
+            Subject::Loaders => (self.loaders.is_some(), "class loaders"),
+            Subject::Compilers => (self.jit.is_some(), "the compilers"),
+            Subject::Queues => (self.queues.is_some(), "compile queues"),
+            Subject::Sites => (self.sites.is_some(), "call sites"),
+            Subject::SharedCache if !is_javacore => return Some("only OpenJ9 has a shared class cache".to_owned()),
+            Subject::SharedCache => (true, ""),
+        };
+        (!is_there).then(|| {
+            self.file.map_or(format!("{what} could not be read"), |file| format!("this {file} does not tell of {what}"))
+        })
+    }
+
     /// The earlier threads and the later, which are the same if there was only one look.
     pub(super) fn both_looks(&self) -> Option<(&ThreadDump, &ThreadDump)> {
         self.threads.as_ref().map(|later| (self.earlier_threads.as_ref().unwrap_or(later), later))

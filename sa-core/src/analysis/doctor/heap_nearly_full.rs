@@ -8,7 +8,10 @@ const FULL_PERCENT: u64 = 85;
 const CONCURRENT_FULL_PERCENT: u64 = 95;
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    let found = evidence.heap.as_ref().and_then(|heap| nearly_full(heap, &evidence.gc));
+    let found = evidence
+        .heap
+        .as_ref()
+        .and_then(|heap| nearly_full(heap, evidence.gc.as_ref().unwrap_or(&GcActivity::default())));
     // A file of text has no histogram to go on to.
     let next =
         |finding: Finding| if evidence.file.is_some() { Finding { next: "heap".into(), ..finding } } else { finding };

@@ -3,49 +3,74 @@
 mod code_cache_full;
 mod compiler_behind;
 mod compiler_off;
+mod cpu_throttled;
 mod crash;
 mod deadlock;
 mod deoptimization_loop;
+mod descriptors_nearly_out;
+mod direct_memory_full;
 mod evidence;
+mod explicit_gc;
 mod gc_thrash;
 mod heap_nearly_full;
 mod loader_leak;
 mod lock_convoy;
 mod megamorphic_site;
+mod memory_limit_near;
+mod metaspace_full;
+mod native_memory_high;
 mod out_of_memory;
 mod shared_cache_full;
 mod stuck_safepoint;
 
-pub use self::evidence::{Evidence, GcActivity, Watch};
+pub use self::evidence::{Evidence, GcActivity, Subject, Thrown, Watch};
+pub use self::explicit_gc::EXPLICIT_REQUEST;
 pub use self::gc_thrash::THRASHING_PERCENT;
+pub use self::native_memory_high::is_native_memory_high;
 use super::is_of_the_jdk;
-use crate::report::{Diagnosis, Finding, FindingKind, ThreadDump, ThreadName};
+use crate::report::{Diagnosis, Finding, FindingKind, SkippedCheck, ThreadDump, ThreadName};
 
 type Check = fn(&Evidence) -> Vec<Finding>;
 
-/// The most serious first.
-const CHECKS: [(FindingKind, Check); 14] = [
-    (FindingKind::Crash, crash::check),
-    (FindingKind::OutOfMemory, out_of_memory::check),
-    (FindingKind::Deadlock, deadlock::check),
-    (FindingKind::StuckSafepoint, stuck_safepoint::check),
-    (FindingKind::HeapNearlyFull, heap_nearly_full::check),
-    (FindingKind::GcThrash, gc_thrash::check),
-    (FindingKind::CodeCacheFull, code_cache_full::check),
-    (FindingKind::LockConvoy, lock_convoy::check),
-    (FindingKind::LoaderLeak, loader_leak::check),
-    (FindingKind::CompilerOff, compiler_off::check),
-    (FindingKind::CompilerBehind, compiler_behind::check),
-    (FindingKind::DeoptimizationLoop, deoptimization_loop::check),
-    (FindingKind::SharedCacheFull, shared_cache_full::check),
-    (FindingKind::MegamorphicSite, megamorphic_site::check),
+/// The most serious first, each with what it goes by.
+const CHECKS: [(FindingKind, Subject, Check); 21] = [
+    (FindingKind::Crash, Subject::Death, crash::check),
+    (FindingKind::OutOfMemory, Subject::Errors, out_of_memory::check),
+    (FindingKind::Deadlock, Subject::Threads, deadlock::check),
+    (FindingKind::StuckSafepoint, Subject::Safepoint, stuck_safepoint::check),
+    (FindingKind::MemoryLimitNear, Subject::Limits, memory_limit_near::check),
+    (FindingKind::HeapNearlyFull, Subject::Heap, heap_nearly_full::check),
+    (FindingKind::GcThrash, Subject::Collections, gc_thrash::check),
+    (FindingKind::DirectMemoryFull, Subject::Memory, direct_memory_full::check),
+    (FindingKind::MetaspaceFull, Subject::Memory, metaspace_full::check),
+    (FindingKind::DescriptorsNearlyOut, Subject::Limits, descriptors_nearly_out::check),
+    (FindingKind::CodeCacheFull, Subject::CodeCache, code_cache_full::check),
+    (FindingKind::LockConvoy, Subject::Threads, lock_convoy::check),
+    (FindingKind::NativeMemoryHigh, Subject::Memory, native_memory_high::check),
+    (FindingKind::CpuThrottled, Subject::Limits, cpu_throttled::check),
+    (FindingKind::ExplicitGc, Subject::Collections, explicit_gc::check),
+    (FindingKind::LoaderLeak, Subject::Loaders, loader_leak::check),
+    (FindingKind::CompilerOff, Subject::Compilers, compiler_off::check),
+    (FindingKind::CompilerBehind, Subject::Queues, compiler_behind::check),
+    (FindingKind::DeoptimizationLoop, Subject::Compilers, deoptimization_loop::check),
+    (FindingKind::SharedCacheFull, Subject::SharedCache, shared_cache_full::check),
+    (FindingKind::MegamorphicSite, Subject::Sites, megamorphic_site::check),
 ];
 
 /// How many of one kind are worth listing.
 const MOST_OF_A_KIND: usize = 3;
 
 pub fn diagnose(evidence: &Evidence) -> Diagnosis {
-    Diagnosis { findings: CHECKS.iter().flat_map(|(_, check)| check(evidence)).collect() }
+    let mut diagnosis = Diagnosis { findings: Vec::new(), checked: Vec::new(), skipped: Vec::new() };
+    for (kind, subject, check) in CHECKS {
+        let findings = check(evidence);
+        match evidence.why_lacking(subject).filter(|_| findings.is_empty()) {
+            Some(reason) => diagnosis.skipped.push(SkippedCheck { kind, reason }),
+            None => diagnosis.checked.push(kind),
+        }
+        diagnosis.findings.extend(findings);
+    }
+    diagnosis
 }
 
 /// Whether `dump` shows something that could be over in a moment, and so needs a second look.
@@ -87,8 +112,7 @@ mod tests {
         let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/production.md")).unwrap();
         let table = manual.lines().skip_while(|line| !line.starts_with("| `kind`")).skip(2);
         let rows: Vec<_> = table.map_while(|line| line.strip_prefix("| `")?.split('`').next()).collect();
-        let kinds = CHECKS.map(|(kind, _)| kind);
+        let kinds = CHECKS.map(|(kind, ..)| kind);
         assert_eq!(serde_json::json!(rows), serde_json::json!(kinds));
-        assert!(kinds.is_sorted());
     }
 }

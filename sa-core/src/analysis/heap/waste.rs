@@ -1,7 +1,6 @@
 //! Memory that holds nothing, or nothing new, by the field that holds it.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Mutex;
 
@@ -9,13 +8,14 @@ use rustc_hash::FxHashMap;
 
 use super::containers::Containers;
 use super::kept::Graphs;
+use super::owners::Owners;
 use crate::Result;
 use crate::analysis::is_of_the_jdk;
 use crate::analysis::library::is_box;
 use crate::base::allowance::require_rows;
 use crate::base::bits::Bits;
 use crate::base::budget::lock;
-use crate::model::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS, Slot};
+use crate::model::graph::{Graph, STEPS_BETWEEN_CHECKS};
 use crate::model::{HeapReader, Object, ObjectReader, Scope, Strength, last_result};
 use crate::report::{Waste, WasteKind, Wasted};
 
@@ -23,75 +23,6 @@ use crate::report::{Waste, WasteKind, Wasted};
 const FEWEST_SLOTS: u64 = 8;
 /// An array is read so many elements at a time.
 const PIECE: u64 = 1 << 16;
-
-/// Whose each reachable object is: the nearest field outside the JDK on the shortest way to it, else the nearest at all.
-struct Owners {
-    /// Twice the number of a field, plus one within a collection or an array. `NONE` for what is not reachable.
-    by_object: Vec<u32>,
-    /// One holder of each field with its slot, and whether its class is the JDK's. `None` stands for the roots.
-    fields: Vec<Option<(u32, u32, bool)>>,
-    is_inside: Bits,
-}
-
-impl Owners {
-    fn find(heap: &dyn HeapReader, graph: &Graph, containers: &Containers) -> Result<Self> {
-        let mut owners =
-            Self { by_object: vec![NONE; graph.len() as usize], fields: vec![None], is_inside: Bits::new(graph.len()) };
-        let (mut numbers, mut steps) = (FxHashMap::<Slot, u32>::default(), 0u32);
-        let is_jdks: Vec<_> = graph.classes.iter().map(|class| is_of_the_jdk(&class.name)).collect();
-        let mut queue: VecDeque<_> = graph.roots.iter().map(|(id, _)| *id).filter(|id| owners.claim(*id, 0)).collect();
-        while let Some(id) = queue.pop_front() {
-            let (own, name) = (owners.of(id).unwrap_or(0), graph.class_name(id));
-            let mirror = (name == "java.lang.Class").then(|| graph.mirrors.get(&id)).flatten();
-            let is_jdk =
-                mirror.map_or(is_jdks.get(graph.class_id(id) as usize) == Some(&true), |it| is_of_the_jdk(&it.name));
-            let is_inside = owners.is_inside.contains(id);
-            let inherits = name == "java.lang.String"
-                || is_jdk && mirror.is_none() && matches!(owners.fields.get(own as usize / 2), Some(Some((.., false))));
-            for (slot, target, strength) in graph.edges_from(id, 0) {
-                if strength > Strength::Soft || owners.of(target).is_some() {
-                    continue;
-                }
-                let stays = (is_inside || containers.is_collection(graph, id))
-                    && containers.stays_inside(graph, id, slot, target);
-                if stays || name == "java.lang.String" {
-                    owners.is_inside.insert(target);
-                }
-                let owner = match () {
-                    () if stays => own,
-                    () if is_inside || name.starts_with('[') => own | 1,
-                    () if inherits => own,
-                    () => *numbers.entry(graph.slot(id, slot)).or_insert_with(|| {
-                        owners.fields.push(Some((id, slot, is_jdk)));
-                        2 * (owners.fields.len() as u32 - 1)
-                    }),
-                };
-                queue.extend(owners.claim(target, owner).then_some(target));
-            }
-            steps += 1;
-            if steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
-                heap.budget().check()?;
-            }
-        }
-        Ok(owners)
-    }
-
-    fn claim(&mut self, id: u32, owner: u32) -> bool {
-        self.by_object.get_mut(id as usize).filter(|it| **it == NONE).map(|it| *it = owner).is_some()
-    }
-
-    #[inline]
-    fn of(&self, id: u32) -> Option<u32> {
-        self.by_object.get(id as usize).copied().filter(|owner| *owner != NONE)
-    }
-
-    fn name(&self, graph: &Graph, owner: u32) -> String {
-        let holder =
-            self.fields.get(owner as usize / 2).copied().flatten().map(|(id, slot, _)| graph.holder(id, Some(slot)));
-        let field = holder.map_or("<roots>".to_owned(), |it| format!("{}.{}", it.class, it.field.unwrap_or_default()));
-        if owner % 2 == 1 { field + "[*]" } else { field }
-    }
-}
 
 struct Ledger<'a> {
     graph: &'a Graph,

@@ -1,5 +1,6 @@
-//! The JDK's own classes, read by the names of their fields: strings, collections, threads, loaders and properties.
+//! The JDK's own classes, read by the names of their fields: strings, collections, threads, loaders, properties and buffers.
 
+pub mod buffers;
 mod collections;
 mod cycles;
 mod hash_table;

@@ -10,7 +10,7 @@ use inferno::flamegraph::color::{MultiPalette, Palette};
 use crate::report::{SampledFrame, SampledKind, Samples};
 
 impl Samples {
-    /// Writes one line for each stack, `outer;inner count`, as flame graph tools read them.
+    /// Writes one line for each stack, `outer;inner count` or with bytes, as flame graph tools read them.
     pub fn write_collapsed(&self, mut output: impl Write) -> io::Result<()> {
         self.collapsed(|_| "").iter().try_for_each(|line| writeln!(output, "{line}"))
     }
@@ -23,11 +23,14 @@ impl Samples {
             _ => "",
         });
         if lines.is_empty() {
-            return Err(io::Error::other("the JVM used no CPU time, so there is nothing to draw"));
+            return Err(io::Error::other("there are no samples, so there is nothing to draw"));
         }
         let mut options = inferno::flamegraph::Options::default();
         options.colors = Palette::Multi(MultiPalette::Java);
         options.title = format!("{} samples in {:.1} s", self.samples, self.duration_seconds);
+        if self.bytes.is_some() {
+            options.count_name = "bytes".to_owned();
+        }
         inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), output)
     }
 
@@ -37,7 +40,7 @@ impl Samples {
         let mut stacks = BTreeMap::<String, u64>::new();
         for stack in &self.stacks {
             let names: Vec<_> = stack.frames.iter().map(|it| it.method.replace(is_unsafe, "_") + suffix(it)).collect();
-            *stacks.entry(names.join(";")).or_default() += stack.samples;
+            *stacks.entry(names.join(";")).or_default() += stack.bytes.unwrap_or(stack.samples);
         }
         stacks.into_iter().map(|(stack, samples)| format!("{stack} {samples}")).collect()
     }

@@ -88,13 +88,16 @@ impl Samples {
             })
         };
         intern("");
-        let period = 1_000_000_000 / u64::from(self.frequency.max(1));
-        let sample_types = [("samples", "count"), ("cpu", "nanoseconds")];
+        let (period, measure) = match self.bytes {
+            Some(bytes) => (bytes / self.samples.max(1), ("alloc_space", "bytes")),
+            None => (1_000_000_000 / u64::from(self.frequency.max(1)), ("cpu", "nanoseconds")),
+        };
+        let sample_types = [("samples", "count"), measure];
         let sample_types = sample_types.map(|(name, unit)| ValueType { name: intern(name), unit: intern(unit) });
         // One function and one location for each name, both with the name's index as their id.
         let sample = |stack: &crate::report::StackSamples| Sample {
             locations: stack.frames.iter().rev().map(|frame| intern(&frame.method)).collect(),
-            values: vec![stack.samples, stack.samples * period],
+            values: vec![stack.samples, stack.bytes.unwrap_or(stack.samples * period)],
             labels: vec![Label { key: intern("thread"), text: intern(&stack.thread) }],
         };
         let samples: Vec<_> = self.stacks.iter().map(sample).collect();

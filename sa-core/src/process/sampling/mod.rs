@@ -2,8 +2,10 @@
 
 mod cpu_clocks;
 mod perf;
+mod ring;
+mod watchpoints;
 
-pub use {cpu_clocks::CpuClocks, perf::PerfSampler};
+pub use {cpu_clocks::CpuClocks, perf::PerfSampler, watchpoints::Watchpoints};
 
 use super::arch::Registers;
 use super::{Live, PauseLimit, Tid, read_prefix};

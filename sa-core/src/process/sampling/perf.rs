@@ -4,13 +4,12 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use memmap2::{MmapOptions, MmapRaw};
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+use super::ring::Ring;
 use super::{STACK_BYTES, Sample};
 use crate::base::cursor::Cursor;
 use crate::process::Live;
@@ -21,15 +20,13 @@ const TYPE_SOFTWARE: u32 = 1;
 const COUNT_TASK_CLOCK: u64 = 1;
 const SAMPLE_TID_REGISTERS_STACK: u64 = 1 << 1 | 1 << 12 | 1 << 13;
 const INHERIT: u64 = 1 << 1;
-const EXCLUDE_KERNEL: u64 = 1 << 5;
+pub(super) const EXCLUDE_KERNEL: u64 = 1 << 5;
 const FLAG_FD_CLOEXEC: u64 = 8;
 const IOC_SET_OUTPUT: libc::Ioctl = 0x2405;
 const RECORD_LOST: u32 = 2;
 const RECORD_SAMPLE: u32 = 9;
-/// Where the ring's first page holds `data_head`; `data_tail` follows.
-const HEAD_OFFSET: usize = 1024;
 /// The smaller is what the kernel lets anyone lock for each CPU.
-const RING_SIZES: [usize; 2] = [4 << 20, 512 << 10];
+pub(super) const RING_SIZES: [usize; 2] = [4 << 20, 512 << 10];
 /// Left for the files that are read while samples are named.
 const SPARE_DESCRIPTORS: usize = 32;
 
@@ -45,6 +42,8 @@ pub enum Refusal {
     Descriptors(usize),
     #[error("the buffer for perf events cannot be locked ({0}); raise `ulimit -l` or kernel.perf_event_mlock_kb")]
     LockedMemory(io::Error),
+    #[error("this machine has no hardware watchpoints to spare ({0}), as some virtual ones do not")]
+    NoWatchpoints(io::Error),
     #[error("perf events cannot be used here ({0})")]
     Other(#[from] io::Error),
 }
@@ -52,7 +51,7 @@ pub enum Refusal {
 /// `perf_event_attr`, in its fourth size.
 #[repr(C)]
 #[derive(Default)]
-struct Attributes {
+pub(super) struct Attributes {
     kind: u32,
     size: u32,
     config: u64,
@@ -60,10 +59,23 @@ struct Attributes {
     sample_type: u64,
     read_format: u64,
     flags: u64,
-    unused: [u64; 4],
+    wakeup: u32,
+    pub watched_access: u32,
+    pub watched_address: u64,
+    pub watched_length: u64,
+    branches: u64,
     user_registers: u64,
     user_stack: u32,
     clock: i32,
+}
+
+impl Attributes {
+    /// An event whose samples have the thread, its registers and its stack.
+    pub fn new(kind: u32, config: u64, period: u64, flags: u64) -> Self {
+        let (size, sample_type) = (size_of::<Self>() as u32, SAMPLE_TID_REGISTERS_STACK);
+        let (user_registers, user_stack) = (register_mask(), STACK_BYTES as u32);
+        Self { kind, size, config, period, sample_type, flags, user_registers, user_stack, ..Self::default() }
+    }
 }
 
 pub struct PerfSampler<'a> {
@@ -78,9 +90,7 @@ pub struct PerfSampler<'a> {
 
 impl<'a> PerfSampler<'a> {
     pub fn start(live: &'a Live, period: Duration) -> Result<Self, Refusal> {
-        if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-            let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
-        }
+        allow_many_descriptors();
         // The rights to lock a large ring and to see into the kernel are granted apart.
         let with_either_ring = |flags| match Self::open(live, period, flags, RING_SIZES[0]) {
             Err(Refusal::LockedMemory(_)) => Self::open(live, period, flags, RING_SIZES[1]),
@@ -93,17 +103,7 @@ impl<'a> PerfSampler<'a> {
     }
 
     fn open(live: &'a Live, period: Duration, flags: u64, ring_size: usize) -> Result<Self, Refusal> {
-        let attributes = Attributes {
-            kind: TYPE_SOFTWARE,
-            size: size_of::<Attributes>() as u32,
-            config: COUNT_TASK_CLOCK,
-            period: period.as_nanos() as u64,
-            sample_type: SAMPLE_TID_REGISTERS_STACK,
-            flags: INHERIT | flags,
-            user_registers: register_mask(),
-            user_stack: STACK_BYTES as u32,
-            ..Attributes::default()
-        };
+        let attributes = Attributes::new(TYPE_SOFTWARE, COUNT_TASK_CLOCK, period.as_nanos() as u64, INHERIT | flags);
         let (tids, cpus) = (live.host_tids().map_err(io::Error::other)?, online_cpus()?);
         let needed = tids.len() * cpus.len() + SPARE_DESCRIPTORS;
         if getrlimit(Resource::RLIMIT_NOFILE).is_ok_and(|(limit, _)| limit < needed as u64) {
@@ -134,19 +134,36 @@ impl<'a> PerfSampler<'a> {
     }
 
     /// Hands over the samples that have been taken since the last call.
-    pub fn drain(&mut self, mut visit: impl FnMut(&Sample<'_>) -> Result<()>) -> Result<()> {
-        for ring in &self.rings {
-            let head = ring.position(0).load(Ordering::Acquire);
-            while let Some(kind) = ring.pop(head, &mut self.record) {
-                let mut body = Cursor::new(&self.record, "a sample", Addr::NULL);
-                match kind {
-                    RECORD_LOST => self.lost += body.u64().and_then(|_id| body.u64())?,
-                    RECORD_SAMPLE => parse_sample(self.live, body).as_ref().map_or(Ok(()), &mut visit)?,
-                    _ => {}
-                }
-            }
-        }
+    pub fn drain(&mut self, visit: impl FnMut(&Sample<'_>) -> Result<()>) -> Result<()> {
+        self.lost += drain(self.live, &self.rings, &mut self.record, visit)?;
         Ok(())
+    }
+}
+
+/// Returns how many samples the kernel had no room for.
+pub(super) fn drain(
+    live: &Live,
+    rings: &[Ring],
+    record: &mut Vec<u8>,
+    mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
+) -> Result<u64> {
+    let mut lost = 0;
+    for ring in rings {
+        ring.drain(record, |kind, body| {
+            let mut body = Cursor::new(body, "a sample", Addr::NULL);
+            match kind {
+                RECORD_LOST => body.u64().and_then(|_id| body.u64()).map(|count| lost += count),
+                RECORD_SAMPLE => parse_sample(live, body).as_ref().map_or(Ok(()), &mut visit),
+                _ => Ok(()),
+            }
+        })?;
+    }
+    Ok(lost)
+}
+
+pub(super) fn allow_many_descriptors() {
+    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
     }
 }
 
@@ -185,7 +202,7 @@ fn registers(values: &[u64]) -> Option<Registers> {
     Some(Registers { pc: address(pc)?, sp: address(sp)?, fp: address(fp)?, general })
 }
 
-fn online_cpus() -> io::Result<Vec<i32>> {
+pub(super) fn online_cpus() -> io::Result<Vec<i32>> {
     let list = std::fs::read_to_string("/sys/devices/system/cpu/online")?;
     let range = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
@@ -194,7 +211,7 @@ fn online_cpus() -> io::Result<Vec<i32>> {
     Ok(list.trim().split(',').filter_map(range).flatten().collect())
 }
 
-fn open_event(attributes: &Attributes, tid: i32, cpu: i32) -> io::Result<OwnedFd> {
+pub(super) fn open_event(attributes: &Attributes, tid: i32, cpu: i32) -> io::Result<OwnedFd> {
     // SAFETY: the kernel only reads `attributes`, whose size it is told. The descriptor is new, so it is ours alone.
     unsafe {
         match libc::syscall(libc::SYS_perf_event_open, std::ptr::from_ref(attributes), tid, cpu, -1, FLAG_FD_CLOEXEC) {
@@ -204,49 +221,8 @@ fn open_event(attributes: &Attributes, tid: i32, cpu: i32) -> io::Result<OwnedFd
     }
 }
 
-fn redirect(event: &OwnedFd, owner: i32) -> io::Result<()> {
+pub(super) fn redirect(event: &OwnedFd, owner: i32) -> io::Result<()> {
     // SAFETY: the argument is a descriptor, not a pointer.
     let result = unsafe { libc::ioctl(event.as_raw_fd(), IOC_SET_OUTPUT, owner) };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-}
-
-/// A page of control words, then `size` bytes of records.
-struct Ring {
-    map: MmapRaw,
-    size: usize,
-}
-
-impl Ring {
-    fn map(event: &OwnedFd, size: usize) -> io::Result<Self> {
-        Ok(Self { map: MmapOptions::new().len(procfs::page_size() as usize + size).map_raw(event)?, size })
-    }
-
-    /// 0 is where the kernel writes next, and 1 where we read next.
-    fn position(&self, which: usize) -> &AtomicU64 {
-        // SAFETY: both words are aligned, lie in the first page, and live as long as the mapping.
-        unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(HEAD_OFFSET + 8 * which).cast()) }
-    }
-
-    /// Moves the body of the next record before `head` to `body`, and returns its type.
-    fn pop(&self, head: u64, body: &mut Vec<u8>) -> Option<u32> {
-        let tail = Some(self.position(1).load(Ordering::Relaxed)).filter(|tail| *tail < head)?;
-        self.copy(tail, 8, body);
-        let [a, b, c, d, _, _, low, high] = *body.first_chunk()?;
-        let length = usize::from(u16::from_ne_bytes([low, high])).max(8);
-        self.copy(tail + 8, length - 8, body);
-        self.position(1).store(tail + length as u64, Ordering::Release);
-        Some(u32::from_ne_bytes([a, b, c, d]))
-    }
-
-    fn copy(&self, position: u64, length: usize, to: &mut Vec<u8>) {
-        let start = position as usize % self.size;
-        let before_wrap = length.min(self.size - start);
-        to.clear();
-        for (offset, length) in [(start, before_wrap), (0, length - before_wrap)] {
-            // SAFETY: a record is shorter than the ring, and the kernel leaves it alone until the tail has passed it.
-            to.extend_from_slice(unsafe {
-                std::slice::from_raw_parts(self.map.as_ptr().add(self.map.len() - self.size + offset), length)
-            });
-        }
-    }
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Addr;
 use crate::process::arch::Registers;
-use crate::process::{FatalSignal, Mapping, Task};
+use crate::process::{FatalSignal, Footprint, Mapping, Task};
+use crate::report::Limits;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Index {
@@ -24,6 +25,9 @@ pub struct Index {
     pub memory: Vec<(u64, u64, Option<u64>)>,
     /// Path, length, and place in the stream.
     pub files: Vec<(String, u64, u64)>,
+    /// Which pages were resident, and the limits of the process. A snapshot of a core has neither.
+    pub footprint: Option<Footprint>,
+    pub limits: Option<Limits>,
     pub stream_length: u64,
     /// Stored length and CRC-32 of each chunk.
     pub chunks: Vec<(u32, u32)>,

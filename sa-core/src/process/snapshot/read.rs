@@ -62,6 +62,8 @@ impl Dump {
             uptime: index.uptime_seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
             time: index.time.map(|(unix_seconds, is_file_time)| RecordedTime { unix_seconds, is_file_time }),
             left_out: index.left_out.iter().map(|(start, end)| Addr(*start)..Addr(*end)).collect(),
+            footprint: index.footprint,
+            limits: index.limits,
             segments: index.memory.iter().map(segment).collect(),
             tasks: index.threads.into_iter().map(Task::from).map(|task| (task.tid, task)).collect(),
             mappings: index.mappings.into_iter().map(Into::into).collect(),

@@ -8,8 +8,10 @@ use std::time::Duration;
 use super::index::Index;
 use super::{CHUNK, FILE_ALIGNMENT, MAGIC, VERSION};
 use crate::Addr;
+use crate::Budget;
 use crate::base::time::RecordedTime;
 use crate::base::workers;
+use crate::process::Target;
 use crate::process::arch::Arch;
 use crate::process::compressed::zero_runs;
 use crate::process::{FatalSignal, Mapping, Task};
@@ -50,6 +52,14 @@ impl<W: Write> Writer<W> {
 
     pub fn set_time(&mut self, time: Option<RecordedTime>) {
         self.index.time = time.map(|time| (time.unix_seconds, time.is_file_time));
+    }
+
+    /// Records what only the kernel knows. Copying a process changes that, so it comes first.
+    pub fn record_use(&mut self, target: &Target, budget: &Budget) -> crate::Result<()> {
+        self.index.footprint =
+            target.dump().map_or_else(|| target.footprint(budget).map(Some), |it| Ok(it.footprint.clone()))?;
+        self.index.limits = target.limits();
+        Ok(())
     }
 
     pub fn mark_left_out(&mut self, ranges: &[Range<Addr>]) {

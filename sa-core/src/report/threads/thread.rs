@@ -115,6 +115,12 @@ report! {
         pub cpu_ms: Option<f64>,
         /// The share of one CPU that it used since an earlier reading, if there was one.
         pub cpu_share: Option<f64>,
+        /// The bytes that a platform thread has allocated in the heap.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub allocated: Option<u64>,
+        /// Bytes a second since an earlier reading, if there was one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub allocation_rate: Option<f64>,
         /// Of a mounted virtual thread: the thread that it runs on.
         pub carrier: Option<Box<ThreadName>>,
         /// Of a carrier: the virtual thread that it runs.

@@ -15,10 +15,11 @@ use super::compiler::{events, queue, status};
 use super::counters::perfdata::PerfData;
 use super::heap::classes::Classes;
 use super::meta::{Klass, Method};
-use super::{Probe, flags, info, mdo, native_memory};
+use super::{Probe, flags, info, mdo, memory};
 use crate::Result;
 use crate::analysis::library::properties;
 use crate::report::{SubsystemCheck, ThreadOptions};
+use crate::sources::hotspot::threads::allocation;
 use crate::sources::hotspot::threads::dump::dump;
 
 /// How many nmethods, and how many profiles, are decoded.
@@ -32,7 +33,7 @@ struct Subsystem {
     views: &'static str,
 }
 
-const SUBSYSTEMS: [Subsystem; 18] = [
+const SUBSYSTEMS: [Subsystem; 20] = [
     Subsystem { name: "version and arguments", sample: |it| info::read(it).map(drop), views: "info overview threads" },
     Subsystem { name: "flags", sample: |it| flags::all(it).map(drop), views: "flags" },
     Subsystem {
@@ -52,17 +53,27 @@ const SUBSYSTEMS: [Subsystem; 18] = [
         views: "class method annotate mdo sites inlining disasm",
     },
     Subsystem { name: "shared archives", sample: |it| cds::read(it).map(drop), views: "cds snapshot" },
-    Subsystem { name: "native memory", sample: |it| native_memory::read(it).map(drop), views: "nmt" },
+    Subsystem { name: "native memory", sample: |it| memory::tracking::read(it).map(drop), views: "nmt" },
+    Subsystem { name: "resident memory", sample: |it| memory::read(it).map(drop), views: "memory doctor" },
+    Subsystem {
+        name: "allocation counters",
+        sample: |it| allocation::of_all_threads(it).map(drop),
+        views: "gc profile",
+    },
     Subsystem {
         name: "heap spaces",
         sample: heap_spaces,
-        views: "heap histo objects strings duplicates inspect whatis referrers path retained hprof overview doctor threads",
+        views: "heap histo objects strings duplicates inspect whatis referrers path retained suspects holders waste query memory loaders hprof overview doctor threads",
     },
-    Subsystem { name: "roots", sample: roots, views: "histo referrers path retained hprof" },
+    Subsystem {
+        name: "roots",
+        sample: roots,
+        views: "histo referrers path retained suspects holders waste query memory loaders hprof",
+    },
     Subsystem {
         name: "threads and stacks",
         sample: stacks,
-        views: "threads profile doctor histo referrers path retained hprof snapshot",
+        views: "threads profile doctor histo referrers path retained suspects holders waste query memory loaders hprof snapshot",
     },
     Subsystem { name: "locks and virtual threads", sample: locks, views: "threads doctor" },
     Subsystem {
@@ -73,7 +84,7 @@ const SUBSYSTEMS: [Subsystem; 18] = [
     Subsystem {
         name: "compiled code",
         sample: compiled_code,
-        views: "disasm inlining annotate profile threads doctor histo referrers path retained hprof",
+        views: "disasm inlining annotate profile threads doctor histo referrers path retained suspects holders waste query memory loaders hprof",
     },
     Subsystem {
         name: "profiles",
@@ -82,7 +93,7 @@ const SUBSYSTEMS: [Subsystem; 18] = [
     },
     Subsystem { name: "compile queues", sample: |it| queue::read(it).map(drop), views: "queue jit overview doctor" },
     Subsystem { name: "compilers", sample: |it| status::read(it).map(drop), views: "jit inlining doctor" },
-    Subsystem { name: "event logs", sample: |it| events::read(it).map(drop), views: "events jit doctor" },
+    Subsystem { name: "event logs", sample: |it| events::read(it).map(drop), views: "events jit gc doctor" },
 ];
 
 /// A subsystem that fails costs a warning.

@@ -17,3 +17,13 @@ pub fn time_of_state(probe: &Probe<'_>) -> Option<RecordedTime> {
     };
     dump.time.or_else(by_counters).or_else(|| RecordedTime::of_file(&dump.path))
 }
+
+/// Seconds since the VM started, on the clock of its logs.
+pub fn uptime_seconds(probe: &Probe<'_>) -> Option<f64> {
+    let started = PerfData::read(probe).ok().and_then(|it| it.number("sun.rt.createVmBeginTime")).filter(|ms| *ms > 0);
+    let now = time_of_state(probe).filter(|time| !time.is_file_time);
+    let by_counter = started.zip(now).map(|(started, now)| now.unix_seconds - started as f64 / 1e3);
+    // The VM is no older than its process, however the time of day has been set since.
+    let of_process = probe.target().uptime().map(|uptime| uptime.as_secs_f64());
+    by_counter.into_iter().chain(of_process).filter(|seconds| *seconds > 0.0).reduce(f64::min)
+}

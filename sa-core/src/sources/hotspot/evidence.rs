@@ -6,8 +6,9 @@ use super::classes::loaders;
 use super::code::usage;
 use super::collectors::{activity, spaces};
 use super::threads::dump;
-use super::{Vm, compiler, mdo};
+use super::{Probe, Vm, compiler, mdo, memory};
 use crate::analysis::doctor::{self, Evidence};
+use crate::analysis::library::buffers;
 use crate::report::ThreadOptions;
 use crate::{Budget, Reading, Result};
 
@@ -39,6 +40,11 @@ impl Examination {
     }
 }
 
+/// With no limit the flag has the largest value that it can.
+fn most_metaspace(probe: &Probe<'_>) -> Result<Option<u64>> {
+    Ok(probe.flag_number("MaxMetaspaceSize")?.and_then(|bytes| u64::try_from(bytes).ok()))
+}
+
 pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
     let (budget, mut exam) = (&budget.clone().with_freeze(false), Examination::default());
     let options = ThreadOptions { never_stop: true, ..ThreadOptions::default() };
@@ -48,10 +54,14 @@ pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
         std::thread::sleep(SECOND_LOOK);
         earlier_threads = look()?.and_then(|later| threads.replace(later));
     }
-    let evidence = Evidence {
+    let mut evidence = Evidence {
         threads,
         earlier_threads,
-        gc: exam.take("collections", vm.read(budget, activity::read))?.unwrap_or_default(),
+        gc: exam.take("collections", vm.read(budget, activity::read))?,
+        errors: exam.take("errors", vm.read(budget, memory::errors::read))?,
+        memory: exam.take("resident memory", vm.read(budget, memory::read))?,
+        most_metaspace: exam.take("flags", vm.read(budget, most_metaspace))?.flatten(),
+        limits: vm.target.limits(),
         heap: exam.take("the heap", vm.read(budget, spaces::read))?,
         loaders: exam.take("class loaders", vm.read(budget, loaders::read))?,
         code_heaps: exam.take("the code cache", vm.read(budget, usage::heaps))?.unwrap_or_default(),
@@ -60,5 +70,16 @@ pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
         sites: exam.take("call sites", vm.read(budget, |probe| mdo::sites(probe, None)))?,
         ..Evidence::default()
     };
+    if doctor::is_native_memory_high(&evidence) {
+        let count = |probe: &Probe<'_>| probe.between_collections(|| buffers::open_streams(probe));
+        // A snapshot may lack these objects, and the finding stands without them.
+        evidence.open_streams = vm.read(budget, count).map(|it| it.report).unwrap_or_default();
+    }
+    let was_throttled =
+        evidence.limits.as_ref().and_then(|it| it.cpu.as_ref()).is_some_and(|it| it.throttled_periods > 0);
+    if let Some(live) = vm.target.live().filter(|_| was_throttled) {
+        std::thread::sleep(2 * SECOND_LOOK);
+        evidence.later_cpu = live.cgroup_cpu();
+    }
     Ok(Reading::new(evidence, exam.warnings, exam.pause_ms))
 }

@@ -8,7 +8,9 @@ use super::heap::window::{WINDOW, Window};
 use super::meta::{Klass, Method, all_classes};
 use super::threads::JavaThread;
 use super::threads::list::java_threads;
+use crate::analysis::library::buffers;
 use crate::model::Object;
+use crate::process::malloc::{self, Arena, Chunk};
 use crate::report::{AddressKind, Whereabouts};
 use crate::{Addr, Result};
 
@@ -171,6 +173,9 @@ pub fn outside_the_heap(probe: &Probe<'_>, address: Addr) -> Result<Whereabouts>
             ..found(address, AddressKind::Library, Some(name), start)
         });
     }
+    if let Some(block) = in_native_memory(probe, address)? {
+        return Ok(block);
+    }
     Ok(match probe.target().mappings()?.into_iter().find(|mapping| (mapping.start..mapping.end).contains(&address)) {
         Some(mapping) => {
             let name = mapping.path.map(|path| path.display().to_string());
@@ -183,5 +188,45 @@ pub fn outside_the_heap(probe: &Probe<'_>, address: Addr) -> Result<Whereabouts>
             Whereabouts { within, ..found(address, kind, name, Some(mapping.start)) }
         }
         None => found(address, AddressKind::Unmapped, None, None),
+    })
+}
+
+/// A direct buffer, a chunk of malloc, or an arena. What cannot be read leaves it plain memory.
+fn in_native_memory(probe: &Probe<'_>, address: Addr) -> Result<Option<Whereabouts>> {
+    let footprint = probe.target().footprint(probe.budget)?;
+    let Some(region) = footprint.region_at(address).filter(|it| it.is_anonymous() && it.is_accessible) else {
+        return Ok(None);
+    };
+    let named = |name: String, start, within| {
+        Some(Whereabouts { within, ..found(address, AddressKind::Memory, Some(name), Some(start)) })
+    };
+    let bytes = |range: &std::ops::Range<Addr>| range.end.since(range.start);
+    if let Ok(Some(buffer)) = probe.between_collections(|| buffers::direct_buffer_at(probe, address)) {
+        return Ok(named(
+            format!("a direct buffer of {} bytes", bytes(&buffer)),
+            buffer.start,
+            Some("malloc".to_owned()),
+        ));
+    }
+    let arenas = Arena::all(probe, &footprint).unwrap_or_default();
+    let Some(heap) = arenas.iter().flat_map(|arena| &arena.heaps).find(|heap| heap.space.contains(&address)) else {
+        let blocks = malloc::large_blocks(probe.memory(), &footprint, &region.range(), probe.budget)?;
+        let block =
+            blocks.into_iter().find(|block| block.contains(&address)).map(|range| Chunk { range, is_free: false });
+        return Ok(block.and_then(|it| {
+            named(
+                format!("a block of {} bytes", bytes(&it.range)),
+                it.block(),
+                Some("malloc, mapped by itself".to_owned()),
+            )
+        }));
+    };
+    let within = Some(format!("malloc's arena at {}", heap.arena));
+    Ok(match probe.reread(|| heap.chunk_at(probe, &footprint, address, probe.budget)) {
+        Ok(Some(chunk)) => {
+            let state = if chunk.is_free { "free chunk" } else { "block" };
+            named(format!("a {state} of {} bytes", bytes(&chunk.range)), chunk.block(), within)
+        }
+        _ => named("a heap of malloc".to_owned(), heap.space.start, within),
     })
 }

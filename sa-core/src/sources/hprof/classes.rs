@@ -29,6 +29,7 @@ pub struct DumpedClass {
     /// The place of an instance field counts back from the end of an instance's values, which is the same in every
     /// subclass. That of a static field lies in the class's record.
     pub fields: Vec<Arc<Field>>,
+    pub are_fields_reversed: bool,
     pub own: FieldCounts,
     pub statics: FieldCounts,
     /// Of all an instance's values in the file.
@@ -80,6 +81,12 @@ impl Classes {
             if let Some((class, (_, record))) = classes.all.get_mut(index as usize).zip(records.get(index as usize)) {
                 class.fill(record, inherited, outline.id_size, |id| outline.text(file, id));
             }
+        }
+        // Up to JDK 20 a dump lists fields backwards, and every release declares a string's `value` first.
+        let own = |index| classes.get(index).into_iter().flat_map(|it| &it.fields).filter(|field| !field.is_static);
+        if classes.named("java.lang.String").and_then(|string| own(string).next()).is_some_and(|it| it.name != "value")
+        {
+            classes.all.iter_mut().for_each(|class| class.are_fields_reversed = true);
         }
         let mut namesakes = FxHashMap::<_, u32>::default();
         classes.all.iter().for_each(|class| *namesakes.entry((class.loader, class.name.clone())).or_default() += 1);

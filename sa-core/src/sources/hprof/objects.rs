@@ -120,7 +120,13 @@ impl ObjectReader for Reader<'_> {
     }
 
     fn fields(&self, class: Class) -> Result<Vec<Arc<Field>>> {
-        Ok(self.dumped(class)?.fields.clone())
+        let class = self.dumped(class)?;
+        let mut fields = class.fields.clone();
+        fields
+            .chunk_by_mut(|a, b| a.is_static == b.is_static)
+            .filter(|_| class.are_fields_reversed)
+            .for_each(<[_]>::reverse);
+        Ok(fields)
     }
 
     fn field(&self, class: Class, name: &'static str) -> Result<Option<Arc<Field>>> {

@@ -24,19 +24,31 @@ impl View for Doctor {
     fn present(report: &Arc<Diagnosis>, _: &(), _: &mut Page) -> Doc {
         let mut doc = Doc::new();
         if report.findings.is_empty() {
-            doc.note(Tone::Good, "Nothing looks wrong.");
+            doc.note(Tone::Good, all_clear(report));
         }
         for finding in &report.findings {
             let evidence = finding.evidence.iter().map(|fact| Line::new(1).plain(fact));
             let next = leading_on(finding, Line::new(1).dim("next: ").plain(&finding.next));
             doc.push(Listing::tree().lines([headline(finding)].into_iter().chain(evidence).chain([next])));
         }
+        let listed = |kinds: &mut dyn Iterator<Item = FindingKind>| kinds.map(word).collect::<Vec<_>>().join(", ");
+        doc.note(Tone::Dim, format!("Checked: {}.", listed(&mut report.checked.iter().copied())));
+        let mut reasons: Vec<_> = report.skipped.iter().map(|it| &it.reason).collect();
+        reasons.sort_unstable();
+        reasons.dedup();
+        let line = |reason: &String| {
+            let mut kinds = report.skipped.iter().filter(|it| it.reason == *reason).map(|it| it.kind);
+            Line::new(0).dim(format!("Not checked, as {reason}: {}.", listed(&mut kinds)))
+        };
+        if !reasons.is_empty() {
+            doc.push(Listing::verbatim().lines(reasons.into_iter().map(line)));
+        }
         doc
     }
 
     fn table(report: &Arc<Diagnosis>, _: &()) -> Option<Table> {
         let row = |it: &Finding| {
-            Row::new([kind(it), it.summary.clone(), it.evidence.join("; "), it.next.clone()].map(Cell::text))
+            Row::new([word(it.kind), it.summary.clone(), it.evidence.join("; "), it.next.clone()].map(Cell::text))
         };
         Some(Table::new(["kind", "summary", "evidence", "next"]).rows(report.findings.iter().map(row)))
     }
@@ -46,16 +58,20 @@ impl View for Doctor {
     }
 }
 
+fn all_clear(report: &Diagnosis) -> String {
+    format!("Nothing looks wrong in {}.", units::counted(report.checked.len() as u64, "check", "checks"))
+}
+
 /// A finding in one line, which leads to its next command.
 pub fn headline(finding: &Finding) -> Line {
-    let tone = if finding.kind <= FindingKind::CodeCacheFull { Tone::Bad } else { Tone::Warn };
-    leading_on(finding, Line::new(0).span(tone, kind(finding)).plain("  ").plain(&finding.summary))
+    let tone = if finding.kind.is_grave() { Tone::Bad } else { Tone::Warn };
+    leading_on(finding, Line::new(0).span(tone, word(finding.kind)).plain("  ").plain(&finding.summary))
 }
 
 fn leading_on(finding: &Finding, line: Line) -> Line {
     Command::parse(&finding.next).into_iter().flatten().fold(line, Line::link)
 }
 
-fn kind(finding: &Finding) -> String {
-    serde_json::to_value(finding.kind).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
+fn word(kind: FindingKind) -> String {
+    serde_json::to_value(kind).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
 }

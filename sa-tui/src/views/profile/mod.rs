@@ -1,12 +1,13 @@
-//! `profile`: where a running JVM spends its CPU time, down to the instruction.
+//! `profile`: where a running JVM spends its CPU time, down to the instruction, or allocates.
 
+mod allocation;
 mod top;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use sa_core::SampleOptions;
-use sa_core::report::{NamedSamples, SampledKind, Sampler, Samples, StackSamples};
+use sa_core::report::{NamedSamples, SampledEvent, SampledKind, Sampler, Samples, StackSamples};
 
 use self::top::{RecentRuns, methods};
 use crate::views::jit::machine_code::{Printer, SyntaxArg};
@@ -20,6 +21,9 @@ pub struct Profile;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to sample
+    #[arg(long, value_enum, default_value_t = Event::Cpu, ignore_case = true)]
+    event: Event,
     /// How long to sample
     #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
     duration: Duration,
@@ -40,6 +44,14 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
+enum Event {
+    /// Time on a CPU
+    Cpu,
+    /// Bytes allocated in the heap, by class, line and stack
+    Alloc,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum SamplerChoice {
     /// Perf events, which stop nothing
     Perf,
@@ -49,10 +61,11 @@ enum SamplerChoice {
 
 impl View for Profile {
     const NAME: &str = "profile";
-    const ABOUT: &str = "Sample a live JVM: CPU time by thread, module, method and instruction";
+    const ABOUT: &str = "Sample a live JVM: CPU time down to the instruction, or allocation by class and line";
     const TABS: &[Tab] = &[
         Tab { group: "Profile", title: "Top", order: 460, command: "profile --watch" },
         Tab { group: "Profile", title: "Flames", order: 470, command: "profile" },
+        Tab { group: "Profile", title: "Allocation", order: 480, command: "profile --event alloc" },
     ];
     const TERMINAL_ROWS: Option<usize> = Some(20);
     type Args = Args;
@@ -61,6 +74,10 @@ impl View for Profile {
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Samples>> {
         let mut options = SampleOptions::default();
         options.duration = if args.watch { LIVE_WINDOW } else { args.duration };
+        options.event = match args.event {
+            Event::Cpu => SampledEvent::Cpu,
+            Event::Alloc => SampledEvent::Alloc,
+        };
         options.frequency = args.frequency;
         options.syntax = args.syntax.get();
         options.sampler = args.sampler.map(|choice| match choice {
@@ -78,6 +95,9 @@ impl View for Profile {
     }
 
     fn present(report: &Arc<Samples>, args: &Args, page: &mut Page) -> Doc {
+        if report.event == SampledEvent::Alloc {
+            return allocation::doc(report, page);
+        }
         let mut doc = Doc::new();
         if args.watch {
             let mut sum = None;
@@ -112,7 +132,7 @@ impl View for Profile {
     }
 
     fn table(report: &Arc<Samples>, _: &Args) -> Option<Table> {
-        Some(methods(report))
+        Some(if report.event == SampledEvent::Alloc { allocation::lines(report) } else { methods(report) })
     }
 
     fn refresh(args: &Args) -> Option<Duration> {
@@ -174,7 +194,7 @@ fn flames(stacks: &[StackSamples]) -> Flames {
             open.push(nodes.len());
             nodes.push((depth, frame, 0));
         }
-        open.iter().for_each(|node| nodes[*node].2 += stack.samples);
+        open.iter().for_each(|node| nodes[*node].2 += stack.bytes.unwrap_or(stack.samples));
         previous = path;
     }
     let mut flames = Flames::new();
@@ -184,6 +204,7 @@ fn flames(stacks: &[StackSamples]) -> Flames {
             SampledKind::Inlined => Tone::Kind(0),
             SampledKind::Interpreted => Tone::Kind(1),
             SampledKind::Native | SampledKind::Stub => Tone::Kind(2),
+            SampledKind::Allocated => Tone::Kind(3),
             _ => Tone::Dim,
         };
         flames.push(depth, &*frame.method, samples, tone, method_page(&frame.method, frame.descriptor.as_deref()));

@@ -36,6 +36,11 @@ fn measure(dump: &mut ThreadDump, earlier: &ThreadDump, elapsed: Duration) {
         Some(((now? - before.get(&tid).unwrap_or(&0.0)) / (elapsed.as_secs_f64() * 1e3)).clamp(0.0, 1.0))
     };
     dump.threads.iter_mut().for_each(|thread| thread.cpu_share = thread.tid.and_then(|tid| share(tid, thread.cpu_ms)));
+    let allocated: HashMap<_, _> = earlier.threads.iter().map(|thread| (thread.id, thread.allocated)).collect();
+    for thread in &mut dump.threads {
+        let before = allocated.get(&thread.id).copied().flatten().unwrap_or(0);
+        thread.allocation_rate = thread.allocated.map(|now| now.saturating_sub(before) as f64 / elapsed.as_secs_f64());
+    }
     dump.other_threads.iter_mut().for_each(|thread| thread.cpu_share = share(thread.tid, thread.cpu_ms));
 }
 
@@ -48,8 +53,8 @@ pub fn present(dump: &ThreadDump, doc: &mut Doc) {
         ((share.unwrap_or(0.0) * 1000.0) as u64, total.unwrap_or(0.0) as u64)
     };
     rows.sort_by_key(|row| std::cmp::Reverse(busyness(row)));
-    let table =
-        Table::new(["thread", "id", "tid", "state", "cpu", "cpu time", "where"]).optional(["id", "tid", "cpu time"]);
+    let table = Table::new(["thread", "id", "tid", "state", "cpu", "cpu time", "where", "allocates/s"])
+        .optional(["id", "tid", "cpu time"]);
     doc.push(table.rows(rows.into_iter().map(|(.., row)| row)));
 }
 
@@ -63,8 +68,13 @@ fn cpu_cells(share: Option<f64>, milliseconds: Option<f64>) -> [Cell; 2] {
 
 fn java_row(thread: &JavaThread) -> Row {
     let state = Cell::text(thread.state.name()).tone(state_tone(thread.state));
+    let allocates = thread.allocation_rate.filter(|rate| *rate > 0.0).map(|rate| Cell::bytes(rate as u64));
     let head = [thread.reference().name.into(), thread.id.map(Cell::id).into(), thread.tid.map(Cell::id).into(), state];
-    let row = Row::new(head.into_iter().chain(cpu_cells(thread.cpu_share, thread.cpu_ms)).chain([whereabouts(thread)]));
+    let row = Row::new(
+        head.into_iter()
+            .chain(cpu_cells(thread.cpu_share, thread.cpu_ms))
+            .chain([whereabouts(thread), allocates.into()]),
+    );
     match thread.id {
         Some(id) => row.key(id).link_as("stack", thread_page(id, thread.is_virtual)),
         None => row,
@@ -74,7 +84,9 @@ fn java_row(thread: &JavaThread) -> Row {
 fn other_row(thread: &OtherThread) -> Row {
     let name = thread.name.as_deref().unwrap_or("?");
     let head = [Cell::dim(name), Cell::empty(), Cell::id(thread.tid), Cell::dim("not Java")];
-    let row = Row::new(head.into_iter().chain(cpu_cells(thread.cpu_share, thread.cpu_ms)).chain([Cell::empty()]));
+    let row = Row::new(
+        head.into_iter().chain(cpu_cells(thread.cpu_share, thread.cpu_ms)).chain([Cell::empty(), Cell::empty()]),
+    );
     row.key(format!("tid {}", thread.tid)).link_as("stack", Command::new("threads --native").arg(name))
 }
 

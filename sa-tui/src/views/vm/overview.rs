@@ -73,7 +73,11 @@ impl View for Overview {
             doc.push(gauge);
         }
         match summary.findings.as_deref() {
-            Some([]) => doc.note(Tone::Good, "Nothing looks wrong."),
+            Some([]) => {
+                let line =
+                    Line::new(0).span(Tone::Good, "No check finds anything wrong.").dim("  `doctor` lists them.");
+                doc.push(Listing::verbatim().lines([line.link(Command::new("doctor"))]))
+            }
             Some(findings) => doc.push(worst(findings)),
             None => doc.note(Tone::Dim, "No diagnosis yet."),
         };

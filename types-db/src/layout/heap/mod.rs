@@ -14,7 +14,7 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_heap() {
-        resolves_everywhere!(FullCollections, Tlab, Generations, Parallel, G1, ObjectShapes, Roots);
+        resolves_everywhere!(FullCollections, Tlab, AllocatedBytes, Generations, Parallel, G1, ObjectShapes, Roots);
     }
 
     #[test]

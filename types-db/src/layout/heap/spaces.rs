@@ -19,6 +19,13 @@ layout! {
         filler: TlabFiller,
     }
 
+    AllocatedBytes {
+        /// Without what lies in the thread's current buffer.
+        of_thread: Field = "Thread::_allocated_bytes",
+        usual_buffer_words: Field = "ThreadLocalAllocBuffer::_desired_size",
+        requests: AllocationRequests,
+    }
+
     ContiguousSpace {
         bottom: Field = "ContiguousSpace::_bottom",
         top: Field = "ContiguousSpace::_top",
@@ -138,6 +145,20 @@ impl HeapMember {
 impl Resolve for HeapMember {
     fn lookup(db: &TypeDb, name: &str) -> Option<Self> {
         Static::lookup(db, name).map(Self::Static).or_else(|| Field::lookup(db, name).map(Self::Field))
+    }
+}
+
+/// Where the VM keeps the class and the size of the object that it is allocating.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AllocationRequests {
+    InRegisters,
+    /// In a `MemAllocator` (JDK-8205683, JDK 11).
+    OnTheStack,
+}
+
+impl Layout for AllocationRequests {
+    fn resolve(db: &TypeDb) -> Result<Self, Missing> {
+        Ok(if db.release.is_at_least(11) { Self::OnTheStack } else { Self::InRegisters })
     }
 }
 

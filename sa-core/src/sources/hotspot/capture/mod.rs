@@ -3,7 +3,7 @@
 mod copy;
 mod libraries;
 mod objects;
-mod plan;
+pub mod plan;
 
 use std::fs::File;
 use std::ops::Range;
@@ -47,7 +47,8 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
     }
     let (target, destination) = (probe.target(), PrivateFile::create(path)?);
     let failure = |error: &std::io::Error| destination.failure(error);
-    let writer = Writer::new(destination.file(), target.arch(), target.pid()).map_err(|error| failure(&error))?;
+    let mut writer = Writer::new(destination.file(), target.arch(), target.pid()).map_err(|error| failure(&error))?;
+    writer.record_use(target, probe.budget)?;
     let mut output =
         Output { writer, budget: probe.budget, failure: &failure, memory_bytes: 0, skipped: Ranges::new() };
 

@@ -4,7 +4,7 @@
 
 use super::plan::Ranges;
 use crate::Result;
-use crate::analysis::library::properties;
+use crate::analysis::library::{buffers, properties};
 use crate::report::ThreadOptions;
 use crate::sources::hotspot::collectors::survey::Survey;
 use crate::sources::hotspot::meta::{Klass, all_classes};
@@ -16,6 +16,7 @@ pub fn read_lasting(probe: &Probe<'_>) -> Result<()> {
     quietly(probe, || properties::read(probe))?;
     quietly(probe, || classes::read_objects(probe))?;
     quietly(probe, || read_statics(probe))?;
+    quietly(probe, || buffers::direct(probe))?;
     quietly(probe, || code::constants::read_embedded_objects(probe))
 }
 

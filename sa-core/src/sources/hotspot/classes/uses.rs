@@ -192,7 +192,7 @@ impl Wanted {
     }
 }
 
-fn array_of(element: &str) -> String {
+pub fn array_of(element: &str) -> String {
     if element.starts_with('[') { format!("[{element}") } else { format!("[L{element};") }
 }
 

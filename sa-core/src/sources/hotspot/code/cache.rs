@@ -87,6 +87,11 @@ impl CodeCache {
 }
 
 impl CodeHeap {
+    pub fn segment_map_range(&self) -> std::ops::Range<Addr> {
+        let segments = self.reserved.end.since(self.reserved.start) >> self.log2_segment;
+        self.segment_map..self.segment_map.plus(segments.next_multiple_of(crate::process::BLOCK))
+    }
+
     fn read(probe: &Probe<'_>, code: &Code, addr: Addr) -> Result<Self> {
         let layout = &code.heap;
         let bound = |field| probe.get_ptr(addr, layout.memory.then(field));

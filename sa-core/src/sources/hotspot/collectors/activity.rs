@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use super::survey::Collector;
 use crate::Result;
 use crate::analysis::doctor::{GcActivity, THRASHING_PERCENT, Watch};
-use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::counters::perfdata::PerfData;
+use crate::sources::hotspot::{Probe, clock};
 
 const GLANCE: Duration = Duration::from_millis(50);
 const CLOSER_LOOK: Duration = Duration::from_millis(600);
@@ -19,8 +20,14 @@ pub fn read(probe: &Probe<'_>) -> Result<GcActivity> {
     let end_of_full = of_collector(1, "lastExitTime");
     Ok(GcActivity {
         collections: total("invocations"),
-        paused_ticks: total("time"),
-        uptime_ticks: counters.number("sun.os.hrt.ticks").unwrap_or(0) as u64,
+        // Shenandoah's counters are of whole phases, most of which run beside the application.
+        paused_seconds: if Collector::of(probe)?.must_be_traced() {
+            counters.seconds("sun.rt.safepointTime").unwrap_or(0.0)
+        } else {
+            (0..3).filter_map(|index| counters.seconds(&format!("sun.gc.collector.{index}.time"))).sum()
+        },
+        uptime_seconds: clock::uptime_seconds(probe),
+        recent: super::watch::remembered(probe, &counters)?,
         old_max: counters.number("sun.gc.generation.1.maxCapacity").map(|bytes| bytes as u64),
         was_last_collection_full: end_of_full > Some(0) && end_of_full >= of_collector(0, "lastEntryTime"),
         watched: is_busy.then(|| watch(probe, CLOSER_LOOK)).transpose()?,

@@ -40,6 +40,52 @@ pub fn read(probe: &Probe<'_>) -> Result<Events> {
     Ok(Events { events })
 }
 
+/// Reads the logs whose names `is_wanted` takes, again and again.
+pub struct Follower {
+    logs: Arc<Vec<Log>>,
+    /// For each that is wanted: its place in `logs`, where it wrote next at the last look, and the time of its newest record.
+    seen: Vec<(usize, u32, Option<f64>)>,
+    /// Whether a ring has gone round between two looks.
+    pub has_missed: bool,
+    /// Whether one had gone round at the first.
+    pub has_forgotten: bool,
+}
+
+impl Follower {
+    pub fn new(probe: &Probe<'_>, is_wanted: impl Fn(&str, &[&str]) -> bool) -> Result<Self> {
+        let logs = logs(probe)?;
+        let names: Vec<_> = logs.iter().map(|log| &*log.name).collect();
+        let seen = names
+            .iter()
+            .enumerate()
+            .filter(|(_, name)| is_wanted(name, &names))
+            .map(|(at, _)| (at, u32::MAX, None))
+            .collect();
+        Ok(Self { logs, seen, has_missed: false, has_forgotten: false })
+    }
+
+    /// All the records of each log that has grown, or with `is_last` of every one: the newest may have been half written.
+    pub fn look(&mut self, probe: &Probe<'_>, is_last: bool) -> Result<Vec<Event>> {
+        let mut all = Vec::new();
+        for (index, cursor, newest) in &mut self.seen {
+            let Some(log) = self.logs.get(*index) else { continue };
+            let next = probe.u32(log.capacity_at.plus(4))?;
+            if std::mem::replace(cursor, next) != next || is_last {
+                let events = probe.reread(|| log.events(probe))?;
+                let (oldest, latest) = (
+                    events.iter().map(|it| it.time).reduce(f64::min),
+                    events.iter().map(|it| it.time).reduce(f64::max),
+                );
+                self.has_forgotten |= newest.is_none() && events.len() as u32 == probe.u32(log.capacity_at)?;
+                self.has_missed |= newest.is_some() && oldest > *newest;
+                *newest = latest.or(*newest);
+                all.extend(events);
+            }
+        }
+        Ok(all)
+    }
+}
+
 fn logs(probe: &Probe<'_>) -> Result<Arc<Vec<Log>>> {
     probe.vm.constant(|| {
         if !probe.is_flag_on("LogEvents")? {

@@ -1,5 +1,6 @@
 //! Names the samples of a HotSpot JVM.
 
+pub mod allocation;
 mod listings;
 
 use std::sync::Arc;

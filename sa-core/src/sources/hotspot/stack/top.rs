@@ -117,9 +117,18 @@ impl Walker<'_, '_> {
                 return self.walk_from_interpreter(&registers, is_call, keep, trace);
             }
             // A stub's size holds only where it calls the VM, and that needs an anchor.
-            if site.is_some_and(|it| !matches!(it, Site::Sized(Activation::Stub(_) | Activation::NativeWrapper(_), _)))
+            if site
+                .as_ref()
+                .is_some_and(|it| !matches!(it, Site::Sized(Activation::Stub(_) | Activation::NativeWrapper(_), _)))
             {
                 return self.first_that_walks([at], keep, trace);
+            }
+            // A sample has no anchor, so there the size is tried, and counts if it leads to the thread's first frame.
+            if self.thread.is_none() && site.is_some() && keep > 0 && keep == trace.frames.len() {
+                match self.first_that_walks([at], keep, trace) {
+                    Err(Cut::BetweenFrames) => {}
+                    outcome => return outcome,
+                }
             }
             let blob = self.probe.blob_at(at.pc).ok().flatten().filter(|blob| !is_continuation_stubs(blob));
             let Some(blob) = blob else { break };

@@ -148,6 +148,7 @@ struct Surroundings {
     tids: Vec<Tid>,
     safepoint: Option<Safepoint>,
     failed_thread: Option<Tid>,
+    allocated: BTreeMap<Addr, u64>,
 }
 
 impl Surroundings {
@@ -157,6 +158,11 @@ impl Surroundings {
             tids: probe.target().tids().unwrap_or_default(),
             safepoint: safepoint::read(probe).ok().flatten(),
             failed_thread: crash::failed_thread(probe),
+            allocated: super::allocation::of_all_threads(probe)
+                .into_iter()
+                .flatten()
+                .map(|it| (it.thread, it.bytes))
+                .collect(),
         }
     }
 }
@@ -167,7 +173,12 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
     let (census, mut around) = probe.with_helpers(1, Surroundings::read, take_census);
     let (census, around) = (census?, around.pop().unwrap_or_else(|| Surroundings::read(probe)));
     let deadlocks = census.confirmed_deadlocks(probe, options)?;
-    let threads: Vec<_> = census.threads.into_iter().map(|described| described.thread).collect();
+    let mut threads: Vec<_> = census.threads.into_iter().map(|described| described.thread).collect();
+    if !options.group {
+        threads
+            .iter_mut()
+            .for_each(|it| it.allocated = it.address.and_then(|addr| around.allocated.get(&addr).copied()));
+    }
 
     let java_tids: FxHashSet<_> = threads.iter().filter_map(|thread| thread.tid).collect();
     let other_tids: Vec<_> = around.tids.into_iter().filter(|tid| !java_tids.contains(tid)).collect();

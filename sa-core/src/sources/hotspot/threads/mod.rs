@@ -1,5 +1,6 @@
 //! Java threads, the VM's own, and what keeps them from running. Their stacks are read by [`stack`](super::stack).
 
+pub mod allocation;
 pub mod crash;
 pub mod describe;
 pub mod dump;
@@ -8,6 +9,7 @@ pub mod list;
 pub mod monitor;
 pub mod other_threads;
 pub mod owners;
+pub mod rates;
 pub mod safepoint;
 pub mod sleepers;
 pub mod thread;

@@ -1,8 +1,10 @@
 //! Native Memory Tracking's summary (`nmt/mallocTracker.hpp`, `nmt/virtualMemoryTracker.hpp`). No table describes it,
 //! so its strides come from the sizes of its symbols.
 
-use super::Probe;
-use crate::report::{FlagValue, MemoryCategory, NativeMemory};
+use std::collections::BTreeMap;
+
+use crate::report::{FlagValue, MemoryCategory, MemoryKind, NativeMemory};
+use crate::sources::hotspot::Probe;
 use crate::{Addr, Error, Result};
 
 /// JDK 25 has 28.
@@ -35,6 +37,28 @@ pub fn read(probe: &Probe<'_>) -> Result<NativeMemory> {
     categories.retain(|category| category.reserved > 0);
     categories.sort_by_key(|category| std::cmp::Reverse(category.committed));
     Ok(NativeMemory { tracking: tracking.to_owned(), categories })
+}
+
+/// What is committed for each kind of memory that has categories of its own. Empty if tracking is off.
+pub fn by_kind(probe: &Probe<'_>) -> Result<BTreeMap<MemoryKind, u64>> {
+    let mut sums = BTreeMap::<_, u64>::new();
+    for category in probe.account.or_warning("figures of", "NMT", read(probe))?.into_iter().flat_map(|it| it.categories)
+    {
+        let mapped = match category.name.as_str() {
+            "Java Heap" => Some(MemoryKind::Heap),
+            "GC" => Some(MemoryKind::Gc),
+            "Class" | "Metaspace" => Some(MemoryKind::Metaspace),
+            "Code" => Some(MemoryKind::Code),
+            "Thread Stack" => Some(MemoryKind::Stacks),
+            _ => None,
+        };
+        let allocated = if category.name == "Other" { MemoryKind::Direct } else { MemoryKind::Malloc };
+        let mapped = mapped.map(|kind| (kind, category.mapped_committed.unwrap_or(category.mapped_reserved)));
+        for (kind, bytes) in mapped.into_iter().chain([(allocated, category.malloc.saturating_add(category.arena))]) {
+            sums.entry(kind).and_modify(|sum| *sum = sum.saturating_add(bytes)).or_insert(bytes);
+        }
+    }
+    Ok(sums)
 }
 
 /// The totals are left to the caller.
