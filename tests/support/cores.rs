@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -83,7 +84,36 @@ impl Jvm {
         let gdb = gdb.env("DEBUGINFOD_URLS", "").current_dir(self.dir());
         let outcome = gdb.arg("-ex").arg(format!("gcore {}", path.file_name()?.display())).run();
         assert!(outcome.code == Some(0) && is_core(&path), "no core from {outcome}");
+        if outcome.stderr.contains("Memory read failed") {
+            self.copy_what_gdb_gave_up_on(&path, &outcome.stderr);
+        }
         Some(Core { path, dir: Arc::clone(&self.dir) })
+    }
+
+    /// From glibc 2.42, a guard page may lie inside a mapping. gdb stops there and leaves zeros for the rest of it,
+    /// which may be the stack of a Java thread.
+    fn copy_what_gdb_gave_up_on(&self, path: &Path, warnings: &str) {
+        const HEADER_SIZE: u64 = 56;
+        let core = File::options().read(true).write(true).open(path).unwrap();
+        let memory = File::open(format!("/proc/{}/mem", self.pid)).unwrap();
+        let word = |offset| {
+            let mut bytes = [0; 8];
+            core.read_exact_at(&mut bytes, offset).unwrap();
+            u64::from_le_bytes(bytes)
+        };
+        let headers = (0..word(56) & 0xffff).map(|index| word(32) + index * HEADER_SIZE);
+        let segments: Vec<_> = headers.map(|header| [8, 16, 32].map(|field| word(header + field))).collect();
+        for (_, address) in warnings.lines().filter_map(|line| line.split_once("bytes at 0x")) {
+            let failed = u64::from_str_radix(address.trim_end_matches('.'), 16).unwrap();
+            let holding = segments.iter().find(|[_, start, size]| (*start..start + size).contains(&failed));
+            let Some([offset, start, size]) = holding else { continue };
+            let mut page = [0; 4096];
+            for address in (failed..start + size).step_by(page.len()) {
+                if memory.read_exact_at(&mut page, address).is_ok() {
+                    core.write_all_at(&page, offset + address - start).unwrap();
+                }
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The ELF files that the process has loaded, and the symbols in them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Probe;
@@ -16,8 +17,16 @@ fn all(probe: &Probe<'_>) -> Result<Vec<Arc<Library>>> {
     let is_library = |Module { path, base, .. }: &Module| {
         path.is_absolute() && !is_device(path) && probe.array(*base).ok().is_none_or(|magic| magic == *b"\x7fELF")
     };
-    let modules = modules_of(&probe.target().mappings()?).into_iter().filter(is_library);
-    Ok(modules.filter_map(|module| probe.library_at(module.base)).collect())
+    let mappings = probe.target().mappings()?;
+    let modules = modules_of(&mappings).into_iter().filter(is_library);
+    let libraries: Vec<_> = modules.filter_map(|module| probe.library_at(module.base)).collect();
+    let with_code = mappings.iter().filter(|it| it.is_executable).filter_map(|it| it.path.as_deref());
+    for path in with_code.filter(|path| path.to_string_lossy().contains(".so")).collect::<BTreeSet<_>>() {
+        if libraries.iter().all(|library| library.module.path != path) {
+            probe.warn("library", format_args!("{} has code in memory, but no header there", path.display()));
+        }
+    }
+    Ok(libraries)
 }
 
 pub fn list(probe: &Probe<'_>) -> Result<NativeLibraries> {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use types_db::layout::jit::Compilers;
 
-use crate::report::{CompileQueue, CompileQueues, CompileTask, CompilerThread};
+use crate::report::{CompileQueue, CompileQueues, CompileTask, CompilerThread, FlagValue};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::counters::perfdata::PerfData;
 use crate::sources::hotspot::meta::Method;
@@ -63,6 +63,15 @@ fn workers(probe: &Probe<'_>, layout: &Compilers) -> Result<Vec<Worker>> {
     let is_compiling = probe.is_flag_on("UseCompiler")? && probe.flag_number("TieredStopAtLevel")? != Some(0);
     if workers.is_empty() && is_compiling {
         return Err(Error::corrupt("the list of compiler threads", threads.first().copied().unwrap_or_default()));
+    }
+    // Each compiler keeps one thread at least, so both of a tiered VM must have turned up.
+    let has_both = is_compiling
+        && probe.is_flag_on("TieredCompilation")?
+        && probe.flag_number("TieredStopAtLevel")? == Some(4)
+        && probe.flag("CompilationMode")?.is_none_or(|mode| matches!(mode, FlagValue::Text(mode) if mode == "default"))
+        && !probe.is_flag_on("NeverActAsServerClassMachine")?;
+    if has_both && workers.iter().all(|worker| worker.queue == workers[0].queue) {
+        probe.warn("queue", format_args!("only the threads of {} were found, so a queue is missing", workers[0].compiler));
     }
     Ok(workers)
 }
