@@ -18,3 +18,4 @@ mod targets;
 mod threads;
 mod ui;
 mod vm;
+mod waiting;

@@ -27,6 +27,8 @@ const VARIANTS: &[&str] = &[
     "path OBJECT",
     "profile --duration 100ms",
     "profile --event alloc --duration 100ms",
+    "profile --event lock --duration 100ms",
+    "profile --event wall --duration 100ms",
     "query 'select *, _retained from [Showcase$Book] order by _address'",
     "referrers OBJECT",
     "snapshot -o snapshot.rsa",

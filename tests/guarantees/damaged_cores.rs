@@ -18,7 +18,7 @@ const CPU_CAP_SECONDS: u64 = 20;
 
 /// These choose their rows by values that nothing vouches for, such as a string's text, a count or a reference. Damage
 /// can change such a value to another that is just as valid.
-const CHOSEN_BY_VALUE: [&str; 18] = [
+const CHOSEN_BY_VALUE: [&str; 20] = [
     "annotate",
     "disasm",
     "doctor",
@@ -30,12 +30,14 @@ const CHOSEN_BY_VALUE: [&str; 18] = [
     "memory",
     "nmt",
     "path",
+    "pools",
     "query",
     "referrers",
     "retained",
     "sites",
     "strings",
     "suspects",
+    "suspended",
     "waste",
 ];
 

@@ -5,7 +5,7 @@ mod dumps;
 mod graph;
 mod gzipped;
 mod handles;
-mod leaks;
+pub(crate) mod leaks;
 mod lookalikes;
 mod objects;
 mod queries;

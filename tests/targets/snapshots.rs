@@ -13,7 +13,8 @@ on_key_jdks!(only [17, 25, 27, 28]: under_concurrent_collectors);
 on_one_jdk!(the_heap_is_left_out, a_full_disk_leaves_nothing);
 
 /// What tells a process from a file, or depends on the time of asking.
-const INCIDENTAL: [&str; 12] = [
+const INCIDENTAL: [&str; 13] = [
+    "opened",
     "checked",
     "skipped",
     "pause_ms",
@@ -27,7 +28,8 @@ const INCIDENTAL: [&str; 12] = [
     "seconds",
     "other_threads",
 ];
-const HEAP_VIEWS: [&str; 16] = [
+const HEAP_VIEWS: [&str; 17] = [
+    "suspended",
     "holders",
     "query",
     "suspects",

@@ -74,11 +74,11 @@ fn virtual_threads_equal_jcmds(jdk: &Jdk) {
         let deadlocks: Vec<_> = report["deadlocks"].items().iter().map(|it| it["threads"].to_string()).collect();
         assert_eq!(deadlocks, [r#"["v-dead-1","v-dead-2"]"#, r#"["v-stuck-1","v-stuck-2"]"#]);
 
-        // Such a deadlock keeps its carriers, and is found although none of them is stopped.
-        if jdk.release < 24 {
-            let locks = target.json("threads --locks");
-            assert_eq!(locks["deadlocks"][0]["threads"].to_string(), r#"["v-stuck-1","v-stuck-2"]"#);
-        }
+        // Both are found with no search of the heap, and although no thread is stopped.
+        let locks = target.json("threads --locks");
+        let mut found: Vec<_> = locks["deadlocks"].items().iter().map(|it| it["threads"].to_string()).collect();
+        found.sort();
+        assert_eq!(found, deadlocks);
 
         let groups = &target.json("threads --virtual --group")["groups"];
         assert_eq!((groups[0]["count"].number(), &groups[0]["virtual"]), (NAMELESS, &true.into()));

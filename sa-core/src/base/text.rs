@@ -138,6 +138,11 @@ pub fn external_name(internal: &str) -> String {
     }
 }
 
+/// By the name of a class, or of one of its members. An array counts too, since it has no code of its own.
+pub fn is_of_the_jdk(name: &str) -> bool {
+    ["java.", "javax.", "jdk.", "sun.", "com.sun.", "["].iter().any(|start| name.starts_with(start))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! Snapshots, sampling and native libraries.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::profiler::{self, NativeCode};
 use crate::report::{NativeLibraries, NativeSymbols, SampledEvent, Samples, Snapshot};
@@ -15,11 +16,18 @@ impl Inspector {
     pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
         let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
         let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
+        options.check()?;
         let vm = if options.event == SampledEvent::Cpu { self.hotspot().ok() } else { Some(self.hotspot()?) };
         let Some(vm) = vm else {
             let mut code = NativeCode::new(target)?;
             return profiler::run(live, &mut code, options, budget).map(|samples| code.into_reading(samples));
         };
+        if matches!(options.event, SampledEvent::Wall | SampledEvent::Lock) {
+            // The stops are many and short, so only a limit that the user set applies to their sum.
+            let budget = &budget.clone().with_max_pause(budget.max_pause.unwrap_or(Duration::MAX));
+            let probe = hotspot::Probe::new(vm, budget);
+            return Ok(target.reading(&probe.account, hotspot::samples::waiting::run(&probe, live, options)?));
+        }
         let probe = hotspot::Probe::new(vm, budget);
         let mut code = HotSpotCode::new(&probe, options.syntax);
         if options.event == SampledEvent::Alloc {

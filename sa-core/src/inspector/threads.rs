@@ -1,6 +1,8 @@
 //! Readings of threads.
 
-use crate::report::{ThreadCounts, ThreadDump, ThreadOptions};
+use crate::analysis::threads::{pools, suspended};
+use crate::report::{Pools, Suspended, ThreadCounts, ThreadDump, ThreadOptions};
+use crate::sources::Span;
 use crate::{Budget, Inspector, Reading, Result};
 
 impl Inspector {
@@ -9,6 +11,24 @@ impl Inspector {
     /// Threads that wait are read as they are. Each one that is running is stopped for one copy of its stack.
     pub fn threads(&self, options: &ThreadOptions, budget: &Budget) -> Result<Reading<ThreadDump>> {
         self.source.threads(options, budget)
+    }
+
+    /// The executors and the pools of connections that threads work for or wait for. Nothing is stopped.
+    pub fn pools(&self, budget: &Budget) -> Result<Reading<Pools>> {
+        let options = ThreadOptions { never_stop: true, borrowers: true, waits: true, ..ThreadOptions::default() };
+        let dump = self.source.threads(&options, budget)?;
+        let mut reading = self.read_objects(Span::FewObjects, budget, |heap| pools::read(heap, &dump.report))?;
+        let unread =
+            reading.report.pools.iter().filter_map(|it| Some(format!("pool {}: {}", it.name, it.unread.as_ref()?)));
+        let more: Vec<_> =
+            dump.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).chain(unread).collect();
+        reading.warnings.extend(more);
+        Ok(reading)
+    }
+
+    /// Kotlin's coroutines and chains of `CompletableFuture` that wait, as logical stacks. The heap is traced for them.
+    pub fn suspended(&self, budget: &Budget) -> Result<Reading<Suspended>> {
+        self.read_objects(Span::EveryObject, budget, suspended::read)
     }
 
     /// How many platform threads are in each state. This reads no stack, and stops nothing.

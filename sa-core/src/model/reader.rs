@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::handle::{Handle, Moment};
 use super::{Class, Elements, Field, Object, Value};
 use crate::base::account::Account;
-use crate::{Budget, Result};
+use crate::{Addr, Budget, Result};
 
 /// One reading of classes and single objects. The provided methods suit a file, in which nothing moves.
 pub trait ObjectReader {
@@ -55,6 +55,23 @@ pub trait ObjectReader {
     fn element(&self, elements: &Elements, index: u64) -> Result<Value>;
     /// `count` primitive elements from `first` on, as bytes. UTF-16 comes with the low byte first.
     fn text_bytes(&self, elements: &Elements, first: u64, count: u64, is_utf16: bool) -> Result<Vec<u8>>;
+
+    /// Something for each platform thread that stays the same when objects move.
+    fn thread_handles(&self) -> Result<Vec<Addr>> {
+        Ok(Vec::new())
+    }
+    /// Its `java.lang.Thread`.
+    fn thread_object(&self, handle: Addr) -> Result<Option<Object>> {
+        Ok(Some(Object(handle)))
+    }
+    /// The method that a lambda's class calls, if the source has bytecode.
+    fn lambda_target(&self, _class: Class) -> Option<String> {
+        None
+    }
+    /// A class's annotations as Java writes them, if the source has them.
+    fn annotations(&self, _class: Class) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Fails, saying why, if the source has no field names and no values.
     fn require_values(&self) -> Result<()> {

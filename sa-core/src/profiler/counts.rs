@@ -93,6 +93,9 @@ impl SampleCounts {
             bytes: None,
             classes: None,
             lines: None,
+            states: None,
+            holders: None,
+            holder_stacks: None,
             samples: self.samples,
             duration_seconds: 0.0,
             frequency: 0,
@@ -178,7 +181,7 @@ pub(super) fn ranked<T, K: Ord>(items: impl Iterator<Item = T>, rank: impl Fn(&T
     items
 }
 
-fn by_name<'a>(counts: impl Iterator<Item = (&'a Arc<str>, u64)>) -> Vec<NamedSamples> {
+pub(super) fn by_name<'a>(counts: impl Iterator<Item = (&'a Arc<str>, u64)>) -> Vec<NamedSamples> {
     let mut sums = BTreeMap::<_, u64>::new();
     counts.for_each(|(name, samples)| *sums.entry(name).or_default() += samples);
     ranked(sums.into_iter().map(|(name, samples)| NamedSamples { name: name.clone(), samples, bytes: None }), |it| {

@@ -3,6 +3,7 @@
 pub mod allocation;
 mod counts;
 mod native;
+pub mod waiting;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use self::counts::SampleCounts;
 pub use self::native::NativeCode;
 use crate::base::account::Account;
+use crate::base::pattern::Pattern;
 use crate::process::Live;
 use crate::process::PauseLimit;
 use crate::process::sampling::{CpuClocks, PerfSampler, Sample, copy_stack};
@@ -34,6 +36,10 @@ pub struct SampleOptions {
     pub frequency: u32,
     /// By default perf events where they are allowed, and ptrace where not.
     pub sampler: Option<Sampler>,
+    /// Only the threads whose name matches; it may hold `*`.
+    pub thread: Option<String>,
+    /// Of time by the clock: the threads that only wait for work too.
+    pub idle: bool,
     /// How the instructions of hot regions are written.
     pub syntax: Syntax,
 }
@@ -45,8 +51,23 @@ impl Default for SampleOptions {
             duration: Duration::from_secs(5),
             frequency: 100,
             sampler: None,
+            thread: None,
+            idle: false,
             syntax: Syntax::Intel,
         }
+    }
+}
+
+impl SampleOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        let is_valid = (1..=HIGHEST_FREQUENCY).contains(&self.frequency);
+        is_valid.then_some(()).ok_or_else(|| {
+            Error::Unsupported(format!("the frequency must be from 1 to {HIGHEST_FREQUENCY} samples a second"))
+        })
+    }
+
+    pub(crate) fn threads(&self) -> Pattern {
+        Pattern::new(self.thread.as_deref().unwrap_or("*"))
     }
 }
 
@@ -87,11 +108,6 @@ pub trait Namer {
 }
 
 pub fn run(live: &Live, namer: &mut dyn Namer, options: &SampleOptions, budget: &Budget) -> Result<Samples> {
-    if !(1..=HIGHEST_FREQUENCY).contains(&options.frequency) {
-        return Err(Error::Unsupported(format!(
-            "the frequency must be from 1 to {HIGHEST_FREQUENCY} samples a second"
-        )));
-    }
     // Its pid may by now be another's.
     if !live.is_alive() {
         return Err(Error::Exited);
@@ -109,6 +125,7 @@ pub fn run(live: &Live, namer: &mut dyn Namer, options: &SampleOptions, budget: 
         duration: options.duration,
         start: Instant::now(),
         tally: SampleCounts::default(),
+        threads: options.threads(),
     };
     budget.begin("Sampling", options.duration.as_millis() as u64);
     let (sampler, perf_refusal, outcome) = match perf {
@@ -151,6 +168,7 @@ struct Run<'a> {
     duration: Duration,
     start: Instant,
     tally: SampleCounts,
+    threads: Pattern,
 }
 
 impl Run<'_> {
@@ -176,7 +194,9 @@ impl Run<'_> {
         if !named.is_complete && !self.live.is_alive() {
             return Err(Error::Exited);
         }
-        self.tally.add(named, sample.registers.pc, sample.weight);
+        if self.threads.matches(&named.thread) {
+            self.tally.add(named, sample.registers.pc, sample.weight);
+        }
         Ok(())
     }
 

@@ -77,6 +77,18 @@ report! {
         CpuThrottled,
         /// Full collections are asked for again and again.
         ExplicitGc,
+        /// Threads wait for a lock whose owner has ended.
+        AbandonedLock,
+        /// A pool has nothing free, and those who ask for more go on waiting.
+        PoolExhausted,
+        /// Every carrier is kept by a virtual thread that waits.
+        CarriersPinned,
+        /// A collection waits for native code to leave a critical region.
+        GcBlocked,
+        /// Objects wait for the finalizer thread, which does not keep up.
+        FinalizerStuck,
+        /// Threads, or their pools, are made and never ended.
+        ThreadLeak,
     }
 }
 
@@ -86,5 +98,6 @@ impl FindingKind {
         use FindingKind::*;
         self <= CodeCacheFull
             || matches!(self, MemoryLimitNear | DirectMemoryFull | MetaspaceFull | DescriptorsNearlyOut)
+            || matches!(self, AbandonedLock | PoolExhausted | CarriersPinned | GcBlocked)
     }
 }

@@ -21,6 +21,15 @@ report! {
         /// Of allocation: by line and class.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub lines: Option<Vec<LineSamples>>,
+        /// Of time by the clock, or for locks: by thread state, or by the lock's class.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub states: Option<Vec<NamedSamples>>,
+        /// Of locks: what their holders were doing. Each waiter's sample counts once for its lock's holder.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub holders: Option<Vec<MethodSamples>>,
+        /// The same by the holder's thread and stack.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub holder_stacks: Option<Vec<StackSamples>>,
         /// How long the JVM was watched.
         pub duration_seconds: f64,
         /// Samples for each second of CPU time.
@@ -58,6 +67,10 @@ report! {
         Cpu,
         /// Bytes that are allocated in the heap.
         Alloc,
+        /// Time by the clock, whatever a thread does.
+        Wall,
+        /// Time spent waiting for locks.
+        Lock,
     }
 
     /// What one line allocates of one class.
@@ -88,6 +101,8 @@ report! {
         Ptrace,
         /// The kernel copies registers and stack when a thread counts what it has allocated. Nothing is stopped.
         Watchpoint,
+        /// Threads that wait are read as they are, and one that runs is stopped for the copy.
+        Stacks,
     }
 
     /// The samples of a thread, a module or a class.
@@ -109,7 +124,7 @@ report! {
         pub descriptor: Option<Arc<str>>,
         /// The module in which most of its own samples fell.
         pub module: Option<Arc<str>>,
-        /// Those in its own code.
+        /// Those in its own code. Of time by the clock and for locks, those in which it is the first frame outside the JDK.
         pub samples: u64,
         /// Those in it and in all that it called.
         pub total_samples: u64,
@@ -210,5 +225,7 @@ report! {
         Unknown,
         /// The class that the frame before it allocates.
         Allocated,
+        /// The state of a thread that does not run, or the class of the lock that it waits for.
+        State,
     }
 }

@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use sa_core::report::{
-    Classes, CodeState, CounterValue, Counters, Histogram, MethodProfiles, NMethods, Retained, Sites, StackFrame,
-    ThreadDump,
+    Classes, CodeState, CounterValue, Counters, Histogram, MethodProfiles, NMethods, Retained, Sites, ThreadDump,
 };
 
 use crate::doc::{Cell, Command, Linked, Row, Table, units};
@@ -257,8 +256,7 @@ fn threads(report: &ThreadDump) -> Table {
         let id = thread.id.filter(|_| namesakes[name] > 1 || name.is_empty());
         let mut stack = DefaultHasher::new();
         frames().for_each(|frame| (stable_name(&frame.method), frame.line).hash(&mut stack));
-        let is_own = |frame: &&StackFrame| !["java.", "jdk.", "sun."].iter().any(|it| frame.method.starts_with(it));
-        let at = frames().find(is_own).or(frames().next()).map(|frame| {
+        let at = thread.own_frame().map(|frame| {
             Cell::method(stable_name(&frame.method) + &frame.line.map(|line| format!(":{line}")).unwrap_or_default())
         });
         Row::new([

@@ -7,6 +7,9 @@ pub(super) fn apply(db: &mut TypeDb) {
     if !db.has_field("JavaThread::_vm_result") {
         db.infer_beside("JavaThread::_vm_result_oop", "oop", "JavaThread::_vframe_array_last", 24);
     }
+    // It follows the handler's pc, and up to JDK 25 an `int` that says whether that is for a method handle.
+    let distance = if db.has_field("JavaThread::_is_method_handle_return") { 20 } else { 16 };
+    db.infer_beside("JavaThread::_jni_active_critical", "jint", "JavaThread::_exception_pc", distance);
     if db.has_field("JavaThread::_vthread") {
         db.infer_beside("JavaThread::_cont_entry", "ContinuationEntry*", "JavaThread::_is_method_handle_return", 32);
         db.infer_size("ContinuationEntry", 64);

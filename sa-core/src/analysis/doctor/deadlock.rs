@@ -1,7 +1,7 @@
 //! Threads wait for each other.
 
 use super::Evidence;
-use crate::report::{Deadlock, Finding, FindingKind, Wait};
+use crate::report::{Deadlock, Finding, FindingKind, Wait, WaitKind};
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
     evidence.threads.iter().flat_map(|dump| &dump.deadlocks).map(describe).collect()
@@ -10,7 +10,12 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
 fn describe(deadlock: &Deadlock) -> Finding {
     let wait = |(thread, wait): (&String, &Wait)| {
         let owner = wait.owner.as_ref().map_or("another", |owner| &owner.name);
-        format!("\"{thread}\" waits for a {}, which \"{owner}\" holds", wait.lock.class)
+        match wait.kind {
+            WaitKind::Join => format!("\"{thread}\" waits for \"{owner}\" to end"),
+            WaitKind::Future => format!("\"{thread}\" waits for a future, whose task \"{owner}\" runs"),
+            WaitKind::ReadLock => format!("\"{thread}\" waits for a lock that \"{owner}\" holds for reading"),
+            _ => format!("\"{thread}\" waits for a {}, which \"{owner}\" holds", wait.lock.class),
+        }
     };
     let summary = format!("Threads wait for each other for ever: {}", deadlock.threads.join(", "));
     Finding::new(

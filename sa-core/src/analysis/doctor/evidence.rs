@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::report::{
-    CgroupCpu, CodeHeap, Collection, CompileQueues, Crash, Heap, Jit, Limits, Loaders, MemorySegments, ResidentMemory,
-    SharedCache, Sites, ThreadDump,
+    CgroupCpu, CodeHeap, Collection, CompileQueues, Crash, Heap, Jit, Limits, Loaders, MemorySegments, Pool,
+    ResidentMemory, SharedCache, Sites, ThreadDump,
 };
 
 #[derive(Default)]
@@ -16,6 +16,8 @@ pub struct Evidence {
     pub threads: Option<ThreadDump>,
     /// The threads a moment before, where something had to be confirmed.
     pub earlier_threads: Option<ThreadDump>,
+    pub backlog: Option<Backlog>,
+    pub earlier_backlog: Option<Backlog>,
     pub crash_without_threads: Option<Crash>,
     pub heap: Option<Heap>,
     pub gc: Option<GcActivity>,
@@ -63,6 +65,13 @@ pub struct Watch {
     pub collections: u64,
 }
 
+/// What waits for a pool, or for the finalizer thread.
+pub struct Backlog {
+    pub pools: Vec<Pool>,
+    pub finalizers: u64,
+    pub read_at: std::time::Instant,
+}
+
 /// The `OutOfMemoryError`s of one kind.
 pub struct Thrown {
     /// What ran out, in the error's words.
@@ -78,6 +87,8 @@ pub enum Subject {
     Death,
     Errors,
     Threads,
+    /// Those that threads lead to.
+    Objects,
     Safepoint,
     Limits,
     Heap,
@@ -99,6 +110,7 @@ impl Evidence {
             Subject::Errors => (self.errors.is_some() || is_javacore || self.file == Some("heap dump"), "errors"),
             Subject::Threads if self.file == Some("heap dump") => (false, "locks"),
             Subject::Threads => (self.threads.is_some(), "threads"),
+            Subject::Objects => (self.backlog.is_some(), "the objects that threads wait on"),
             Subject::Safepoint => (self.threads.as_ref().is_some_and(|it| it.safepoint.is_some()), "safepoints"),
             Subject::Limits if is_process && self.limits.is_none() => {
                 return Some("a core does not record limits".to_owned());
@@ -118,6 +130,10 @@ impl Evidence {
         (!is_there).then(|| {
             self.file.map_or(format!("{what} could not be read"), |file| format!("this {file} does not tell of {what}"))
         })
+    }
+
+    pub(super) fn both_backlogs(&self) -> Option<(&Backlog, &Backlog)> {
+        self.backlog.as_ref().map(|later| (self.earlier_backlog.as_ref().unwrap_or(later), later))
     }
 
     /// The earlier threads and the later, which are the same if there was only one look.

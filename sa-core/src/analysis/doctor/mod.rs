@@ -1,5 +1,7 @@
 //! Turns reports into findings, with one file for each check. Each rule leans towards silence: a healthy JVM must get none.
 
+mod abandoned_lock;
+mod carriers_pinned;
 mod code_cache_full;
 mod compiler_behind;
 mod compiler_off;
@@ -11,6 +13,8 @@ mod descriptors_nearly_out;
 mod direct_memory_full;
 mod evidence;
 mod explicit_gc;
+mod finalizer_stuck;
+mod gc_blocked;
 mod gc_thrash;
 mod heap_nearly_full;
 mod loader_leak;
@@ -20,24 +24,31 @@ mod memory_limit_near;
 mod metaspace_full;
 mod native_memory_high;
 mod out_of_memory;
+mod pool_exhausted;
 mod shared_cache_full;
 mod stuck_safepoint;
+mod thread_leak;
 
-pub use self::evidence::{Evidence, GcActivity, Subject, Thrown, Watch};
+pub use self::evidence::{Backlog, Evidence, GcActivity, Subject, Thrown, Watch};
 pub use self::explicit_gc::EXPLICIT_REQUEST;
 pub use self::gc_thrash::THRASHING_PERCENT;
 pub use self::native_memory_high::is_native_memory_high;
 use super::is_of_the_jdk;
-use crate::report::{Diagnosis, Finding, FindingKind, SkippedCheck, ThreadDump, ThreadName};
+use super::threads::pools::occupation;
+use crate::report::{Diagnosis, Finding, FindingKind, JavaThread, Pool, SkippedCheck, ThreadDump, ThreadName};
 
 type Check = fn(&Evidence) -> Vec<Finding>;
 
 /// The most serious first, each with what it goes by.
-const CHECKS: [(FindingKind, Subject, Check); 21] = [
+const CHECKS: [(FindingKind, Subject, Check); 27] = [
     (FindingKind::Crash, Subject::Death, crash::check),
     (FindingKind::OutOfMemory, Subject::Errors, out_of_memory::check),
     (FindingKind::Deadlock, Subject::Threads, deadlock::check),
+    (FindingKind::AbandonedLock, Subject::Objects, abandoned_lock::check),
     (FindingKind::StuckSafepoint, Subject::Safepoint, stuck_safepoint::check),
+    (FindingKind::GcBlocked, Subject::Safepoint, gc_blocked::check),
+    (FindingKind::CarriersPinned, Subject::Objects, carriers_pinned::check),
+    (FindingKind::PoolExhausted, Subject::Objects, pool_exhausted::check),
     (FindingKind::MemoryLimitNear, Subject::Limits, memory_limit_near::check),
     (FindingKind::HeapNearlyFull, Subject::Heap, heap_nearly_full::check),
     (FindingKind::GcThrash, Subject::Collections, gc_thrash::check),
@@ -46,6 +57,8 @@ const CHECKS: [(FindingKind, Subject, Check); 21] = [
     (FindingKind::DescriptorsNearlyOut, Subject::Limits, descriptors_nearly_out::check),
     (FindingKind::CodeCacheFull, Subject::CodeCache, code_cache_full::check),
     (FindingKind::LockConvoy, Subject::Threads, lock_convoy::check),
+    (FindingKind::FinalizerStuck, Subject::Objects, finalizer_stuck::check),
+    (FindingKind::ThreadLeak, Subject::Threads, thread_leak::check),
     (FindingKind::NativeMemoryHigh, Subject::Memory, native_memory_high::check),
     (FindingKind::CpuThrottled, Subject::Limits, cpu_throttled::check),
     (FindingKind::ExplicitGc, Subject::Collections, explicit_gc::check),
@@ -70,12 +83,20 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
         }
         diagnosis.findings.extend(findings);
     }
+    if let Some(count) = evidence.threads.as_ref().and_then(|dump| dump.unexamined_virtual_threads) {
+        let reason =
+            format!("{count} unmounted virtual threads were too many to look at, and `threads --virtual --locks` does");
+        diagnosis.skipped.push(SkippedCheck { kind: FindingKind::Deadlock, reason });
+    }
     diagnosis
 }
 
 /// Whether `dump` shows something that could be over in a moment, and so needs a second look.
-pub fn needs_confirming(dump: &ThreadDump) -> bool {
-    lock_convoy::convoys(dump).next().is_some() || !stuck_safepoint::laggards(dump).is_empty()
+pub fn needs_confirming(dump: &ThreadDump, queues: Option<&Backlog>) -> bool {
+    let is_pressed =
+        |queues: &Backlog| queues.pools.iter().any(Pool::is_saturated) || queues.finalizers >= finalizer_stuck::FEWEST;
+    let is_held_up = !stuck_safepoint::laggards(dump).is_empty() || !dump.blocking_collection.is_empty();
+    is_held_up || lock_convoy::convoys(dump).next().is_some() || queues.is_some_and(is_pressed)
 }
 
 impl Finding {
@@ -99,8 +120,21 @@ fn quoted(name: &str) -> String {
 
 fn whereabouts(dump: &ThreadDump, name: &ThreadName) -> String {
     let thread = dump.threads.iter().find(|thread| thread.reference() == *name);
-    let top = thread.and_then(|thread| thread.frames.first()).map(|frame| format!(" in {}", frame.method));
-    format!("\"{}\"{}", name.name, top.unwrap_or_default())
+    let known = thread.filter(|thread| thread.own_frame().is_some() || thread.waits_for.is_some());
+    format!("\"{}\"{}", name.name, known.map(|thread| format!(" in {}", occupation(thread))).unwrap_or_default())
+}
+
+/// Whether a thread was waiting at the first look, and has not run since. A file of one instant shows only the first.
+fn has_stood_still(earlier: &ThreadDump, thread: &JavaThread) -> bool {
+    /// A wait with a time limit wakes now and then, only to wait again.
+    const SLACK_MS: f64 = 0.5;
+    let is_same = |it: &&JavaThread| it.id == thread.id && it.name == thread.name;
+    let has_run =
+        |before: &JavaThread| before.cpu_ms.zip(thread.cpu_ms).is_some_and(|(before, now)| now - before > SLACK_MS);
+    let has_moved = |before: &JavaThread| {
+        !before.frames.iter().map(|it| (&it.method, it.line)).eq(thread.frames.iter().map(|it| (&it.method, it.line)))
+    };
+    earlier.threads.iter().find(is_same).is_some_and(|before| !has_run(before) && !has_moved(before))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::peek::Peek;
 use crate::model::{Class, Object, ObjectReader, Value};
 use crate::report::DirectBuffers;
 use crate::{Addr, Result};
@@ -180,4 +181,10 @@ pub fn direct_buffer_at(reader: &dyn ObjectReader, addr: Addr) -> Result<Option<
         }
     }
     Ok(direct(reader)?.1.into_iter().find(|chunk| chunk.contains(&addr)))
+}
+
+/// How many objects wait for their `finalize` method to be run.
+pub fn awaiting_finalization(reader: &dyn ObjectReader) -> Result<u64> {
+    let queue = Peek::statics(reader, reader.boot_class("java.lang.ref.Finalizer")?, "queue");
+    queue.map_or(Ok(0), |queue| queue.count("queueLength"))
 }

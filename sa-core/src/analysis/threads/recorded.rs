@@ -21,7 +21,8 @@ pub struct Recorded {
 
 impl Recorded {
     pub fn list(self, options: &ThreadOptions) -> Result<ThreadDump> {
-        let Self { vm, time, threads, owners, mut other_threads, out_of_memory } = self;
+        let Self { vm, time, mut threads, owners, mut other_threads, out_of_memory } = self;
+        threads.iter_mut().for_each(|thread| thread.idle = super::idle::is_idle(thread));
         let cycles = waits::cycles_of(&owners);
         let deadlock = |members: &Vec<usize>| waits::deadlock(members.iter().filter_map(|it| threads.get(*it)));
         let (deadlocks, locks) = (cycles.iter().map(deadlock).collect(), waits::contended_locks(&threads));
@@ -60,6 +61,8 @@ impl Recorded {
             other_threads,
             deadlocks,
             locks,
+            blocking_collection: Vec::new(),
+            unexamined_virtual_threads: None,
             safepoint: None,
             crash: None,
             out_of_memory: failed,

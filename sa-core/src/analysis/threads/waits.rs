@@ -2,14 +2,49 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::report::{ContendedLock, Deadlock, JavaThread};
+use crate::report::{ContendedLock, Deadlock, JavaThread, LockedObject, ThreadName, ThreadState, Wait};
 
 /// The cycles among `threads`, each as indexes and starting at its lowest.
 pub fn cycles<'a>(threads: impl Iterator<Item = &'a JavaThread> + Clone) -> Vec<Vec<usize>> {
     let waiting = threads.clone().enumerate().filter(|(_, thread)| thread.waits_for.is_some());
     let by_id: FxHashMap<i64, usize> = waiting.filter_map(|(index, thread)| Some((thread.id?, index))).collect();
-    let owner = |thread: &JavaThread| by_id.get(&thread.waits_for.as_ref()?.owner.as_ref()?.id?).copied();
+    let owner = |thread: &JavaThread| by_id.get(&lasting_wait(thread)?.owner.as_ref()?.id?).copied();
     cycles_of(&threads.map(owner).collect::<Vec<_>>())
+}
+
+/// A wait for a thread or a future that has a time limit ends by itself. One for a lock counts all the same, as in jstack.
+fn lasting_wait(thread: &JavaThread) -> Option<&Wait> {
+    thread.waits_for.as_deref().filter(|wait| wait.kind.is_lock() || thread.state != ThreadState::TimedWaiting)
+}
+
+/// A read lock is free only when all its readers have left. As its owner stands one that waits, through others or not,
+/// for that very lock, if any does.
+pub fn choose_readers<'a>(threads: impl Iterator<Item = &'a mut JavaThread>) {
+    let mut threads: Vec<_> = threads.filter(|thread| thread.waits_for.is_some()).collect();
+    let waits: FxHashMap<_, _> = threads.iter().filter_map(|thread| Some((thread.id, lasting_wait(thread)?))).collect();
+    let leads_back = |reader: &ThreadName, lock: &LockedObject| {
+        let (mut pending, mut seen) = (vec![reader.id], FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            match waits.get(&id).filter(|_| seen.insert(id)) {
+                Some(wait) if wait.lock == *lock => return true,
+                wait => {
+                    pending.extend(wait.into_iter().flat_map(|it| it.readers.iter().chain(&it.owner)).map(|it| it.id))
+                }
+            }
+        }
+        false
+    };
+    let mut chosen = FxHashMap::default();
+    for wait in waits.values().filter(|wait| wait.readers.len() > 1) {
+        chosen
+            .entry(wait.lock.clone())
+            .or_insert_with(|| wait.readers.iter().find(|it| leads_back(it, &wait.lock)).cloned());
+    }
+    for wait in threads.iter_mut().filter_map(|thread| thread.waits_for.as_mut()) {
+        if let Some(Some(reader)) = chosen.get(&wait.lock) {
+            (wait.owner, wait.owner_ended) = (Some(reader.clone()), false);
+        }
+    }
 }
 
 /// The same, given the index that each waits for.
@@ -70,16 +105,18 @@ mod tests {
 
     use super::*;
     use crate::Addr;
-    use crate::report::{LockedObject, Wait, WaitKind};
+    use crate::report::WaitKind;
 
     #[test]
     fn one_lock_is_no_deadlock_even_if_it_has_moved() {
         let is_possible = |objects_and_monitors: [(u64, u64); 2]| {
             let waits = objects_and_monitors.map(|(object, monitor)| Wait {
-                kind: WaitKind::Monitor,
-                lock: LockedObject { object: Some(Addr(object)), class: "Lock".into(), mirror_of: None },
                 monitor: Addr(monitor).non_null(),
-                owner: None,
+                ..Wait::new(
+                    WaitKind::Monitor,
+                    LockedObject { object: Some(Addr(object)), class: "Lock".into(), mirror_of: None },
+                    None,
+                )
             });
             has_distinct_locks(&Deadlock { threads: Vec::new(), ids: Vec::new(), waits: waits.into() })
         };

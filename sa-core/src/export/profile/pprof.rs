@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use crate::report::Samples;
+use crate::report::{SampledEvent, Samples};
 
 #[derive(Message)]
 struct Profile {
@@ -88,9 +88,14 @@ impl Samples {
             })
         };
         intern("");
+        let time = match self.event {
+            SampledEvent::Wall => "wall",
+            SampledEvent::Lock => "delay",
+            _ => "cpu",
+        };
         let (period, measure) = match self.bytes {
             Some(bytes) => (bytes / self.samples.max(1), ("alloc_space", "bytes")),
-            None => (1_000_000_000 / u64::from(self.frequency.max(1)), ("cpu", "nanoseconds")),
+            None => (1_000_000_000 / u64::from(self.frequency.max(1)), (time, "nanoseconds")),
         };
         let sample_types = [("samples", "count"), measure];
         let sample_types = sample_types.map(|(name, unit)| ValueType { name: intern(name), unit: intern(unit) });

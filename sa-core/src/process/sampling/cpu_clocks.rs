@@ -1,6 +1,9 @@
 //! Tells which threads are due for a sample, where the kernel will not take the samples for us.
 
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
+use std::os::unix::fs::FileExt;
+use std::sync::Once;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -49,5 +52,23 @@ impl<'a> CpuClocks<'a> {
             }
         }
         Ok(due)
+    }
+}
+
+/// One thread's CPU time, kept open so that a look costs one system call.
+pub struct CpuClock(File);
+
+impl CpuClock {
+    pub fn open(live: &Live, tid: Tid) -> Option<Self> {
+        static RAISED: Once = Once::new();
+        RAISED.call_once(super::perf::allow_many_descriptors);
+        File::open(live.proc_path(format_args!("task/{}/schedstat", live.host_tid(tid)?))).ok().map(Self)
+    }
+
+    /// `None` once the thread has ended, and where the kernel keeps no such statistics.
+    pub fn used(&self) -> Option<Duration> {
+        let mut line = [0; 64];
+        self.0.read_at(&mut line, 0).ok()?;
+        str::from_utf8(&line).ok()?.split(' ').next()?.parse().ok().filter(|nanos| *nanos > 0).map(Duration::from_nanos)
     }
 }

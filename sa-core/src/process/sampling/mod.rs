@@ -5,7 +5,11 @@ mod perf;
 mod ring;
 mod watchpoints;
 
-pub use {cpu_clocks::CpuClocks, perf::PerfSampler, watchpoints::Watchpoints};
+pub use {
+    cpu_clocks::{CpuClock, CpuClocks},
+    perf::PerfSampler,
+    watchpoints::Watchpoints,
+};
 
 use super::arch::Registers;
 use super::{Live, PauseLimit, Tid, read_prefix};

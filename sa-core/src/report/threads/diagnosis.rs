@@ -15,8 +15,20 @@ report! {
         pub lock: LockedObject,
         /// The VM's structure for a contended monitor.
         pub monitor: Option<Addr>,
-        /// Who has it, if anybody is known to.
+        /// Who has it, if anybody is known to. Of several readers, the one that is most in the way.
         pub owner: Option<ThreadName>,
+        /// Whether that thread has ended, so that it will never give it up.
+        #[serde(skip_serializing_if = "std::ops::Not::not", default)]
+        pub owner_ended: bool,
+        /// All who are known to hold a read lock.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub readers: Vec<ThreadName>,
+        /// Its state, such as `2 to go` for a latch; the name of a pool.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub detail: Option<String>,
+        /// The pool in whose queue a future's task is.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub executor: Option<String>,
     }
 
     /// What kind of thing a thread waits to get.
@@ -29,6 +41,32 @@ report! {
         Synchronizer,
         /// A class that another thread is initialising.
         ClassInitialization,
+        /// A `ReentrantReadWriteLock` that readers hold.
+        ReadLock,
+        /// A `StampedLock`, which records no owner.
+        StampedLock,
+        /// A permit of a `Semaphore`.
+        Semaphore,
+        /// A `CountDownLatch`.
+        Latch,
+        /// The end of a thread.
+        Join,
+        /// The result of a future. Its owner is the thread that runs its task.
+        Future,
+        /// A connection from a pool.
+        Pool,
+    }
+
+    /// Something that a thread's frames say it is busy with.
+    #[derive(PartialEq, Eq)]
+    pub struct WaitSubject {
+        /// What it is.
+        pub kind: SubjectKind,
+        /// The peer, the path or descriptor, the statement, the request's method and path, or the pool's name.
+        pub text: String,
+        /// Of a running JVM: what a descriptor is open on, such as `pipe:[4026]`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub opened: Option<String>,
     }
 
     /// Something that threads wait to get, and who has it.
@@ -105,5 +143,41 @@ report! {
         pub name: String,
         /// What it held.
         pub value: Addr,
+    }
+}
+
+crate::report::jit::worded! {
+    /// A kind of thing that a thread is busy with.
+    SubjectKind {
+        /// A socket that it reads, writes or connects.
+        Socket = "socket",
+        /// A file or a pipe.
+        File = "file",
+        /// A statement in a JDBC call.
+        Sql = "sql",
+        /// The request that it serves.
+        Request = "request",
+        /// A connection that it has borrowed from a pool.
+        Connection = "connection",
+    }
+}
+
+impl Wait {
+    pub(crate) fn new(kind: WaitKind, lock: LockedObject, owner: Option<ThreadName>) -> Self {
+        Self { kind, lock, monitor: None, owner, owner_ended: false, readers: Vec::new(), detail: None, executor: None }
+    }
+}
+
+impl WaitKind {
+    /// Whether threads take turns at it.
+    pub fn is_lock(self) -> bool {
+        !matches!(self, Self::Latch | Self::Join | Self::Future | Self::Pool)
+    }
+}
+
+impl std::fmt::Display for WaitSubject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, self.text)?;
+        self.opened.iter().try_for_each(|opened| write!(f, " ({opened})"))
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::Addr;
+use crate::base::text::is_of_the_jdk;
 
 report! {
     /// A Java method, or a C or C++ function, that a thread is in.
@@ -136,5 +137,29 @@ impl FrameKind {
             Self::Native => "native",
             Self::Unknown => "unknown",
         }
+    }
+}
+
+impl StackFrame {
+    /// Of frames from the youngest on, the one that stands for them all.
+    pub(crate) fn standing_for<'a>(frames: impl Iterator<Item = &'a Arc<Self>> + Clone) -> Option<&'a Arc<Self>> {
+        const WAITING: [&str; 7] = [
+            "java.util.concurrent.ForkJoinPool::unmanagedBlock",
+            "java.util.concurrent.ForkJoinPool::managedBlock",
+            "jdk.internal.misc.Unsafe::",
+            "sun.misc.Unsafe::",
+            "java.util.concurrent.locks.",
+            "java.lang.Object::wait",
+            "java.lang.Thread::sleep",
+        ];
+        // A lambda's own class has no source to look at.
+        let mut java = frames.filter(|frame| frame.code.is_none() && !frame.method.contains("$$Lambda"));
+        let own = java.clone().find(|frame| !is_of_the_jdk(&frame.method));
+        own.or_else(|| java.find(|frame| !WAITING.iter().any(|start| frame.method.starts_with(start))))
+    }
+
+    /// `Shop::price:42`, or the method alone.
+    pub fn place(&self) -> String {
+        self.line.map_or_else(|| self.method.to_string(), |line| format!("{}:{line}", self.method))
     }
 }

@@ -2,8 +2,10 @@
 
 mod diagnosis;
 mod frame;
+mod pools;
 mod thread;
 
+pub use self::pools::*;
 pub use diagnosis::*;
 pub use frame::*;
 pub use thread::*;

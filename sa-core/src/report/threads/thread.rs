@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait};
+use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait, WaitSubject};
 use crate::Addr;
 use crate::base::time::RecordedTime;
 use crate::report::VmInfo;
@@ -39,6 +39,10 @@ pub struct ThreadOptions {
     pub group: bool,
     /// No thread is stopped, so one that is running has no frames.
     pub never_stop: bool,
+    /// The whole graph of waits: with the unmounted virtual threads that have a part in it, and the pools of futures.
+    pub waits: bool,
+    /// Every frame outside the JDK is searched for borrowed connections.
+    pub(crate) borrowers: bool,
 }
 
 report! {
@@ -58,6 +62,12 @@ report! {
         pub deadlocks: Vec<Deadlock>,
         /// What threads wait to get from another thread, the most wanted first.
         pub locks: Vec<ContendedLock>,
+        /// While a collection waits for JNI critical regions to end: the threads that are in one.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub blocking_collection: Vec<ThreadName>,
+        /// How many unmounted virtual threads were too many to be looked at for `waits`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub unexamined_virtual_threads: Option<u64>,
         /// Unknown where libjvm.so has no symbols.
         pub safepoint: Option<Safepoint>,
         /// Why the JVM died, or is dying.
@@ -132,6 +142,14 @@ report! {
         pub pinned: Option<&'static str>,
         /// What it waits to get from another thread.
         pub waits_for: Option<Box<Wait>>,
+        /// Its socket, file, SQL and request, as far as its frames still hold them.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub waits_on: Vec<WaitSubject>,
+        /// Whether it only waits for work.
+        pub idle: bool,
+        /// The `CompletableFuture` whose task it runs.
+        #[serde(skip)]
+        pub(crate) completes: Option<Addr>,
         /// The `java.util.concurrent` locks that it owns: those that others wait for, or on request all.
         pub synchronizers: Vec<LockedObject>,
         /// Youngest first.
@@ -265,6 +283,11 @@ impl ThreadName {
 }
 
 impl JavaThread {
+    /// The frame that stands for its stack: the youngest outside the JDK, else the youngest that does more than wait.
+    pub fn own_frame(&self) -> Option<&Arc<StackFrame>> {
+        StackFrame::standing_for(self.carried_frames.iter().chain(&self.frames))
+    }
+
     /// How other parts of the report refer to it.
     pub fn reference(&self) -> ThreadName {
         ThreadName::new(&self.name, self.id)

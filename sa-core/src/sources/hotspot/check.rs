@@ -34,7 +34,11 @@ struct Subsystem {
 }
 
 const SUBSYSTEMS: [Subsystem; 20] = [
-    Subsystem { name: "version and arguments", sample: |it| info::read(it).map(drop), views: "info overview threads" },
+    Subsystem {
+        name: "version and arguments",
+        sample: |it| info::read(it).map(drop),
+        views: "info overview threads pools",
+    },
     Subsystem { name: "flags", sample: |it| flags::all(it).map(drop), views: "flags" },
     Subsystem {
         name: "performance counters",
@@ -63,19 +67,19 @@ const SUBSYSTEMS: [Subsystem; 20] = [
     Subsystem {
         name: "heap spaces",
         sample: heap_spaces,
-        views: "heap histo objects strings duplicates inspect whatis referrers path retained suspects holders waste query memory loaders hprof overview doctor threads",
+        views: "heap gc pools suspended histo objects strings duplicates inspect whatis referrers path retained suspects holders waste query memory loaders hprof overview doctor threads",
     },
     Subsystem {
         name: "roots",
         sample: roots,
-        views: "histo referrers path retained suspects holders waste query memory loaders hprof",
+        views: "histo suspended referrers path retained suspects holders waste query memory loaders hprof",
     },
     Subsystem {
         name: "threads and stacks",
         sample: stacks,
-        views: "threads profile doctor histo referrers path retained suspects holders waste query memory loaders hprof snapshot",
+        views: "threads pools suspended profile doctor histo referrers path retained suspects holders waste query memory loaders hprof snapshot",
     },
-    Subsystem { name: "locks and virtual threads", sample: locks, views: "threads doctor" },
+    Subsystem { name: "locks and virtual threads", sample: locks, views: "threads pools doctor" },
     Subsystem {
         name: "code cache",
         sample: |it| code::inventory::code_cache(it).map(drop),
@@ -84,7 +88,7 @@ const SUBSYSTEMS: [Subsystem; 20] = [
     Subsystem {
         name: "compiled code",
         sample: compiled_code,
-        views: "disasm inlining annotate profile threads doctor histo referrers path retained suspects holders waste query memory loaders hprof",
+        views: "disasm inlining annotate profile pools suspended threads doctor histo referrers path retained suspects holders waste query memory loaders hprof",
     },
     Subsystem {
         name: "profiles",
@@ -144,6 +148,7 @@ fn stacks(probe: &Probe<'_>) -> Result<()> {
 fn locks(probe: &Probe<'_>) -> Result<()> {
     resolves::<Monitor>(probe)?;
     resolves::<LockStack>(probe)?;
+    resolves::<types_db::layout::threads::CriticalRegions>(probe)?;
     resolves::<ClassInitialization>(probe)?;
     if probe.layout::<JavaThread>()?.virtual_thread.is_some() {
         resolves::<ContinuationEntry>(probe)?;

@@ -1,15 +1,16 @@
 //! Gathers what the doctor goes by, in several readings that stop nothing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::classes::loaders;
 use super::code::usage;
 use super::collectors::{activity, spaces};
 use super::threads::dump;
 use super::{Probe, Vm, compiler, mdo, memory};
-use crate::analysis::doctor::{self, Evidence};
+use crate::analysis::doctor::{self, Backlog, Evidence};
 use crate::analysis::library::buffers;
-use crate::report::ThreadOptions;
+use crate::analysis::threads::pools;
+use crate::report::{ThreadDump, ThreadOptions};
 use crate::{Budget, Reading, Result};
 
 /// A queue for a lock, or a pending safepoint, must still be there after this long.
@@ -40,6 +41,11 @@ impl Examination {
     }
 }
 
+fn backlog(probe: &Probe<'_>, dump: &ThreadDump) -> Result<Backlog> {
+    let finalizers = probe.between_collections(|| buffers::awaiting_finalization(probe))?;
+    Ok(Backlog { finalizers, read_at: Instant::now(), pools: pools::read(probe, dump)?.pools })
+}
+
 /// With no limit the flag has the largest value that it can.
 fn most_metaspace(probe: &Probe<'_>) -> Result<Option<u64>> {
     Ok(probe.flag_number("MaxMetaspaceSize")?.and_then(|bytes| u64::try_from(bytes).ok()))
@@ -47,16 +53,28 @@ fn most_metaspace(probe: &Probe<'_>) -> Result<Option<u64>> {
 
 pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
     let (budget, mut exam) = (&budget.clone().with_freeze(false), Examination::default());
-    let options = ThreadOptions { never_stop: true, ..ThreadOptions::default() };
-    let mut look = || exam.take("threads", vm.read(budget, |probe| dump::dump(probe, &options)));
-    let (mut threads, mut earlier_threads) = (look()?, None);
-    if vm.target.live().is_some() && threads.as_ref().is_some_and(doctor::needs_confirming) {
+    let mut look = |borrowers| -> Result<_> {
+        let options = ThreadOptions { never_stop: true, waits: true, borrowers, ..ThreadOptions::default() };
+        let threads = exam.take("threads", vm.read(budget, |probe| dump::dump(probe, &options)))?;
+        let backlog = threads
+            .as_ref()
+            .map(|dump| exam.take("pools", vm.read(budget, |probe| backlog(probe, dump))))
+            .transpose()?;
+        Ok((threads, backlog.flatten()))
+    };
+    let is_live = vm.target.live().is_some();
+    let ((mut threads, mut backlog), mut earlier_threads, mut earlier_backlog) = (look(!is_live)?, None, None);
+    if is_live && threads.as_ref().is_some_and(|dump| doctor::needs_confirming(dump, backlog.as_ref())) {
         std::thread::sleep(SECOND_LOOK);
-        earlier_threads = look()?.and_then(|later| threads.replace(later));
+        let later = look(true)?;
+        (earlier_threads, earlier_backlog) =
+            (later.0.and_then(|it| threads.replace(it)), later.1.and_then(|it| backlog.replace(it)));
     }
     let mut evidence = Evidence {
         threads,
         earlier_threads,
+        backlog,
+        earlier_backlog,
         gc: exam.take("collections", vm.read(budget, activity::read))?,
         errors: exam.take("errors", vm.read(budget, memory::errors::read))?,
         memory: exam.take("resident memory", vm.read(budget, memory::read))?,

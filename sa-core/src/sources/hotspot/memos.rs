@@ -28,6 +28,8 @@ pub struct ModuleLocations;
 pub struct NMethods;
 pub struct OopMaps;
 pub struct ProfileRecords;
+/// Who holds a read lock, by the lock and its state.
+pub struct ReadLocks;
 pub struct SourceFiles;
 /// What decides, of a method's class, whether calls of it are counted.
 pub struct UncountedTraits;

@@ -13,6 +13,7 @@ use crate::base::account::Account;
 use crate::base::big_endian::BigEndian;
 use crate::model::handle::Handle;
 use crate::model::{Class, Elements, Field, Object, ObjectReader, Value, type_code};
+use crate::report::RootKind;
 use crate::{Absence, Addr, Budget, Error, Result};
 
 const REMEMBERED_PAGES: usize = 256;
@@ -137,6 +138,10 @@ impl ObjectReader for Reader<'_> {
 
     fn mirror(&self, class: Class) -> Result<Option<Object>> {
         Ok(self.dumped(class)?.is_recorded.then_some(Object(class.0)))
+    }
+
+    fn thread_handles(&self) -> Result<Vec<Addr>> {
+        Ok(self.dump.survey.roots.iter().filter(|root| root.kind == RootKind::Thread).map(|root| root.object).collect())
     }
 
     fn class_of_mirror(&self, mirror: Object) -> Result<Option<Class>> {

@@ -15,10 +15,12 @@ use crate::report::{Classes, DumpTime, Info, Loaders, ThreadDump, ThreadOptions,
 use crate::sources::{HeapWork, Offer, Source, Span};
 use crate::{Budget, Reading, Result};
 
-const VIEWS: [&str; 19] = [
+const VIEWS: [&str; 21] = [
     "info",
     "doctor",
     "threads",
+    "pools",
+    "suspended",
     "histo",
     "objects",
     "inspect",

@@ -188,8 +188,7 @@ fn describe(
     }
     let owner = synchronizer_owner(reader, blocker)?;
     if let Some(owner) = owner.map(|owner| class.reference(reader, owner)).transpose()? {
-        thread.waits_for =
-            Some(Box::new(Wait { kind: WaitKind::Synchronizer, lock, monitor: None, owner: Some(owner) }));
+        thread.waits_for = Some(Box::new(Wait::new(WaitKind::Synchronizer, lock, Some(owner))));
     }
     Ok((thread, owner))
 }

@@ -59,7 +59,7 @@ pub fn link(dump: &Dump, entries: &[&Entry]) -> Vec<Option<(Wait, Option<usize>)
     };
     let wait = |(kind, lock, index): (_, _, Option<usize>)| {
         let owner = index.and_then(|index| entries.get(index)).map(|owner| owner.thread.reference());
-        (Wait { kind, lock, monitor: None, owner }, index)
+        (Wait::new(kind, lock, owner), index)
     };
     entries.iter().map(|entry| claim(entry).map(wait)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod top;
+mod waiting;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use crate::views::jit::machine_code::{Printer, SyntaxArg};
 use crate::views::prelude::*;
 
 const LIVE_WINDOW: Duration = Duration::from_secs(1);
+const FREQUENCY_BY_THE_CLOCK: u32 = 20;
 
 pub const VIEWS: &[&dyn AnyView] = &[&Profile];
 
@@ -27,9 +29,15 @@ pub struct Args {
     /// How long to sample
     #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
     duration: Duration,
-    /// Samples for each second of CPU time
-    #[arg(long, value_name = "HZ", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
-    frequency: u32,
+    /// Only the threads of this name, which may hold `*`
+    #[arg(long, value_name = "NAME")]
+    thread: Option<String>,
+    /// With --event wall, count the threads that only wait for work too
+    #[arg(long)]
+    idle: bool,
+    /// Samples for each second of a thread's time [default: 100, and 20 for wall and lock]
+    #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    frequency: Option<u32>,
     /// How to take samples [default: perf where it is allowed, else ptrace]
     #[arg(long)]
     sampler: Option<SamplerChoice>,
@@ -49,6 +57,10 @@ enum Event {
     Cpu,
     /// Bytes allocated in the heap, by class, line and stack
     Alloc,
+    /// Time by the clock, whether a thread runs or waits
+    Wall,
+    /// Time spent waiting for locks, and what their holders do meanwhile
+    Lock,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -61,10 +73,12 @@ enum SamplerChoice {
 
 impl View for Profile {
     const NAME: &str = "profile";
-    const ABOUT: &str = "Sample a live JVM: CPU time down to the instruction, or allocation by class and line";
+    const ABOUT: &str = "Sample a live JVM: CPU time down to the instruction, waiting, locks or allocation";
     const TABS: &[Tab] = &[
         Tab { group: "Profile", title: "Top", order: 460, command: "profile --watch" },
         Tab { group: "Profile", title: "Flames", order: 470, command: "profile" },
+        Tab { group: "Profile", title: "Wall", order: 473, command: "profile --event wall" },
+        Tab { group: "Profile", title: "Locks", order: 476, command: "profile --event lock" },
         Tab { group: "Profile", title: "Allocation", order: 480, command: "profile --event alloc" },
     ];
     const TERMINAL_ROWS: Option<usize> = Some(20);
@@ -77,8 +91,13 @@ impl View for Profile {
         options.event = match args.event {
             Event::Cpu => SampledEvent::Cpu,
             Event::Alloc => SampledEvent::Alloc,
+            Event::Wall => SampledEvent::Wall,
+            Event::Lock => SampledEvent::Lock,
         };
-        options.frequency = args.frequency;
+        let usual =
+            if matches!(args.event, Event::Wall | Event::Lock) { FREQUENCY_BY_THE_CLOCK } else { options.frequency };
+        (options.frequency, options.thread, options.idle) =
+            (args.frequency.unwrap_or(usual), args.thread.clone(), args.idle);
         options.syntax = args.syntax.get();
         options.sampler = args.sampler.map(|choice| match choice {
             SamplerChoice::Perf => Sampler::Perf,
@@ -95,8 +114,10 @@ impl View for Profile {
     }
 
     fn present(report: &Arc<Samples>, args: &Args, page: &mut Page) -> Doc {
-        if report.event == SampledEvent::Alloc {
-            return allocation::doc(report, page);
+        match report.event {
+            SampledEvent::Alloc => return allocation::doc(report, page),
+            SampledEvent::Wall | SampledEvent::Lock => return waiting::doc(report, page),
+            _ => {}
         }
         let mut doc = Doc::new();
         if args.watch {
@@ -175,7 +196,9 @@ fn shares(column: &str, rows: &[NamedSamples], total: u64) -> Table {
     let row = |it: &NamedSamples| {
         Row::new([Cell::bar(units::ratio(it.samples, total)), Cell::count(it.samples), Cell::text(&it.name)])
     };
-    Table::new(["share", "samples", column]).rows(rows.iter().map(row)).when_empty("No thread used a CPU.")
+    Table::new(["share", "samples", column])
+        .rows(rows.iter().map(row))
+        .when_empty("No thread used a CPU; --event wall shows where they wait.")
 }
 
 fn method_page(method: &str, descriptor: Option<&str>) -> Option<Command> {
@@ -204,7 +227,7 @@ fn flames(stacks: &[StackSamples]) -> Flames {
             SampledKind::Inlined => Tone::Kind(0),
             SampledKind::Interpreted => Tone::Kind(1),
             SampledKind::Native | SampledKind::Stub => Tone::Kind(2),
-            SampledKind::Allocated => Tone::Kind(3),
+            SampledKind::Allocated | SampledKind::State => Tone::Kind(3),
             _ => Tone::Dim,
         };
         flames.push(depth, &*frame.method, samples, tone, method_page(&frame.method, frame.descriptor.as_deref()));

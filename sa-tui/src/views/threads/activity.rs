@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use sa_core::report::{JavaThread, OtherThread, StackFrame, ThreadDump, ThreadOptions, ThreadState};
+use sa_core::report::{JavaThread, OtherThread, ThreadDump, ThreadOptions, ThreadState};
 
 use super::dump::thread_page;
 use super::frames::state_tone;
@@ -90,22 +90,12 @@ fn other_row(thread: &OtherThread) -> Row {
     row.key(format!("tid {}", thread.tid)).link_as("stack", Command::new("threads --native").arg(name))
 }
 
-/// The youngest frame that says something: nearly every waiting thread is in `park`, `wait` or `sleep`.
-pub fn telling_frame(thread: &JavaThread) -> Option<&Arc<StackFrame>> {
-    const PLUMBING: [&str; 5] = [
-        "jdk.internal.misc.Unsafe::",
-        "sun.misc.Unsafe::",
-        "java.util.concurrent.locks.",
-        "java.lang.Object::wait",
-        "java.lang.Thread::sleep",
-    ];
-    let mut frames = thread.carried_frames.iter().chain(&thread.frames);
-    frames.find(|frame| !PLUMBING.iter().any(|prefix| frame.method.starts_with(prefix)))
-}
-
 fn whereabouts(thread: &JavaThread) -> Cell {
-    match telling_frame(thread) {
-        Some(frame) => Cell::method(&frame.method),
+    match thread.own_frame() {
+        Some(frame) if thread.idle => Cell::dim(format!("idle in {}", frame.method)),
+        Some(frame) => {
+            Cell::method(thread.waits_on.iter().fold(frame.method.to_string(), |text, it| format!("{text}, {it}")))
+        }
         None if thread.cut.is_some() && thread.state == ThreadState::Runnable => Cell::dim("running"),
         None => Cell::empty(),
     }

@@ -13,10 +13,18 @@ pub fn present(dump: &ThreadDump, doc: &mut Doc, is_tui: bool) {
     }
     // No line here starts with a quote, which an analyser would take for a thread.
     let mut lines: Vec<_> = dump.safepoint.iter().filter_map(safepoint_line).collect();
+    if !dump.blocking_collection.is_empty() {
+        let inside = quoted(dump.blocking_collection.iter().map(|thread| &thread.name));
+        lines.push(
+            Line::new(0)
+                .span(Tone::Bad, "Collection: ")
+                .plain(format!("it waits for {inside} to leave a JNI critical region")),
+        );
+    }
     if let Some(thread) = &dump.out_of_memory {
         let line =
             Line::new(0).span(Tone::Bad, "OutOfMemoryError: ").plain(format!("in \"{}\", listed first", thread.name));
-        lines.push(line.link_as("what holds the heap", Command::new("retained")));
+        lines.push(line.link_as("what holds the heap", Command::new("suspects")));
     }
     for deadlock in &dump.deadlocks {
         let line = Line::new(0).span(Tone::Bad, "Deadlock: ").plain(quoted(deadlock.threads.iter()));

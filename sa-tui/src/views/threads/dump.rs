@@ -48,6 +48,7 @@ impl Args {
         (options.native, options.locals, options.group) = (self.native, self.locals, self.group);
         (options.virtual_threads, options.synchronizers) = (self.virtual_threads, self.synchronizers);
         options.never_stop = self.cpu || self.locks;
+        options.waits = self.locks;
         options
     }
 }

@@ -118,6 +118,11 @@ impl Writer<'_> {
         if thread.uninterruptible {
             self.detail("   In uninterruptible sleep");
         }
+        // Analysers take a line of SQL for a frame, unless it stays on this one.
+        thread
+            .waits_on
+            .iter()
+            .for_each(|it| self.detail(format!("   Busy with {}", it.to_string().replace(char::is_whitespace, " "))));
     }
 
     fn stack(&mut self, thread: &JavaThread) {
@@ -223,7 +228,11 @@ fn os_state(thread: &JavaThread) -> &'static str {
 fn waiting_text(wait: &Wait) -> String {
     let (object, class) = (wide(wait.lock.object.unwrap_or_default()), class_of(&wait.lock));
     match wait.kind {
-        WaitKind::Synchronizer => format!("waiting for ownable synchronizer {object}, (a {class})"),
+        WaitKind::Join => format!("waiting for the end of thread {object}"),
+        WaitKind::Future => format!("waiting for future {object}, (a {class})"),
+        WaitKind::Synchronizer | WaitKind::ReadLock => {
+            format!("waiting for ownable synchronizer {object}, (a {class})")
+        }
         WaitKind::ClassInitialization => {
             format!("waiting for the initialization of {}", wait.lock.mirror_of.as_deref().unwrap_or_default())
         }

@@ -14,6 +14,12 @@ enum Node<'a> {
 }
 
 pub fn present(dump: &ThreadDump, doc: &mut Doc) {
+    if let Some(count) = dump.unexamined_virtual_threads {
+        doc.note(
+            Tone::Warn,
+            format!("{} unmounted virtual threads were not looked at; --virtual does.", units::count(count)),
+        );
+    }
     if dump.locks.is_empty() {
         doc.note(Tone::Good, "No thread waits for a lock that another holds.");
     } else {
@@ -64,8 +70,11 @@ fn thread_line(depth: usize, name: &ThreadName, thread: Option<&JavaThread>) -> 
     if let Some(thread) = thread {
         line = line.span(state_tone(thread.state), format!(" {}", thread.state.name()));
         line = line.spans(thread.uninterruptible.then(|| Span::new(Tone::Bad, " in uninterruptible sleep")));
-        line =
-            line.spans(super::activity::telling_frame(thread).map(|frame| Span::dim(format!(" in {}", frame.method))));
+        line = line.spans(thread.own_frame().map(|frame| Span::dim(format!(" in {}", frame.place()))));
+        line = line.spans(
+            thread.carrier.as_ref().map(|carrier| Span::new(Tone::Warn, format!(", pinning \"{}\"", carrier.name))),
+        );
+        line = line.spans(thread.waits_on.iter().map(|it| Span::plain(format!(", {it}"))));
     }
     // An owner that the dump does not list is a virtual thread.
     let is_virtual = thread.is_none_or(|thread| thread.is_virtual);
@@ -74,13 +83,31 @@ fn thread_line(depth: usize, name: &ThreadName, thread: Option<&JavaThread>) -> 
 
 fn lock_line(depth: usize, lock: &ContendedLock) -> Line {
     let Wait { kind, owner, lock: object, .. } = &lock.wanted;
+    let named = |verb: &str| with_lock(Line::new(depth).plain(verb), object, true);
     let line = match (kind, owner) {
         (WaitKind::ClassInitialization, _) => {
             Line::new(depth).plain("initialises ").span(Tone::Class, object.mirror_of.as_deref().unwrap_or_default())
         }
-        (_, Some(_)) => with_lock(Line::new(depth).plain("holds "), object, true),
-        (_, None) => with_lock(Line::new(depth).plain("no known owner has "), object, true),
+        (WaitKind::Join, _) => {
+            return Line::new(depth).plain("is to end").dim(format!(", awaited by {}", lock.waiters.len()));
+        }
+        (WaitKind::Future, Some(_)) => named("runs "),
+        (WaitKind::Future, None) => named(
+            &lock.wanted.executor.as_ref().map_or("nobody runs ".to_owned(), |pool| format!("{pool} has queued ")),
+        ),
+        (WaitKind::Pool, _) => named("no connection is free in ").link(Command::new("pools")),
+        (WaitKind::ReadLock, Some(_)) => named("reads "),
+        (_, Some(_)) => named("holds "),
+        (_, None) => named("no known owner has "),
     };
+    let others = lock
+        .wanted
+        .readers
+        .iter()
+        .filter(|reader| Some(*reader) != owner.as_ref())
+        .map(|it| format!(", also read by \"{}\"", it.name));
+    let line = line.spans(lock.wanted.detail.iter().map(|it| format!(", {it}")).chain(others).map(Span::plain));
+    let line = line.spans(lock.wanted.owner_ended.then(|| Span::new(Tone::Bad, ", but has ended")));
     line.dim(format!(", wanted by {}", lock.waiters.len()))
 }
 

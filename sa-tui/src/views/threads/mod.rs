@@ -6,7 +6,9 @@ mod dump;
 mod frames;
 mod jstack;
 mod locks;
+mod pools;
+mod suspended;
 
 use crate::view::AnyView;
 
-pub const VIEWS: &[&dyn AnyView] = &[&dump::Threads];
+pub const VIEWS: &[&dyn AnyView] = &[&dump::Threads, &pools::Pools, &suspended::Suspended];

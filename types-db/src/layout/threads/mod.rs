@@ -72,6 +72,11 @@ layout! {
         first: Option<Field> = "LockStack::_base[0]" in (21..),
     }
 
+    CriticalRegions {
+        /// How many the thread is in.
+        depth: Field = "JavaThread::_jni_active_critical",
+    }
+
     ClassInitialization {
         thread: Field = "InstanceKlass::_init_thread",
         in_progress: Const = "InstanceKlass::being_initialized",
@@ -115,7 +120,7 @@ mod tests {
 
     #[test]
     fn every_release_describes_its_threads() {
-        resolves_everywhere!(JavaThread, Frames, Monitor, LockStack, ClassInitialization);
+        resolves_everywhere!(JavaThread, Frames, Monitor, LockStack, CriticalRegions, ClassInitialization);
     }
 
     #[test]

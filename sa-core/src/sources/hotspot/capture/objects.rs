@@ -5,6 +5,7 @@
 use super::plan::Ranges;
 use crate::Result;
 use crate::analysis::library::{buffers, properties};
+use crate::analysis::threads::pools;
 use crate::report::ThreadOptions;
 use crate::sources::hotspot::collectors::survey::Survey;
 use crate::sources::hotspot::meta::{Klass, all_classes};
@@ -30,9 +31,11 @@ fn read_statics(probe: &Probe<'_>) -> Result<()> {
     all_classes(probe)?.into_iter().try_for_each(|klass| quietly(probe, || read(klass)))
 }
 
-/// Those that threads and their frames refer to.
+/// Those that threads and their frames refer to, and their pools.
 pub fn read_for_threads(probe: &Probe<'_>) -> Result<()> {
-    quietly(probe, || dump(probe, &ThreadOptions { locals: true, ..ThreadOptions::default() }))
+    let options = ThreadOptions { locals: true, waits: true, borrowers: true, ..ThreadOptions::default() };
+    quietly(probe, || buffers::awaiting_finalization(probe))?;
+    quietly(probe, || pools::read(probe, &dump(probe, &options)?))
 }
 
 /// The parts of the heap that hold objects.

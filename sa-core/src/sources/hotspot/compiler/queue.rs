@@ -69,9 +69,9 @@ fn workers(probe: &Probe<'_>, layout: &Compilers) -> Result<Vec<Worker>> {
         && probe.is_flag_on("TieredCompilation")?
         && probe.flag_number("TieredStopAtLevel")? == Some(4)
         && probe.flag("CompilationMode")?.is_none_or(|mode| matches!(mode, FlagValue::Text(mode) if mode == "default"))
-        && !probe.is_flag_on("NeverActAsServerClassMachine")?;
-    if has_both && workers.iter().all(|worker| worker.queue == workers[0].queue) {
-        probe.warn("queue", format_args!("only the threads of {} were found, so a queue is missing", workers[0].compiler));
+        && !matches!(probe.flag("NeverActAsServerClassMachine")?, Some(FlagValue::Bool(true)));
+    if let Some(first) = workers.first().filter(|first| has_both && workers.iter().all(|it| it.queue == first.queue)) {
+        probe.warn("queue", format_args!("only the threads of {} were found, so a queue is missing", first.compiler));
     }
     Ok(workers)
 }

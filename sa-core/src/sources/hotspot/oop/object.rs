@@ -9,10 +9,13 @@ use crate::base::account::Account;
 use crate::model::handle::{Handle, Moment};
 use crate::model::{Class, Elements, Field, Object, ObjectReader, Value, type_code};
 use crate::sources::hotspot::Probe;
+use crate::sources::hotspot::classes::listing;
 use crate::sources::hotspot::collectors::survey::Survey;
 use crate::sources::hotspot::heap::classes::{Classes, HEAD, Lookup};
 use crate::sources::hotspot::heap::window::Window;
 use crate::sources::hotspot::meta::{FLAT_ELEMENT, Klass, Shape, named_classes};
+use crate::sources::hotspot::threads::JavaThread;
+use crate::sources::hotspot::threads::list::java_threads;
 use crate::{Addr, Budget, Error, Result};
 
 /// Interfaces have it too.
@@ -162,6 +165,23 @@ impl ObjectReader for Probe<'_> {
 
     fn text_bytes(&self, elements: &Elements, first: u64, count: u64, _is_utf16: bool) -> Result<Vec<u8>> {
         self.bytes(elements.start.plus(first << elements.log2_size), count << elements.log2_size)
+    }
+
+    fn thread_handles(&self) -> Result<Vec<Addr>> {
+        java_threads(self)
+    }
+
+    /// A thread that cannot be read has ended.
+    fn thread_object(&self, handle: Addr) -> Result<Option<Object>> {
+        JavaThread::read(self, handle).map_or(Ok(None), |thread| thread.object(self))
+    }
+
+    fn lambda_target(&self, class: Class) -> Option<String> {
+        listing::lambda_target(self, class.into()).ok()?
+    }
+
+    fn annotations(&self, class: Class) -> Vec<String> {
+        listing::annotations_of_class(self, class.into()).unwrap_or_default()
     }
 
     fn is_still(&self) -> bool {

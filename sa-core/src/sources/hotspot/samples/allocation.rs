@@ -16,7 +16,7 @@ use crate::process::Live;
 use crate::process::arch::{Arch, Registers};
 use crate::process::sampling::{Sample, Watchpoints};
 use crate::profiler::allocation::{self, Hit, Site};
-use crate::report::{FrameKind, SampledKind, Samples};
+use crate::report::{SampledKind, Samples};
 use crate::sources::hotspot::classes::uses::array_of;
 use crate::sources::hotspot::meta::{Instruction, Klass, Operand, Restorer, opcode};
 use crate::sources::hotspot::stack::{JavaFrame, Stack, Walker};
@@ -56,6 +56,7 @@ pub fn run(code: HotSpotCode<'_, '_>, live: &Live, options: &SampleOptions) -> R
         has_requests,
     };
     profile.allocators.look(probe)?;
+    let wanted = options.threads();
     let (start, random, wanted_rate) =
         (Instant::now(), RandomState::new(), f64::from(options.frequency) * HITS_PER_FREQUENCY);
     // What all of the time would give, from the ticks so far, of which the last count most.
@@ -84,7 +85,8 @@ pub fn run(code: HotSpotCode<'_, '_>, live: &Live, options: &SampleOptions) -> R
                 .drain(|sample| buffers.get(&sample.tid).map_or(Ok(()), |thread| profile.record(sample, *thread)))?;
             profile.allocators.look(probe)?;
             watchpoints.retain(|tid| buffers.contains_key(&tid));
-            for thread in profile.allocators.running.values().filter(|it| it.is_allocating) {
+            for thread in profile.allocators.running.values().filter(|it| it.is_allocating && wanted.matches(&it.name))
+            {
                 watchpoints.add(thread.tid, thread.latest.thread.plus(counter.offset)).map_err(refused)?;
             }
             let scale = began.elapsed().as_secs_f64() / armed;
@@ -106,8 +108,10 @@ pub fn run(code: HotSpotCode<'_, '_>, live: &Live, options: &SampleOptions) -> R
             format_args!("{} samples were lost because rsa fell behind; lower the frequency", watchpoints.lost),
         );
     }
-    let report =
-        allocation::report(&profile.hits, profile.allocators.all().map(|it| (it.tid, it.name.as_str(), it.bytes())));
+    let report = allocation::report(
+        &profile.hits,
+        profile.allocators.all().filter(|it| wanted.matches(&it.name)).map(|it| (it.tid, it.name.as_str(), it.bytes())),
+    );
     Ok(Samples { duration_seconds: start.elapsed().as_secs_f64(), frequency: options.frequency, ..report })
 }
 
@@ -127,15 +131,7 @@ impl Profile<'_, '_> {
                 (class, self.added(&sample.registers).filter(|_| !is_for_a_buffer), is_instance)
             }
         };
-        let frame = |it: &JavaFrame| {
-            let kind = match it.kind {
-                FrameKind::Interpreted => SampledKind::Interpreted,
-                FrameKind::Inlined => SampledKind::Inlined,
-                FrameKind::Native => SampledKind::Native,
-                _ => SampledKind::Compiled,
-            };
-            self.code.java_frame(it.method, kind).ok()
-        };
+        let frame = |it: &JavaFrame| self.code.java_frame(it.method, SampledKind::of(it.kind)).ok();
         let line_of = |it: &JavaFrame| it.method.line_at(probe, it.bci?).ok()?;
         // A method may have been unloaded since.
         let mut frames: Vec<_> = java.iter().map_while(frame).collect();

@@ -2,6 +2,7 @@
 
 pub mod allocation;
 mod listings;
+pub mod waiting;
 
 use std::sync::Arc;
 

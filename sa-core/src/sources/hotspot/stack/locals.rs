@@ -8,7 +8,7 @@ use types_db::layout::meta::MethodLocals;
 use super::slot_kinds::{self, Kind, UNKNOWN};
 use super::values::Dissolved;
 use super::{Activation, JavaFrame, Values};
-use crate::model::Value;
+use crate::model::{Object, Value};
 use crate::report::Local;
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::code::{LocationKind, ScopeValue};
@@ -132,6 +132,30 @@ pub fn read(values: Values<'_, '_>, frame: JavaFrame, depth: usize) -> Result<Ve
         })
     };
     variables(probe, frame.method, frame.bci)?.iter().map(read).collect()
+}
+
+/// The objects in those locals, as far as they can be read.
+pub fn objects(values: Values<'_, '_>, frame: JavaFrame, depth: usize) -> Vec<Object> {
+    let object = |value: Result<Value>| value.ok()?.as_object();
+    match &values.frame.activation {
+        Activation::Interpreted { .. } => {
+            let variables = variables(values.probe, frame.method, frame.bci).unwrap_or_default();
+            let references = variables.iter().filter(|it| matches!(it.type_code(), b'L' | b'['));
+            references.filter_map(|variable| object(interpreted(values, variable))).collect()
+        }
+        Activation::Compiled(site) => {
+            let kept = site
+                .desc
+                .and(site.scopes.get(depth))
+                .and_then(|scope| site.debug.locals(scope).ok())
+                .unwrap_or_default();
+            kept.iter().filter_map(|kept| values.reference(*kept).ok()??).collect()
+        }
+        _ if frame.method.access_flags(values.probe).is_ok_and(|flags| flags & ACC_STATIC == 0) => {
+            values.native_receiver().ok().flatten().into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn primitive(bits: u64, type_code: u8) -> Value {

@@ -4,15 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::JavaThread;
+use super::clues::Clues;
 use super::monitor::{Monitor, Owner};
 use super::thread::OsThread;
 use crate::Result;
-use crate::analysis::library::thread::synchronizer_owner;
+use crate::analysis::library::synchronizers;
+use crate::analysis::threads::idle::is_idle;
 use crate::model::Object;
 use crate::process::arch::Registers;
 use crate::report::{self, FrameKind, FrameLock, LockRelation, LockedObject, StackFrame, ThreadState, Wait, WaitKind};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::collectors::z_stacks::StackColours;
+use crate::sources::hotspot::memos;
 use crate::sources::hotspot::meta::Klass;
 use crate::sources::hotspot::stack::frame_names::FrameNames;
 use crate::sources::hotspot::stack::values::Entered;
@@ -28,6 +31,23 @@ pub struct Described {
     /// Its `JavaThread`, or its carrier's.
     pub header: Option<Box<JavaThread>>,
     pub mounted: Option<Box<Described>>,
+}
+
+impl Described {
+    /// A copy with only the frames that hold locks.
+    pub fn for_finding_owners(&self) -> Self {
+        let report::JavaThread { name, id, is_virtual, waits_for, frames, .. } = &self.thread;
+        let frames = frames.iter().filter(|frame| !frame.locks.is_empty()).cloned().collect();
+        let thread = report::JavaThread {
+            name: name.clone(),
+            id: *id,
+            is_virtual: *is_virtual,
+            waits_for: waits_for.clone(),
+            frames,
+            ..Default::default()
+        };
+        Self { thread, owner: self.owner, header: self.header.clone(), mounted: None }
+    }
 }
 
 /// What a thread's objects say of it. For a running thread, read this while it is held.
@@ -127,6 +147,7 @@ pub struct Walked<'a> {
 #[derive(Default)]
 pub struct Describer {
     names: FrameNames,
+    clues: Clues,
     pub with_locals: bool,
     pub with_native: bool,
     /// There will be no other attempt, so a lock that cannot be read costs a warning and not the stack.
@@ -135,7 +156,12 @@ pub struct Describer {
 
 impl Describer {
     pub fn new(options: &report::ThreadOptions) -> Self {
-        Self { with_locals: options.locals, with_native: options.native, ..Self::default() }
+        Self {
+            with_locals: options.locals,
+            with_native: options.native,
+            clues: Clues::new(options.borrowers),
+            ..Self::default()
+        }
     }
 
     fn or_none<T: Default>(&self, probe: &Probe<'_>, thread: &report::JavaThread, locks: Result<T>) -> Result<T> {
@@ -175,7 +201,7 @@ impl Describer {
         let tables = Tables::of(probe)?;
         let is_on_top = walked.frames.start == 0;
         let mut waiting = Waiting { probe, walked, state: thread.state, wait: None, owner: Owner::Nobody };
-        let mut is_first = is_on_top;
+        let (mut is_first, mut telling) = (is_on_top, Vec::new());
         thread.frames.reserve_exact(walked.frames.len());
         for (index, frame) in walked.trace.frames.iter().enumerate().take(walked.frames.end).skip(walked.frames.start) {
             let callee = index.checked_sub(1).and_then(|index| walked.trace.frames.get(index));
@@ -198,12 +224,17 @@ impl Describer {
                     let frame = Arc::make_mut(&mut named);
                     (frame.locks, frame.locals) = (locks, locals);
                 }
+                telling.extend(self.clues.of(java.method, &named.method).map(|clue| (clue, values, java, depth)));
                 thread.frames.push(named);
             }
         }
         thread.waits_for = waiting.wait.map(Box::new);
         thread.cut =
             walked.trace.cut.filter(|_| walked.frames.end == walked.trace.frames.len()).map(|it| it.to_string());
+        thread.idle = is_idle(&thread);
+        if !thread.idle {
+            super::clues::follow(probe, &mut thread, &telling);
+        }
         if thread.carrier.is_some() && thread.state != ThreadState::Runnable {
             thread.pinned = Some(why_pinned(&thread));
         }
@@ -243,18 +274,20 @@ fn held(probe: &Probe<'_>, entered: Entered) -> Result<FrameLock> {
     })
 }
 
-/// `None` unless `blocker` is a lock that has an owner.
+/// A read lock's readers take a look at every thread, so they are found once for all who wait for it.
 fn synchronizer_wait(probe: &Probe<'_>, blocker: Object) -> Result<Option<Wait>> {
-    let Some(owner) = synchronizer_owner(probe, blocker)? else { return Ok(None) };
-    let (lock, owner) = (locked_object(probe, blocker)?, Some(probe.thread_class()?.reference(probe, owner)?));
-    Ok(Some(Wait { kind: WaitKind::Synchronizer, lock, monitor: None, owner }))
+    let read = || synchronizers::wait_for(blocker.peek(probe), &*probe.thread_class()?);
+    match blocker.klass(probe)?.extends(probe, synchronizers::READ_WRITE_LOCK)? {
+        true => probe.memo(memos::ReadLocks, (blocker, blocker.integer(probe, "state")?), read),
+        false => read(),
+    }
 }
 
 fn monitor_wait(probe: &Probe<'_>, object: Object, monitor: Option<Monitor>) -> Result<(Wait, Owner)> {
     let monitor = monitor.map_or_else(|| Monitor::of(probe, object), |monitor| Ok(Some(monitor)))?;
     let owner = monitor.map_or(Ok(Owner::Holder), |monitor| monitor.owner(probe))?;
     let (lock, monitor) = (locked_object(probe, object)?, monitor.map(|monitor| monitor.0));
-    Ok((Wait { kind: WaitKind::Monitor, lock, monitor, owner: None }, owner))
+    Ok((Wait { monitor, ..Wait::new(WaitKind::Monitor, lock, None) }, owner))
 }
 
 /// Finds what a thread's top frame waits for.
@@ -283,6 +316,14 @@ impl Waiting<'_, '_> {
             let Some(object) = object else { return Ok(()) };
             let relation = if is_blocked { LockRelation::WaitingToRelock } else { LockRelation::WaitingOn };
             locks.insert(0, FrameLock { relation, lock: locked_object(probe, object)? });
+            // Only `join` is meant to wait on a thread's object.
+            if !is_blocked
+                && object.klass(probe)?.extends(probe, "java.lang.Thread")?
+                && self.is_in("java.lang.Thread::join")
+            {
+                let joined = object.peek(probe);
+                self.wait = Some(synchronizers::owned(WaitKind::Join, joined, Some(joined), &*probe.thread_class()?)?);
+            }
             return if is_blocked { self.for_monitor(object, monitor) } else { Ok(()) };
         }
         if let Some(blocker) = blocker {
@@ -304,6 +345,12 @@ impl Waiting<'_, '_> {
         locks.retain(|it| it.lock.object != Some(wanted.0));
         locks.insert(0, FrameLock { relation: LockRelation::WaitingToLock, lock: locked_object(probe, wanted)? });
         self.for_monitor(wanted, pending)
+    }
+
+    fn is_in(&self, method: &str) -> bool {
+        const WAITING_FRAMES: usize = 4;
+        let mut top = self.walked.trace.frames.iter().flat_map(RawFrame::java_frames).take(WAITING_FRAMES);
+        top.any(|frame| frame.method.name(self.probe).is_ok_and(|name| *name.qualified == *method))
     }
 
     /// A frame lists a monitor from the moment that it starts to spin for it, before the VM records a wait.

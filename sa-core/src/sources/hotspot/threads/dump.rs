@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::critical;
 use super::describe::Described;
 use super::gather::Gatherer;
 use super::list::java_threads;
+use super::unmounted::Tracked;
 use super::{crash, other_threads, owners, safepoint, unmounted, waiting};
+use crate::analysis::library::virtual_threads::Registry;
 use crate::analysis::threads::groups::Groups;
+use crate::analysis::threads::pools;
 use crate::analysis::threads::waits;
 use crate::base::pattern::Pattern;
 use crate::process::Tid;
+use crate::report::WaitKind;
 use crate::report::{
     Deadlock, DumpTime, JavaThread, Safepoint, SafepointState, ThreadCounts, ThreadDump, ThreadOptions, ThreadState,
 };
@@ -66,6 +71,7 @@ struct Census {
     threads: Vec<Described>,
     /// Virtual threads that have no part in any wait are only counted, so that a million fit in memory.
     groups: Groups,
+    unexamined: u64,
 }
 
 impl Census {
@@ -89,11 +95,24 @@ impl Census {
             let found = unmounted::virtual_threads(probe, options, &ids, add);
             unmounted = softly(probe, "virtual threads without a carrier", found)?;
         }
+        let has_virtual_threads = probe.layout::<types_db::layout::threads::JavaThread>()?.virtual_thread.is_some();
+        let has_to_track = options.waits && !options.virtual_threads && has_virtual_threads;
         unmounted.threads.extend(mounted);
+        if has_to_track {
+            let platform = threads.len();
+            threads.append(&mut unmounted.threads);
+            let tracked =
+                Registry::find(probe).and_then(|registry| Tracked::read(probe, &registry, &threads, false)).map(Some);
+            unmounted.threads = threads.split_off(platform);
+            if let Some(tracked) = softly(probe, "virtual threads without a carrier", tracked)? {
+                unmounted.threads.extend(tracked.threads);
+                unmounted.unexamined = tracked.unexamined;
+            }
+        }
         unmounted.threads.sort_by_cached_key(|described| described.thread.id);
         threads.append(&mut unmounted.threads);
         owners::resolve(probe, &mut threads)?;
-        Ok(Self { threads, groups: unmounted.groups })
+        Ok(Self { threads, ..unmounted })
     }
 
     fn deadlocks(&self) -> Vec<Deadlock> {
@@ -113,9 +132,10 @@ impl Census {
         let ids: FxHashSet<_> = deadlocks.iter().flat_map(|deadlock| &deadlock.ids).collect();
         let members = || self.threads.iter().filter(|it| it.thread.id.is_some_and(|id| ids.contains(&id)));
         let addrs: Vec<_> = members().filter_map(|member| Some(member.header.as_ref()?.addr)).collect();
-        let virtual_threads = members().any(|member| member.header.is_none());
+        let has_unmounted = members().any(|member| member.header.is_none());
+        let (virtual_threads, waits) = (has_unmounted && options.virtual_threads, has_unmounted);
         let again =
-            ThreadOptions { virtual_threads, group: true, never_stop: options.never_stop, ..Default::default() };
+            ThreadOptions { virtual_threads, waits, group: true, never_stop: options.never_stop, ..Default::default() };
         let mut second = Vec::new();
         // Of the other threads this reading knows too little for its warnings to count.
         probe.tentatively(|| {
@@ -148,6 +168,7 @@ struct Surroundings {
     tids: Vec<Tid>,
     safepoint: Option<Safepoint>,
     failed_thread: Option<Tid>,
+    is_collection_waiting: bool,
     allocated: BTreeMap<Addr, u64>,
 }
 
@@ -157,6 +178,7 @@ impl Surroundings {
             time: clock::time_of_state(probe).and_then(DumpTime::new),
             tids: probe.target().tids().unwrap_or_default(),
             safepoint: safepoint::read(probe).ok().flatten(),
+            is_collection_waiting: critical::is_collection_waiting(probe),
             failed_thread: crash::failed_thread(probe),
             allocated: super::allocation::of_all_threads(probe)
                 .into_iter()
@@ -187,6 +209,11 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
         vm: info::vm(probe)?,
         time: around.time,
         locks: waits::contended_locks(&threads),
+        blocking_collection: match around.is_collection_waiting {
+            true => softly(probe, "critical regions", critical::inside(probe, &threads))?,
+            false => Vec::new(),
+        },
+        unexamined_virtual_threads: Some(census.unexamined).filter(|count| *count > 0),
         other_threads: other_threads::read(probe, &other_tids, with_frames)?,
         threads,
         groups: Vec::new(),
@@ -197,6 +224,10 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
     };
     if options.synchronizers {
         add_synchronizers(probe, &mut dump.threads)?;
+    }
+    if options.waits {
+        let named = name_executors(probe, &mut dump);
+        softly(probe, "the pools of futures", named)?;
     }
     explain_hang(probe, &mut dump);
     if let Some(tid) = around.failed_thread {
@@ -233,6 +264,21 @@ fn add_synchronizers(probe: &Probe<'_>, threads: &mut [JavaThread]) -> Result<()
     Ok(())
 }
 
+/// Finds the queue of each future that is waited for and that no thread runs.
+fn name_executors(probe: &Probe<'_>, dump: &mut ThreadDump) -> Result<()> {
+    if !dump.locks.iter().any(|lock| lock.wanted.kind == WaitKind::Future && lock.wanted.owner.is_none()) {
+        return Ok(());
+    }
+    let pools = pools::read(probe, dump)?.pools;
+    let names: FxHashMap<_, _> =
+        pools.iter().flat_map(|pool| pool.queued_futures.iter().map(|it| (*it, &pool.name))).collect();
+    let of_threads = dump.threads.iter_mut().filter_map(|thread| thread.waits_for.as_deref_mut());
+    for wait in of_threads.chain(dump.locks.iter_mut().map(|lock| &mut lock.wanted)) {
+        wait.executor = wait.lock.object.and_then(|future| names.get(&future)).map(|name| name.to_string());
+    }
+    Ok(())
+}
+
 fn explain_hang(probe: &Probe<'_>, dump: &mut ThreadDump) {
     let mut suspects: FxHashSet<_> = dump.locks.iter().filter_map(|lock| lock.wanted.owner.as_ref()?.id).collect();
     if let Some(safepoint) = dump.safepoint.as_mut().filter(|it| it.state == SafepointState::Synchronizing) {
@@ -258,8 +304,11 @@ fn explain_crash(probe: &Probe<'_>, tid: Tid, options: &ThreadOptions, dump: &mu
 /// Leaves the threads that were asked for. A mounted virtual thread that is not gives its frames to its carrier.
 fn select(dump: &mut ThreadDump, choice: &Choice, options: &ThreadOptions) -> Result<()> {
     let deadlocked: FxHashSet<_> = dump.deadlocks.iter().flat_map(|deadlock| &deadlock.ids).collect();
+    let owners: FxHashSet<_> = dump.locks.iter().filter_map(|lock| lock.wanted.owner.as_ref()?.id).collect();
     let is_listed = |thread: &JavaThread| {
-        let is_special = !choice.is_all() || thread.id.is_some_and(|id| deadlocked.contains(&id));
+        let has_part =
+            options.waits && (thread.waits_for.is_some() || thread.id.is_some_and(|id| owners.contains(&id)));
+        let is_special = has_part || !choice.is_all() || thread.id.is_some_and(|id| deadlocked.contains(&id));
         choice.takes_thread(thread) && (!thread.is_virtual || options.virtual_threads || is_special)
     };
     let others = || dump.other_threads.iter().filter_map(|thread| thread.name.as_ref());

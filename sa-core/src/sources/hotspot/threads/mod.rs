@@ -1,7 +1,9 @@
 //! Java threads, the VM's own, and what keeps them from running. Their stacks are read by [`stack`](super::stack).
 
 pub mod allocation;
+mod clues;
 pub mod crash;
+mod critical;
 pub mod describe;
 pub mod dump;
 pub mod gather;

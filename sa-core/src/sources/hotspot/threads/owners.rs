@@ -9,6 +9,7 @@ use types_db::layout::threads::{self as layouts, ClassInitialization};
 use super::JavaThread;
 use super::describe::{Described, locked_object};
 use super::monitor::{self, Monitor, Owner};
+use crate::analysis::threads::waits;
 use crate::report::{self, FrameLock, LockRelation, LockedObject, ThreadState, VmState, Wait, WaitKind};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::meta::{Klass, Shape, all_classes};
@@ -19,6 +20,14 @@ use crate::{Addr, Result};
 pub fn resolve(probe: &Probe<'_>, threads: &mut [Described]) -> Result<()> {
     if threads.iter().any(is_initializing) {
         probe.row("threads", "waiting for classes", || find_class_waits(probe, threads))?;
+    }
+    waits::choose_readers(threads.iter_mut().map(|it| &mut it.thread));
+    let completing: FxHashMap<_, _> =
+        threads.iter().filter_map(|it| Some((it.thread.completes?, it.thread.reference()))).collect();
+    for wait in
+        threads.iter_mut().filter_map(|it| it.thread.waits_for.as_mut()).filter(|it| it.kind == WaitKind::Future)
+    {
+        wait.owner = wait.owner.take().or_else(|| completing.get(&wait.lock.object?).cloned());
     }
     let mut recorded = FxHashSet::default();
     for (waiter, owner) in find_owners(probe, threads) {
@@ -130,7 +139,7 @@ fn find_class_waits(probe: &Probe<'_>, threads: &mut [Described]) -> Result<()> 
         for (klass, initializer) in unfinished.iter().filter(|(_, initializer)| *initializer != header.addr) {
             if let Some(mirror) = klass.mirror(probe)?.filter(|_| waits_for(probe, &header, *klass).unwrap_or(false)) {
                 let (kind, lock) = (WaitKind::ClassInitialization, locked_object(probe, mirror)?);
-                described.thread.waits_for = Some(Box::new(Wait { kind, lock, monitor: None, owner: None }));
+                described.thread.waits_for = Some(Box::new(Wait::new(kind, lock, None)));
                 described.owner = Owner::Address(*initializer);
             }
         }

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::describe::{Described, Describer, Identity, Walked, locked_object};
+use super::monitor::Owner;
+use crate::analysis::library::synchronizers;
 use crate::analysis::library::thread::{OWNABLE_SYNCHRONIZER, synchronizer_owner};
+use crate::analysis::library::virtual_threads::Registry;
 use crate::model::Instance;
 use crate::model::{Object, Scope};
 use crate::report::{LockedObject, ThreadOptions, ThreadState};
@@ -16,6 +19,8 @@ use crate::sources::hotspot::meta::{Klass, all_classes};
 use crate::sources::hotspot::stack::{Stack, Walker, continuation};
 use crate::{Error, Result};
 
+/// These must be read between two collections.
+const MOST_TRACKED: usize = 10_000;
 const ATTEMPTS: u32 = 8;
 const PAUSE_BETWEEN_ATTEMPTS: Duration = Duration::from_millis(1);
 
@@ -79,6 +84,50 @@ pub fn virtual_threads<T: Default>(
         }
         Ok(found)
     })
+}
+
+/// The unmounted threads that the JDK keeps track of, with no search of the heap and no stop.
+pub struct Tracked {
+    pub threads: Vec<Described>,
+    /// How many were too many to be looked at.
+    pub unexamined: u64,
+}
+
+impl Tracked {
+    /// Those that wait for a lock or hold one that is wanted, by them or by `others`. With `all`, every one.
+    pub fn read(probe: &Probe<'_>, registry: &Registry, others: &[Described], all: bool) -> Result<Self> {
+        let mounted: FxHashSet<_> = others
+            .iter()
+            .flat_map(|it| [it.thread.id, it.thread.carrying.as_ref().and_then(|it| it.id)])
+            .flatten()
+            .collect();
+        probe.between_collections(|| {
+            let ((objects, unexamined), class) = (registry.threads(probe, MOST_TRACKED)?, probe.thread_class()?);
+            let is_in_a_queue = |object: Object| match continuation::state(probe, object)? {
+                Some((ThreadState::Blocked, _)) => Ok::<_, Error>(true),
+                _ => Ok(class.park_blocker(probe, object)?.is_some_and(|it| synchronizers::is_lock(it.peek(probe)))),
+            };
+            let (mut pending, rest): (Vec<_>, Vec<_>) =
+                objects.into_iter().partition(|it| all || is_in_a_queue(*it).unwrap_or(false));
+            let mut by_id: FxHashMap<_, _> =
+                rest.into_iter().filter_map(|it| Some((class.id(probe, it).ok()?, it))).collect();
+            let owner = |it: &Described| match it.owner {
+                Owner::Id(id) => Some(id),
+                _ => it.thread.waits_for.as_ref()?.owner.as_ref()?.id,
+            };
+            pending.extend(others.iter().filter_map(|it| by_id.remove(&owner(it)?)));
+            let (mut threads, mut describer) = (Vec::new(), Describer::default());
+            while let Some(object) = pending.pop() {
+                probe.budget.check()?;
+                // One that is being mounted waits for nothing.
+                let described =
+                    read(probe, &mut describer, object, &mounted).ok().flatten().filter(|it| it.thread.cut.is_none());
+                pending.extend(described.as_ref().and_then(|it| by_id.remove(&owner(it)?)));
+                threads.extend(described);
+            }
+            Ok(Self { threads, unexamined })
+        })
+    }
 }
 
 /// ZGC never overwrites what an object leaves behind when it moves, and a dead slot of a stack can still point there.

@@ -39,7 +39,10 @@ pub fn copy<'b>(
 ) -> Vec<Option<(Sample<'b>, OsThread)>> {
     let os = OsThread::bytes_needed(layout);
     let span = |thread: &Option<JavaThread>| {
-        let thread = thread.filter(|it| it.state != VmState::Java && it.continuation_entry.is_none())?;
+        // In the VM, a carrier may be moving its virtual thread's frames to or from the heap.
+        let is_at_rest = |it: &JavaThread| matches!(it.state, VmState::Blocked | VmState::Native);
+        let thread =
+            thread.filter(|it| is_at_rest(it) || (it.state != VmState::Java && it.continuation_entry.is_none()))?;
         let start = if thread.anchor.sp.is_null() { thread.stack_base } else { thread.first_anchored_byte()? };
         let whole = Some(thread.stack_base.since(start)).filter(|whole| *whole <= LARGEST_IN_BATCH)?;
         Some((thread, start, if whole > unused { whole - unused } else { whole } as usize))

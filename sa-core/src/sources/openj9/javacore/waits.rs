@@ -100,7 +100,7 @@ pub fn link(dump: &Javacore, threads: &mut [JavaThread], own: Vec<Option<Claim<'
         thread.waits_for = claim.map(|claim| {
             let known = owner.and_then(|index| names.get(index).cloned());
             let owner = known.or(claim.owner.name.map(|name| ThreadName::new(name, None)));
-            Box::new(Wait { kind: claim.kind, lock: claim.lock, monitor: None, owner })
+            Box::new(Wait::new(claim.kind, claim.lock, owner))
         });
     }
     for (index, owner) in owners.iter().enumerate() {

@@ -8,11 +8,13 @@ mod stack_map;
 
 use super::definition::{Common, Definition};
 use crate::Result;
+use crate::analysis::library::is_box;
 use crate::report::{
     Attributes, BootstrapMethod, ClassDefinition, InnerClass, LoadedClass, PoolEntry, RecordComponent,
 };
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::meta::{Constant, Klass, MemberKind, Method, Pool, descriptor};
+use crate::sources::hotspot::meta::{Instruction, opcode};
 
 /// Resolves the indexes of one pool.
 #[derive(Clone, Copy)]
@@ -177,4 +179,26 @@ fn constant_pool(names: Names<'_, '_>, constants: &[Constant]) -> Result<Vec<Poo
         entries.push(PoolEntry { index, kind, parts, value: names.get(index)? });
     }
     Ok(entries)
+}
+
+pub fn annotations_of_class(probe: &Probe<'_>, klass: Klass) -> Result<Vec<String>> {
+    let definition = Definition::read(probe, klass)?;
+    annotations::of_declaration(Names { probe, pool: definition.pool }, &definition.common.annotations)
+}
+
+/// A lambda's class has one method of its own, which calls the body and perhaps boxes and unboxes around that.
+pub fn lambda_target(probe: &Probe<'_>, klass: Klass) -> Result<Option<String>> {
+    let pool = klass.pool(probe)?;
+    for method in klass.methods(probe)? {
+        if !["<init>", "get$Lambda", "writeReplace"].contains(&method.simple_name(probe)?.as_str()) {
+            let is_call = |it: &Instruction| (opcode::INVOKEVIRTUAL..=opcode::INVOKEINTERFACE).contains(&it.opcode);
+            for index in method.instructions(probe)?.into_iter().filter(is_call).filter_map(|it| it.pool_index()) {
+                let member = pool.member(probe, index)?;
+                if let Some(class) = member.class.filter(|class| !is_box(class)) {
+                    return Ok(Some(format!("{class}::{}", member.name)));
+                }
+            }
+        }
+    }
+    Ok(None)
 }
