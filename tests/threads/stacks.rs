@@ -99,7 +99,7 @@ fn the_report_says_who_blocks_whom(jdk: &Jdk) {
         assert_eq!(deadlocks, [r#"["t-dead-","t-dead-"]"#, r#"["t-mixed-","t-mixed-"]"#]);
 
         let tree = target.text("threads --locks");
-        let chain = r#"(?m)^"t-holder" WAITING in Stacks::park\n(.*\n)*.*─ "t-blocked" BLOCKED.*\n.*holds .*Ledger.*\n.*"t-blocked-twice""#;
+        let chain = r#"(?m)^"t-holder" WAITING in Stacks::park:\d+\n(.*\n)*.*─ "t-blocked" BLOCKED.*\n.*holds .*Ledger.*\n.*"t-blocked-twice""#;
         assert!(regex::Regex::new(chain).unwrap().is_match(&tree), "{tree}");
         assert_eq!(tree.matches("again: a deadlock").count(), 2, "{tree}");
     });
