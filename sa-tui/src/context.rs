@@ -42,14 +42,23 @@ impl<'a> Context<'a> {
     /// Lets `write` fill the file at `path`, which is private and appears only when whole. The path `-` is stdout, and
     /// the report is then not printed. The file is not buffered.
     pub fn write_file<T>(&mut self, path: &Path, write: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+        self.write_file_from(path, |_, file| write(file))
+    }
+
+    /// The same, for a writer that needs the context.
+    pub(crate) fn write_file_from<T>(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut Self, &mut File) -> Result<T>,
+    ) -> Result<T> {
         if !is_stdout(path) {
-            return write_whole(path, write);
+            return write_whole(path, |file| write(self, file));
         }
         if self.page.is_tui() || io::stdout().is_terminal() {
             return Err(Error::Usage("this output is not for a terminal: name a file, or redirect it".to_owned()));
         }
         self.took_stdout = true;
-        write(&mut io::stdout().as_fd().try_clone_to_owned()?.into())
+        write(self, &mut io::stdout().as_fd().try_clone_to_owned()?.into())
     }
 }
 

@@ -28,7 +28,11 @@ pub fn script() -> Command {
 pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
     let single = views::all().filter(|view| !view.name().starts_with("diff ")).map(move |view| {
         let is_named = view.needs_target() && targeting == Targeting::Named;
-        view.describe(Command::new(view.name()).args(is_named.then(target)))
+        let or_launched = |target: Arg| match view.name() {
+            "profile" => target.required(false).required_unless_present("command"),
+            _ => target,
+        };
+        view.describe(Command::new(view.name()).args(is_named.then(target).map(or_launched)))
     });
     single.chain([diffs(targeting)])
 }

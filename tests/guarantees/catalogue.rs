@@ -5,6 +5,7 @@ use crate::support::*;
 /// Further ways to run a view. One that cannot run without arguments needs a line here.
 /// Each works on `fixtures/java/Showcase.java`; `OBJECT` stands for an address in its heap.
 const VARIANTS: &[&str] = &[
+    "allocations Showcase::total",
     "annotate Showcase::total",
     "class Showcase",
     "class Showcase* -o classes",
@@ -15,6 +16,7 @@ const VARIANTS: &[&str] = &[
     "holders Showcase$Book",
     "hprof -o heap.hprof",
     "hprof --redact -o redacted.hprof",
+    "inlined java.lang.String::*",
     "inlining Showcase::total",
     "inspect OBJECT",
     "inspect Showcase.INDEX",

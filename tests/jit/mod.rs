@@ -1,5 +1,6 @@
 //! The code cache, profiles, compilers and machine code.
 
+mod causes;
 mod code_cache;
 mod compilers;
 mod inference;

@@ -66,8 +66,11 @@ fn limits_that_are_near(jdk: &Jdk) {
 fn what_was_not_checked_is_said(jdk: &Jdk) {
     jdk.fixture("Idle").small().start_and_settle().live_then_core(|target| {
         let report = target.json("doctor");
-        let limits =
-            ["memory-limit-near", "descriptors-nearly-out", "cpu-throttled"].into_iter().filter(|_| !target.is_live());
+        let sampled = ["hot-interpreted", "trap-storm", "exception-storm", "type-check-scan", "opaque-method-handle"];
+        let limits = ["memory-limit-near", "descriptors-nearly-out", "cpu-throttled"]
+            .into_iter()
+            .chain(sampled)
+            .filter(|_| !target.is_live());
         assert_eq!(report["skipped"].column("kind"), Vec::from_iter(limits.chain(["shared-cache-full"])));
         assert!(
             report["checked"].items().contains(&"deadlock".into()) && target.text("doctor").contains("Not checked, as")

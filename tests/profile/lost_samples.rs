@@ -24,8 +24,7 @@ fn spender(jdk: &Jdk, kind: &str, flags: &str) -> Jvm {
 /// A profile by root, less some of its capabilities.
 fn profile_without(capabilities: &str, jvm: &Jvm) -> Option<Run> {
     let (true, Some(setpriv)) = (is_root(), program("setpriv")) else { return None };
-    if jvm.json_maybe_partial("profile --duration 1ms")["sampler"] != "perf" {
-        skip("the tests of perf events, which this machine does not allow");
+    if !has_perf_events(jvm) {
         return None;
     }
     let rsa = Run::new(setpriv).args(["--bounding-set", capabilities, "--inh-caps", capabilities, RSA]);

@@ -1,4 +1,5 @@
 //! The sampling profiler.
 
+mod launch;
 mod lost_samples;
 mod samples;

@@ -53,7 +53,7 @@ pub use jvm::Jvm;
 pub use launch::Launch;
 pub use matrix::{Shared, run_on_other_jdks, run_on_release};
 pub use nix::sys::signal::Signal;
-pub use optional::{debian_jars, is_root, note, program, skip};
+pub use optional::{debian_jars, has_perf_events, is_root, note, program, skip};
 pub use process::{Outcome, Run, Running, spawn};
 pub use rsa::{RSA, Target, rsa};
 pub use samples::{json_of, openj9_fixture, real_samples, respellings, samples, with_file};

@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use super::{Jvm, Target};
+
 /// Says what is left out and why. Under `CI=true` that is a failure.
 #[track_caller]
 pub fn skip(what_and_why: &str) {
@@ -51,4 +53,13 @@ pub fn debian_jars(names: &[&str]) -> Option<Vec<PathBuf>> {
     let missing =
         jars.iter().find(|jar| !jar.exists()).inspect(|jar| skip(&format!("the tests that need {}", jar.display())));
     missing.is_none().then_some(jars)
+}
+
+/// Whether rsa can sample this JVM without stopping it. If not, that is a `skip`.
+pub fn has_perf_events(jvm: &Jvm) -> bool {
+    let has_them = jvm.json_maybe_partial("profile --duration 1ms")["sampler"] == "perf";
+    if !has_them {
+        skip("the tests of perf events, which this machine does not allow");
+    }
+    has_them
 }

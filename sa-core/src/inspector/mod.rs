@@ -11,6 +11,7 @@ mod vm;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 pub use heap::{GraphOptions, HeapOptions, spare_memory};
 pub use processes::running_jvms;
@@ -21,7 +22,7 @@ pub use crate::process::OpenOptions;
 use crate::process::input::Input;
 use crate::process::{Dump, Live, Target};
 use crate::sources::Source;
-use crate::sources::hotspot::{Probe, Vm};
+use crate::sources::hotspot::{Probe, Vm, is_still_starting};
 use crate::sources::hprof::Hprof;
 use crate::sources::openj9::{Javacore, Phd, Process};
 use crate::sources::thread_dump::ThreadDumps;
@@ -38,8 +39,20 @@ impl Inspector {
         Self { source: Box::new(source), last_graph: LastGraph::default() }
     }
 
-    /// Opens a running JVM, without stopping it.
-    pub fn attach(pid: i32, _options: &OpenOptions) -> Result<Self> {
+    /// Opens a running JVM, without stopping it. One that is still starting is given a few seconds.
+    pub fn attach(pid: i32, options: &OpenOptions) -> Result<Self> {
+        const PATIENCE: Duration = Duration::from_secs(3);
+        let start = Instant::now();
+        loop {
+            match Self::attach_now(pid) {
+                Err(error) if is_still_starting(&error) && start.elapsed() < PATIENCE => options.budget.check()?,
+                outcome => return outcome,
+            }
+            std::thread::sleep(PATIENCE / 200);
+        }
+    }
+
+    fn attach_now(pid: i32) -> Result<Self> {
         // A large JVM's mappings are slow to list, so HotSpot's are listed only once.
         Vm::open(Target::Live(Live::open(pid)?)).map(Self::of).or_else(|error| {
             match Live::open(pid).and_then(|live| Process::recognise(Target::Live(live))) {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::profiler::{self, NativeCode};
-use crate::report::{NativeLibraries, NativeSymbols, SampledEvent, Samples, Snapshot};
+use crate::report::{NativeLibraries, NativeSymbols, ProfileComparison, SampledEvent, Samples, Snapshot};
 use crate::sources::hotspot;
 use crate::sources::hotspot::samples::HotSpotCode;
 use crate::{Budget, Error, Inspector, Reading, Result, SampleOptions};
@@ -39,6 +39,22 @@ impl Inspector {
         Ok(target.reading(&probe.account, samples))
     }
 
+    /// Samples a JVM's CPU time from its start, until `is_done` or the end of the duration, and splits it into phases.
+    ///
+    /// `launch` starts the program on the calling thread and gives its pid. It may be a script that starts the JVM.
+    pub fn sample_launch(
+        launch: impl FnOnce() -> Result<i32>,
+        is_done: &dyn Fn() -> bool,
+        options: &SampleOptions,
+        budget: &Budget,
+    ) -> Result<Reading<Samples>> {
+        options.check()?;
+        if options.event != SampledEvent::Cpu {
+            return Err(Error::Unsupported("of a launch, only CPU time can be sampled".into()));
+        }
+        hotspot::samples::launch::follow(launch, is_done, options, budget)
+    }
+
     /// The launcher and the shared libraries that the JVM has loaded.
     pub fn native_libraries(&self, budget: &Budget) -> Result<Reading<NativeLibraries>> {
         self.read(budget, hotspot::native_libraries::list)
@@ -55,5 +71,12 @@ impl Inspector {
     pub fn snapshot(&self, path: &Path, with_heap: bool, budget: &Budget) -> Result<Reading<Snapshot>> {
         // It stops the JVM for the copy in any case; a freeze would only add the writing to that.
         self.read(&budget.clone().with_freeze(false), |probe| hotspot::capture::write(probe, path, with_heap))
+    }
+}
+
+impl ProfileComparison {
+    /// Compares two profiles of time that were saved as JSON.
+    pub fn read(first: &Path, second: &Path) -> Result<Self> {
+        profiler::saved::compare(first, second)
     }
 }

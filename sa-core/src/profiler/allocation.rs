@@ -129,6 +129,7 @@ fn rank<'a>(sites: impl Iterator<Item = (Arc<str>, &'a Site, Sum)>) -> Samples {
             method: key.0,
             descriptor: key.1,
             module: None,
+            osr_samples: None,
             samples,
             total_samples,
             bytes: Some(bytes),

@@ -28,6 +28,7 @@ pub struct SampleCounts {
     bytecodes: BTreeMap<(Place, Code), u64>,
     /// Each method's own samples, by module.
     methods: BTreeMap<MethodKey, BTreeMap<Arc<str>, u64>>,
+    in_osr: BTreeMap<MethodKey, u64>,
 }
 
 impl Code {
@@ -39,6 +40,7 @@ impl Code {
             module,
             compile_id: None,
             is_generated: false,
+            is_osr: false,
         }
     }
 }
@@ -58,6 +60,9 @@ impl SampleCounts {
         self.samples += weight;
         if let Some(top) = frames.first() {
             *self.methods.entry(top.key()).or_default().entry(code.module.clone()).or_default() += weight;
+            if code.is_osr {
+                *self.in_osr.entry(top.key()).or_default() += weight;
+            }
         }
         // A method that is inlined into itself counts once, at its outermost call.
         let distinct: BTreeMap<_, _> = places.iter().map(|place| ((&place.method, &place.descriptor), place)).collect();
@@ -94,6 +99,7 @@ impl SampleCounts {
             classes: None,
             lines: None,
             states: None,
+            phases: None,
             holders: None,
             holder_stacks: None,
             samples: self.samples,
@@ -134,6 +140,7 @@ impl SampleCounts {
             let module = own().max_by_key(|(_, samples)| **samples).map(|(module, _)| module.clone());
             let samples = own().map(|(_, samples)| samples).sum();
             MethodSamples {
+                osr_samples: self.in_osr.get(&key).copied(),
                 method: key.0,
                 descriptor: key.1,
                 module,
@@ -156,6 +163,7 @@ impl SampleCounts {
                     regions.push((
                         code,
                         HotRegion {
+                            osr: code.is_osr,
                             code: name,
                             compile_id,
                             module,
@@ -197,8 +205,13 @@ pub(crate) mod tests {
     pub fn tallied(samples: &[(&[&str], u32, u64, u64)]) -> Samples {
         let mut tally = SampleCounts::default();
         for (frames, id, pc, weight) in samples {
-            let code =
-                Code { name: frames[0].into(), module: "code".into(), compile_id: Some(*id), is_generated: true };
+            let code = Code {
+                name: frames[0].into(),
+                module: "code".into(),
+                compile_id: Some(*id),
+                is_generated: true,
+                is_osr: false,
+            };
             let frames = frames.iter().map(|name| SampledFrame::other((*name).into(), SampledKind::Compiled)).collect();
             tally.add(
                 Named { thread: "main".into(), code, frames, is_complete: true, places: Vec::new() },

@@ -3,13 +3,15 @@
 pub mod allocation;
 mod counts;
 mod native;
+pub mod phases;
+pub mod saved;
 pub mod waiting;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use self::counts::SampleCounts;
+pub use self::counts::SampleCounts;
 pub use self::native::NativeCode;
 use crate::base::account::Account;
 use crate::base::pattern::Pattern;
@@ -78,6 +80,7 @@ pub struct Code {
     pub module: Arc<str>,
     pub compile_id: Option<u32>,
     pub is_generated: bool,
+    pub is_osr: bool,
 }
 
 /// A Java method and a bytecode of it; -1 for its entry and exit.
@@ -108,13 +111,24 @@ pub trait Namer {
 }
 
 pub fn run(live: &Live, namer: &mut dyn Namer, options: &SampleOptions, budget: &Budget) -> Result<Samples> {
+    run_until(live, namer, options, budget, None)
+}
+
+/// With `is_done`, the JVM's exit is the expected end, and no warning.
+pub fn run_until(
+    live: &Live,
+    namer: &mut dyn Namer,
+    options: &SampleOptions,
+    budget: &Budget,
+    is_done: Option<&dyn Fn() -> bool>,
+) -> Result<Samples> {
     // Its pid may by now be another's.
     if !live.is_alive() {
         return Err(Error::Exited);
     }
     let period = Duration::from_secs(1) / options.frequency;
     let perf = (options.sampler != Some(Sampler::Ptrace))
-        .then(|| PerfSampler::start(live, period).map_err(|it| it.to_string()));
+        .then(|| PerfSampler::start(Some(live), period).map_err(|it| it.to_string()));
     let omits_kernel_time = matches!(&perf, Some(Ok(perf)) if !perf.sees_kernel);
     let cpu_before = cpu_ticks(live);
     let mut run = Run {
@@ -126,6 +140,7 @@ pub fn run(live: &Live, namer: &mut dyn Namer, options: &SampleOptions, budget: 
         start: Instant::now(),
         tally: SampleCounts::default(),
         threads: options.threads(),
+        is_done,
     };
     budget.begin("Sampling", options.duration.as_millis() as u64);
     let (sampler, perf_refusal, outcome) = match perf {
@@ -134,6 +149,7 @@ pub fn run(live: &Live, namer: &mut dyn Namer, options: &SampleOptions, budget: 
         refused => (Sampler::Ptrace, refused.and_then(Result::err), run.with_ptrace()),
     };
     match outcome {
+        Err(Error::Exited) if is_done.is_some() => {}
         Err(error @ (Error::PauseExpired | Error::Exited)) => run.warn(format!("sampling ended early: {error}")),
         outcome => outcome?,
     }
@@ -169,6 +185,7 @@ struct Run<'a> {
     start: Instant,
     tally: SampleCounts,
     threads: Pattern,
+    is_done: Option<&'a dyn Fn() -> bool>,
 }
 
 impl Run<'_> {
@@ -181,7 +198,7 @@ impl Run<'_> {
             return Err(Error::Exited);
         }
         self.namer.refresh();
-        Ok(before < self.duration)
+        Ok(before < self.duration && !self.is_done.is_some_and(|is_done| is_done()))
     }
 
     fn warn(&self, message: String) {
@@ -227,7 +244,7 @@ impl Run<'_> {
                 // The stops are many and short, so only a limit that the user set applies to their sum.
                 let limit = PauseLimit::new(self.namer.account(), self.budget, Duration::MAX);
                 if let Some(registers) = copy_stack(live, tid, &limit, &mut stack)? {
-                    self.record(&Sample { tid, registers, stack: &stack, weight })?;
+                    self.record(&Sample { pid: live.pid(), tid, registers, stack: &stack, weight })?;
                 }
             }
         }

@@ -109,6 +109,7 @@ fn methods(stacks: &Stacks) -> Vec<MethodSamples> {
         method,
         descriptor,
         module: None,
+        osr_samples: None,
         samples,
         total_samples,
         bytes: None,

@@ -32,7 +32,7 @@ report! {
     }
 
     /// A kind of trouble.
-    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
     #[serde(rename_all = "kebab-case")]
     pub enum FindingKind {
         /// The JVM died of a signal or a fatal error.
@@ -89,6 +89,16 @@ report! {
         FinalizerStuck,
         /// Threads, or their pools, are made and never ended.
         ThreadLeak,
+        /// A method that takes much of the CPU runs in the interpreter.
+        HotInterpreted,
+        /// Compiled code falls back to the interpreter again and again.
+        TrapStorm,
+        /// Making and throwing exceptions takes much of the CPU.
+        ExceptionStorm,
+        /// Type checks search a class's interfaces one by one.
+        TypeCheckScan,
+        /// A hot method handle is no constant, so its target is not inlined.
+        OpaqueMethodHandle,
     }
 }
 

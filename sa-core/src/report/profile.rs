@@ -30,6 +30,9 @@ report! {
         /// The same by the holder's thread and stack.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub holder_stacks: Option<Vec<StackSamples>>,
+        /// Of a launch: by what the time was for, such as `loading` or `jit`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub phases: Option<Vec<NamedSamples>>,
         /// How long the JVM was watched.
         pub duration_seconds: f64,
         /// Samples for each second of CPU time.
@@ -56,6 +59,30 @@ report! {
         pub regions: Vec<HotRegion>,
         /// By thread and stack.
         pub stacks: Vec<StackSamples>,
+    }
+
+    /// Two saved profiles, in milliseconds of CPU time.
+    pub struct ProfileComparison {
+        /// How long each was watched, in seconds.
+        pub duration_seconds: [f64; 2],
+        /// The time of all their samples.
+        pub total: TimeCompared,
+        /// By what it was for, the largest change first.
+        pub phases: Vec<TimeCompared>,
+        /// Each method's own, the largest change first.
+        pub methods: Vec<TimeCompared>,
+        #[serde(skip)]
+        pub(crate) stacks: Vec<TimeCompared>,
+    }
+
+    /// The time of one thing in two profiles.
+    pub struct TimeCompared {
+        /// What it is.
+        pub name: String,
+        /// In the first.
+        pub a_ms: f64,
+        /// In the second.
+        pub b_ms: f64,
     }
 
     /// What a profile is of.
@@ -126,6 +153,9 @@ report! {
         pub module: Option<Arc<str>>,
         /// Those in its own code. Of time by the clock and for locks, those in which it is the first frame outside the JDK.
         pub samples: u64,
+        /// Those of them in code that was compiled for a loop already running.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub osr_samples: Option<u64>,
         /// Those in it and in all that it called.
         pub total_samples: u64,
         /// The bytes that it allocates itself.
@@ -170,6 +200,8 @@ report! {
         pub code: Arc<str>,
         /// That compilation's id.
         pub compile_id: Option<u32>,
+        /// Whether that is for a loop already running.
+        pub osr: bool,
         /// Its module.
         pub module: Arc<str>,
         /// The first of them.

@@ -26,6 +26,7 @@ use crate::grammar::{self, Targeting};
 use crate::request::{Format, Options, Request};
 use crate::target::{Target, Targets};
 use crate::tui;
+use crate::views::Launched;
 use output::Output;
 use program::Mode;
 use script::Script;
@@ -40,7 +41,28 @@ pub fn run() -> ExitCode {
     ExitCode::from(status.exit_code())
 }
 
-fn dispatch(arguments: Vec<OsString>) -> Result<Status> {
+/// Two ways to say `profile` that its grammar would take for something else.
+fn respell(arguments: &mut Vec<OsString>) {
+    let target = |word: &OsString| word.to_str().filter(|word| !word.starts_with('-'))?.parse::<Target>().ok();
+    match arguments.as_slice() {
+        [_, diff, view, first, ..]
+            if diff == "diff" && view == "profile" && matches!(target(first), Some(Target::File(_))) =>
+        {
+            arguments.splice(1..3, ["profiles".into()]);
+        }
+        [.., dashes, last]
+            if dashes == "--"
+                && arguments.contains(&"profile".into())
+                && matches!(target(last), Some(Target::Pid(_))) =>
+        {
+            arguments.remove(arguments.len() - 2);
+        }
+        _ => {}
+    }
+}
+
+fn dispatch(mut arguments: Vec<OsString>) -> Result<Status> {
+    respell(&mut arguments);
     let is_for_all = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--all");
     let targeting = if is_for_all { Targeting::Implied } else { Targeting::Named };
     let matches = program::command(targeting).try_get_matches_from(&arguments)?;
@@ -75,7 +97,11 @@ fn dispatch(arguments: Vec<OsString>) -> Result<Status> {
             }
             // rsa is about to end, and freeing a large report piece by piece takes as long as printing it.
             let mut page = ManuallyDrop::<Page>::default();
-            execute::execute(&request, &ManuallyDrop::new(targets), &mut page, &mut Output::stdout())
+            let status = execute::execute(&request, &ManuallyDrop::new(targets), &mut page, &mut Output::stdout());
+            if let Some(exit) = page.state::<Launched>().wait().filter(|exit| !exit.success()) {
+                messages::notice(&format!("the program ended with {exit}"));
+            }
+            status
         }
     }
 }

@@ -60,6 +60,7 @@ mod threads;
 mod vm;
 
 pub use self::jit::JitReport;
+pub(crate) use self::profile::Launched;
 use crate::view::AnyView;
 
 /// What a view's file needs.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::report::{
-    CgroupCpu, CodeHeap, Collection, CompileQueues, Crash, Heap, Jit, Limits, Loaders, MemorySegments, Pool,
-    ResidentMemory, SharedCache, Sites, ThreadDump,
+    CgroupCpu, CodeHeap, CodeScope, Collection, CompileQueues, Crash, FindingKind, Heap, Jit, Limits, Loaders,
+    MemorySegments, Pool, ResidentMemory, SharedCache, Sites, ThreadDump,
 };
 
 #[derive(Default)]
@@ -36,6 +36,8 @@ pub struct Evidence {
     pub jit: Option<Jit>,
     pub queues: Option<CompileQueues>,
     pub sites: Option<Sites>,
+    /// Where a second's CPU time went, or why that is unknown.
+    pub costs: Option<Result<Costs, String>>,
     pub segments: Vec<MemorySegments>,
     pub shared_cache: Option<SharedCache>,
 }
@@ -72,6 +74,22 @@ pub struct Backlog {
     pub read_at: std::time::Instant,
 }
 
+/// The samples of Java code, and those of them that have a known cause.
+#[derive(Default)]
+pub struct Costs {
+    pub samples: u64,
+    /// The largest first.
+    pub lines: Vec<Cost>,
+}
+
+/// The samples of one line for one cause.
+pub struct Cost {
+    pub cause: FindingKind,
+    pub place: CodeScope,
+    pub detail: Option<String>,
+    pub samples: u64,
+}
+
 /// The `OutOfMemoryError`s of one kind.
 pub struct Thrown {
     /// What ran out, in the error's words.
@@ -100,6 +118,7 @@ pub enum Subject {
     Queues,
     SharedCache,
     Sites,
+    Samples,
 }
 
 impl Evidence {
@@ -124,6 +143,12 @@ impl Evidence {
             Subject::Compilers => (self.jit.is_some(), "the compilers"),
             Subject::Queues => (self.queues.is_some(), "compile queues"),
             Subject::Sites => (self.sites.is_some(), "call sites"),
+            Subject::Samples => {
+                return self
+                    .costs
+                    .as_ref()
+                    .map_or(Some("only a running JVM can be sampled".to_owned()), |it| it.as_ref().err().cloned());
+            }
             Subject::SharedCache if !is_javacore => return Some("only OpenJ9 has a shared class cache".to_owned()),
             Subject::SharedCache => (true, ""),
         };

@@ -1,13 +1,27 @@
 //! A hot call has too many receivers to be inlined.
 
-use super::{Evidence, MOST_OF_A_KIND, is_of_the_jdk, percent, quoted};
+use super::{Evidence, MOST_OF_A_KIND, costly_line, is_of_the_jdk, percent, quoted};
 use crate::report::{Finding, FindingKind, Morphism, Site, Sites};
 
 const FEWEST_HOT_CALLS: u64 = 2000;
 const HOT_SITE_PERCENT: u64 = 20;
 
 pub fn check(evidence: &Evidence) -> Vec<Finding> {
-    evidence.sites.iter().flat_map(hot_ones).collect()
+    // The VM stops counting calls once C2 has compiled them, and from then on only samples tell.
+    let sampled = costly_line::lines(evidence, FindingKind::MegamorphicSite).map(|line| {
+        let place = &line.0.place;
+        let sites = evidence.sites.iter().flat_map(|all| &all.sites);
+        let site = sites.filter(|it| it.method == place.method && i64::from(it.bci) == i64::from(place.bci));
+        let seen = site.flat_map(|site| &site.receivers).map(|it| format!("{} calls on {}", it.count, it.class));
+        let facts = ["it has too many receivers to be inlined".to_owned()].into_iter().chain(seen).collect();
+        Finding {
+            next: format!("mdo {}", quoted(&place.method)),
+            ..costly_line::describe(line, "choosing the target of a call", facts)
+        }
+    });
+    let sampled: Vec<_> = sampled.collect();
+    let counted = evidence.sites.iter().flat_map(hot_ones).filter(|new| sampled.iter().all(|it| it.next != new.next));
+    sampled.iter().cloned().chain(counted).collect()
 }
 
 /// Every large program has megamorphic calls. One counts only if it makes a good share of the application's calls.

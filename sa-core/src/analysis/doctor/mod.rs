@@ -5,6 +5,7 @@ mod carriers_pinned;
 mod code_cache_full;
 mod compiler_behind;
 mod compiler_off;
+mod costly_line;
 mod cpu_throttled;
 mod crash;
 mod deadlock;
@@ -17,6 +18,7 @@ mod finalizer_stuck;
 mod gc_blocked;
 mod gc_thrash;
 mod heap_nearly_full;
+mod hot_interpreted;
 mod loader_leak;
 mod lock_convoy;
 mod megamorphic_site;
@@ -29,7 +31,7 @@ mod shared_cache_full;
 mod stuck_safepoint;
 mod thread_leak;
 
-pub use self::evidence::{Backlog, Evidence, GcActivity, Subject, Thrown, Watch};
+pub use self::evidence::{Backlog, Cost, Costs, Evidence, GcActivity, Subject, Thrown, Watch};
 pub use self::explicit_gc::EXPLICIT_REQUEST;
 pub use self::gc_thrash::THRASHING_PERCENT;
 pub use self::native_memory_high::is_native_memory_high;
@@ -40,7 +42,7 @@ use crate::report::{Diagnosis, Finding, FindingKind, JavaThread, Pool, SkippedCh
 type Check = fn(&Evidence) -> Vec<Finding>;
 
 /// The most serious first, each with what it goes by.
-const CHECKS: [(FindingKind, Subject, Check); 27] = [
+const CHECKS: [(FindingKind, Subject, Check); 32] = [
     (FindingKind::Crash, Subject::Death, crash::check),
     (FindingKind::OutOfMemory, Subject::Errors, out_of_memory::check),
     (FindingKind::Deadlock, Subject::Threads, deadlock::check),
@@ -66,6 +68,11 @@ const CHECKS: [(FindingKind, Subject, Check); 27] = [
     (FindingKind::CompilerOff, Subject::Compilers, compiler_off::check),
     (FindingKind::CompilerBehind, Subject::Queues, compiler_behind::check),
     (FindingKind::DeoptimizationLoop, Subject::Compilers, deoptimization_loop::check),
+    (FindingKind::HotInterpreted, Subject::Samples, hot_interpreted::check),
+    (FindingKind::TrapStorm, Subject::Samples, costly_line::traps),
+    (FindingKind::ExceptionStorm, Subject::Samples, costly_line::exceptions),
+    (FindingKind::TypeCheckScan, Subject::Samples, costly_line::type_checks),
+    (FindingKind::OpaqueMethodHandle, Subject::Samples, costly_line::method_handles),
     (FindingKind::SharedCacheFull, Subject::SharedCache, shared_cache_full::check),
     (FindingKind::MegamorphicSite, Subject::Sites, megamorphic_site::check),
 ];

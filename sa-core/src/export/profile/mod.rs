@@ -7,7 +7,24 @@ use std::io::{self, Write};
 
 use inferno::flamegraph::color::{MultiPalette, Palette};
 
-use crate::report::{SampledFrame, SampledKind, Samples};
+use crate::report::{ProfileComparison, SampledFrame, SampledKind, Samples};
+
+/// A name must not end its frame or its line, nor hold what XML forbids.
+pub(crate) fn is_unsafe(c: char) -> bool {
+    c == ';' || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')
+}
+
+impl ProfileComparison {
+    /// Writes the second profile's flame graph as SVG, red where it takes longer than the first and blue where less.
+    pub fn write_flame_graph(&self, output: impl Write) -> io::Result<()> {
+        let lines: Vec<_> =
+            self.stacks.iter().map(|it| format!("{} {:.0} {:.0}", it.name, it.a_ms.ceil(), it.b_ms.ceil())).collect();
+        let mut options = inferno::flamegraph::Options::default();
+        options.title = format!("{:.0} ms against {:.0} ms", self.total.b_ms, self.total.a_ms);
+        options.count_name = "ms".to_owned();
+        inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), output)
+    }
+}
 
 impl Samples {
     /// Writes one line for each stack, `outer;inner count` or with bytes, as flame graph tools read them.
@@ -35,8 +52,6 @@ impl Samples {
     }
 
     fn collapsed(&self, suffix: impl Fn(&SampledFrame) -> &'static str) -> Vec<String> {
-        // A name must not end its frame or its line, nor hold what XML forbids.
-        let is_unsafe = |c: char| c == ';' || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
         let mut stacks = BTreeMap::<String, u64>::new();
         for stack in &self.stacks {
             let names: Vec<_> = stack.frames.iter().map(|it| it.method.replace(is_unsafe, "_") + suffix(it)).collect();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::report::{AnnotatedMethod, CodeState, Disassembly, Inlining, Syntax};
+use crate::report::{Allocations, AnnotatedMethod, CodeState, Disassembly, InlinedCopies, Inlining, Syntax};
 use crate::sources::hotspot::code::select::{Selected, select};
 use crate::sources::hotspot::code::{NMethod, disassemble};
 use crate::sources::hotspot::meta::find_methods;
@@ -25,6 +25,21 @@ impl Inspector {
             let tree = compiler::inlining::read(probe, &nmethod)?;
             warn_if_freed(probe, &nmethod)?;
             Ok(Inlining { others: selected.other_summaries(probe)?, ..tree })
+        })
+    }
+
+    /// The compilations that hold an inlined copy of a method.
+    pub fn inlined_copies(&self, method: &str, budget: &Budget) -> Result<Reading<InlinedCopies>> {
+        self.read(budget, |probe| compiler::copies::read(probe, method))
+    }
+
+    /// What a compilation still allocates or boxes, and what it has removed.
+    pub fn allocations(&self, code: &str, budget: &Budget) -> Result<Reading<Allocations>> {
+        self.read(budget, |probe| {
+            let selected = select(probe, code)?;
+            let (nmethod, listing) = (live_nmethod(probe, &selected)?, listing(probe, &selected, Syntax::Intel)?);
+            let report = compiler::allocations::read(probe, &nmethod, &listing)?;
+            Ok(Allocations { others: listing.others, ..report })
         })
     }
 

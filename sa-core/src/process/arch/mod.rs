@@ -3,6 +3,7 @@
 mod aarch64;
 pub mod decode;
 pub mod frames;
+pub mod operand;
 mod x86_64_decode;
 
 use goblin::elf::header::{EM_AARCH64, EM_X86_64};

@@ -19,6 +19,7 @@ use crate::Result;
 pub const STACK_BYTES: usize = 60 << 10;
 
 pub struct Sample<'a> {
+    pub pid: i32,
     pub tid: Tid,
     pub registers: Registers,
     /// From the stack pointer up.

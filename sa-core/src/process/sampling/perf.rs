@@ -20,6 +20,9 @@ const TYPE_SOFTWARE: u32 = 1;
 const COUNT_TASK_CLOCK: u64 = 1;
 const SAMPLE_TID_REGISTERS_STACK: u64 = 1 << 1 | 1 << 12 | 1 << 13;
 const INHERIT: u64 = 1 << 1;
+/// Disabled, until a thread that has inherited the event runs a new program.
+const FROM_EXEC: u64 = 1 | 1 << 12;
+const THIS_THREAD: i32 = 0;
 pub(super) const EXCLUDE_KERNEL: u64 = 1 << 5;
 const FLAG_FD_CLOEXEC: u64 = 8;
 const IOC_SET_OUTPUT: libc::Ioctl = 0x2405;
@@ -79,7 +82,7 @@ impl Attributes {
 }
 
 pub struct PerfSampler<'a> {
-    live: &'a Live,
+    live: Option<&'a Live>,
     rings: Vec<Ring>,
     _events: Vec<OwnedFd>,
     record: Vec<u8>,
@@ -89,7 +92,8 @@ pub struct PerfSampler<'a> {
 }
 
 impl<'a> PerfSampler<'a> {
-    pub fn start(live: &'a Live, period: Duration) -> Result<Self, Refusal> {
+    /// With no process, it samples the programs that this thread starts from now on, and all that they start.
+    pub fn start(live: Option<&'a Live>, period: Duration) -> Result<Self, Refusal> {
         allow_many_descriptors();
         // The rights to lock a large ring and to see into the kernel are granted apart.
         let with_either_ring = |flags| match Self::open(live, period, flags, RING_SIZES[0]) {
@@ -102,9 +106,13 @@ impl<'a> PerfSampler<'a> {
         }
     }
 
-    fn open(live: &'a Live, period: Duration, flags: u64, ring_size: usize) -> Result<Self, Refusal> {
+    fn open(live: Option<&'a Live>, period: Duration, flags: u64, ring_size: usize) -> Result<Self, Refusal> {
         let attributes = Attributes::new(TYPE_SOFTWARE, COUNT_TASK_CLOCK, period.as_nanos() as u64, INHERIT | flags);
-        let (tids, cpus) = (live.host_tids().map_err(io::Error::other)?, online_cpus()?);
+        let tids = live.map_or(Ok(vec![THIS_THREAD]), Live::host_tids).map_err(io::Error::other)?;
+        let (attributes, cpus) = (
+            Attributes { flags: attributes.flags | if live.is_none() { FROM_EXEC } else { 0 }, ..attributes },
+            online_cpus()?,
+        );
         let needed = tids.len() * cpus.len() + SPARE_DESCRIPTORS;
         if getrlimit(Resource::RLIMIT_NOFILE).is_ok_and(|(limit, _)| limit < needed as u64) {
             return Err(Refusal::Descriptors(needed));
@@ -142,7 +150,7 @@ impl<'a> PerfSampler<'a> {
 
 /// Returns how many samples the kernel had no room for.
 pub(super) fn drain(
-    live: &Live,
+    live: Option<&Live>,
     rings: &[Ring],
     record: &mut Vec<u8>,
     mut visit: impl FnMut(&Sample<'_>) -> Result<()>,
@@ -168,16 +176,22 @@ pub(super) fn allow_many_descriptors() {
 }
 
 /// `None` for a process that the JVM started, and for a thread that has no user registers.
-fn parse_sample<'a>(live: &Live, mut body: Cursor<'a>) -> Option<Sample<'a>> {
+fn parse_sample<'a>(live: Option<&Live>, mut body: Cursor<'a>) -> Option<Sample<'a>> {
     let (pid, host_tid, abi) = (body.u32().ok()? as i32, body.u32().ok()? as i32, body.u64().ok()?);
-    if pid != live.pid() || abi == 0 {
+    if live.is_some_and(|live| pid != live.pid()) || abi == 0 {
         return None;
     }
     let values: Vec<_> = (0..register_mask().count_ones()).map(|_| body.u64().ok()).collect::<Option<_>>()?;
     let room = body.u64().ok()? as usize;
     let stack = body.take(room).ok()?;
     let stack = stack.get(..body.u64().unwrap_or(0) as usize)?;
-    Some(Sample { tid: live.own_tid(host_tid).unwrap_or(host_tid), registers: registers(&values)?, stack, weight: 1 })
+    Some(Sample {
+        pid,
+        tid: live.and_then(|live| live.own_tid(host_tid)).unwrap_or(host_tid),
+        registers: registers(&values)?,
+        stack,
+        weight: 1,
+    })
 }
 
 fn register_mask() -> u64 {

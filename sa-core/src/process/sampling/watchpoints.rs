@@ -82,7 +82,7 @@ impl<'a> Watchpoints<'a> {
     }
 
     pub fn drain(&mut self, visit: impl FnMut(&Sample<'_>) -> Result<()>) -> Result<()> {
-        self.lost += perf::drain(self.live, &self.rings, &mut self.record, visit)?;
+        self.lost += perf::drain(Some(self.live), &self.rings, &mut self.record, visit)?;
         Ok(())
     }
 }

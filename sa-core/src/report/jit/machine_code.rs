@@ -93,12 +93,87 @@ report! {
         pub loop_depth: u32,
         /// Whether a loop starts here.
         pub loop_head: bool,
+        /// At the head of a loop, what that holds.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub loop_summary: Option<LoopSummary>,
+        /// The field that it reads or writes, or the idiom that it is part of. A `~` marks what is only likely.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub touches: Option<String>,
         /// The uncommon trap whose tail it is part of.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub trap: Option<Arc<UncommonTrap>>,
         /// The samples that fell on it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub samples: Option<u64>,
+    }
+
+    /// A loop, with its slow paths and without the loops inside it.
+    #[derive(Default)]
+    pub struct LoopSummary {
+        /// Its instructions.
+        pub instructions: u32,
+        /// The widest register that it uses for vectors.
+        pub vector_bits: Option<u32>,
+        /// What a turn adds to its counter: the unroll factor, where the source adds 1.
+        pub step: Option<u64>,
+        /// Its branches to a trap for an index out of range.
+        pub range_checks: u32,
+        /// Its reads and writes of the stack.
+        pub spills: u32,
+        /// Its calls, those of slow paths included.
+        pub calls: u32,
+        /// Its safepoint polls.
+        pub polls: u32,
+    }
+
+    /// What a compilation still allocates, and what it does not.
+    pub struct Allocations {
+        /// The compilation.
+        pub nmethod: CompiledMethod,
+        /// The other nmethods that were named as well.
+        pub others: Vec<CompiledMethod>,
+        /// All the samples of the JVM, if it was sampled.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+        /// Those that are kept, then those that are removed.
+        pub allocations: Vec<Allocation>,
+    }
+
+    /// One allocation in the bytecode of a compiled method, or of one that was inlined there.
+    pub struct Allocation {
+        /// What it makes.
+        pub class: String,
+        /// The method that holds it; of boxing, the one that asks for the box.
+        pub method: Arc<str>,
+        /// The source line there.
+        pub line: Option<u32>,
+        /// Whether no code remains for it, although the profile says that it is reached.
+        pub eliminated: bool,
+        /// Whether it boxes a primitive.
+        pub boxing: bool,
+        /// Its bytecode, then the calls that this was inlined through.
+        pub scopes: Vec<CodeScope>,
+        /// The first and the last instruction of each copy of its fast path, and each call of its slow one.
+        pub code: Vec<[Addr; 2]>,
+        /// The samples in that code.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+    }
+
+    /// The compilations that hold a copy of a method.
+    pub struct InlinedCopies {
+        /// Code in use first, the highest tier first.
+        pub copies: Vec<InlinedCopy>,
+    }
+
+    /// One place where a method is inlined.
+    pub struct InlinedCopy {
+        /// The method.
+        pub method: Arc<str>,
+        /// The compilation that holds it.
+        pub nmethod: CompiledMethod,
+        /// The call of it, then the calls that this was inlined through.
+        pub callers: Vec<CodeScope>,
     }
 
     /// A place in a method's bytecode.
@@ -151,6 +226,9 @@ report! {
         pub others: Vec<CompiledMethod>,
         /// The size of the method's own bytecode.
         pub bytecode_size: u64,
+        /// All the samples of the JVM, if it was sampled.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
         /// The tree of calls in preorder: those inside an inlined one follow it.
         pub calls: Vec<Call>,
     }
@@ -171,6 +249,14 @@ report! {
         pub bytecode_size: Option<u64>,
         /// What became of the call. This is read from the code.
         pub outcome: CallOutcome,
+        /// The same, with the likely fate of a call that is gone.
+        pub fate: CallFate,
+        /// The samples in the code that stems from it. Those in a callee that is still called are not among them.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+        /// The compiler's own reason, from its log.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub logged_reason: Option<String>,
         /// About how many bytes of machine code stem from an inlined callee.
         pub code_size: Option<u64>,
         /// How often the caller's profile has counted it.
@@ -191,6 +277,18 @@ worded! {
         Called = "called",
         /// No call remains, and the JVM recorded no place inside the callee.
         Gone = "gone",
+    }
+
+    /// What most likely became of a call.
+    CallFate {
+        /// The callee's code is part of the nmethod, or has been optimised away.
+        Inlined = "inlined",
+        /// It is still a call.
+        Called = "called",
+        /// The compiler has code of its own for the callee.
+        Intrinsic = "intrinsic",
+        /// It had never been made, so the compiler left it out.
+        NeverReached = "never reached",
     }
 }
 

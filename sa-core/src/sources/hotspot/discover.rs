@@ -58,9 +58,15 @@ fn is_being_loaded(target: &Target, libjvm: &Module) -> bool {
     Exports::locate(target, libjvm.base).and_then(|exports| exports.find(&reader, TABLE_SYMBOL)).is_err()
 }
 
+const STILL_STARTING: &str = "is still starting; try again in a moment";
+
+pub fn is_still_starting(error: &Error) -> bool {
+    matches!(error, Error::Access(message) if message.ends_with(STILL_STARTING))
+}
+
 pub fn still_starting(target: &Target) -> Error {
     Error::Access(match target {
-        Target::Live(_) => format!("the JVM in {} is still starting; try again in a moment", target.name()),
+        Target::Live(_) => format!("the JVM in {} {STILL_STARTING}", target.name()),
         Target::Dump(_) => format!("the JVM in {} was still starting, or its tables are damaged", target.name()),
     })
 }

@@ -5,16 +5,21 @@ use std::time::{Duration, Instant};
 use super::classes::loaders;
 use super::code::usage;
 use super::collectors::{activity, spaces};
+use super::samples::causes;
 use super::threads::dump;
 use super::{Probe, Vm, compiler, mdo, memory};
-use crate::analysis::doctor::{self, Backlog, Evidence};
+use crate::analysis::doctor::{self, Backlog, Costs, Evidence};
 use crate::analysis::library::buffers;
 use crate::analysis::threads::pools;
+use crate::process::Live;
 use crate::report::{ThreadDump, ThreadOptions};
 use crate::{Budget, Reading, Result};
 
 /// A queue for a lock, or a pending safepoint, must still be there after this long.
 const SECOND_LOOK: Duration = Duration::from_millis(300);
+/// A JVM that has used less of a CPU than this, over at least so long, is not worth a second of samples.
+const IDLE_BELOW_ONE_IN: u32 = 10;
+const SHORTEST_WATCH: Duration = Duration::from_millis(60);
 
 /// Gathers the warnings of several readings. One that fails costs only the findings that rest on it.
 #[derive(Default)]
@@ -46,6 +51,11 @@ fn backlog(probe: &Probe<'_>, dump: &ThreadDump) -> Result<Backlog> {
     Ok(Backlog { finalizers, read_at: Instant::now(), pools: pools::read(probe, dump)?.pools })
 }
 
+fn cpu_time(live: &Live) -> Duration {
+    let clock = nix::time::ClockId::pid_cpu_clock_id(nix::unistd::Pid::from_raw(live.pid()));
+    clock.and_then(nix::time::ClockId::now).map(Duration::from).unwrap_or_default()
+}
+
 /// With no limit the flag has the largest value that it can.
 fn most_metaspace(probe: &Probe<'_>) -> Result<Option<u64>> {
     Ok(probe.flag_number("MaxMetaspaceSize")?.and_then(|bytes| u64::try_from(bytes).ok()))
@@ -53,6 +63,7 @@ fn most_metaspace(probe: &Probe<'_>) -> Result<Option<u64>> {
 
 pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
     let (budget, mut exam) = (&budget.clone().with_freeze(false), Examination::default());
+    let cpu_before = vm.target.live().map(|live| (Instant::now(), cpu_time(live)));
     let mut look = |borrowers| -> Result<_> {
         let options = ThreadOptions { never_stop: true, waits: true, borrowers, ..ThreadOptions::default() };
         let threads = exam.take("threads", vm.read(budget, |probe| dump::dump(probe, &options)))?;
@@ -88,6 +99,13 @@ pub fn gather(vm: &Vm, budget: &Budget) -> Result<Reading<Evidence>> {
         sites: exam.take("call sites", vm.read(budget, |probe| mdo::sites(probe, None)))?,
         ..Evidence::default()
     };
+    if let Some((live, (start, before))) = vm.target.live().zip(cpu_before) {
+        std::thread::sleep(SHORTEST_WATCH.saturating_sub(start.elapsed()));
+        let is_busy = cpu_time(live).saturating_sub(before) * IDLE_BELOW_ONE_IN >= start.elapsed();
+        let sample = |probe: &Probe<'_>| if is_busy { causes::sample(probe, live) } else { Ok(Ok(Costs::default())) };
+        let failed = || Err("sampling failed".to_owned());
+        evidence.costs = Some(exam.take("samples", vm.read(budget, sample))?.unwrap_or_else(failed));
+    }
     if doctor::is_native_memory_high(&evidence) {
         let count = |probe: &Probe<'_>| probe.between_collections(|| buffers::open_streams(probe));
         // A snapshot may lack these objects, and the finding stands without them.

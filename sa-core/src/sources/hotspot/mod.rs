@@ -31,5 +31,6 @@ mod vm;
 pub mod vm_struct;
 pub mod whatis;
 
+pub use self::discover::is_still_starting;
 pub use probe::Probe;
 pub use vm::Vm;

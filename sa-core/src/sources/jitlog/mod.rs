@@ -1,8 +1,9 @@
-//! Reads OpenJ9's verbose JIT logs and HotSpot's `-XX:+PrintCompilation`, in one pass and in bounded memory.
+//! Reads OpenJ9's verbose JIT logs and HotSpot's `-XX:+PrintCompilation` and `LogCompilation`, in one pass and in bounded memory.
 
 mod backlog;
 mod compare;
 mod hotspot;
+mod log_compilation;
 mod names;
 mod openj9;
 mod record;
@@ -15,6 +16,7 @@ use std::path::Path;
 use memchr::memmem::Finder;
 
 pub use self::compare::compare;
+pub use self::log_compilation::add_reasons;
 use self::statistics::{Methods, Statistics};
 use crate::base::{file_kind, text};
 use crate::process::files;
@@ -74,6 +76,7 @@ struct Parser<'a> {
     options: &'a JitLogOptions,
     marker: Option<Finder<'a>>,
     hotspot: hotspot::Parser,
+    xml: log_compilation::Parser,
     openj9: openj9::Parser,
     tally: Statistics,
 }
@@ -84,6 +87,7 @@ impl<'a> Parser<'a> {
             options,
             marker: options.startup_marker.as_ref().map(Finder::new),
             hotspot: hotspot::Parser::new(),
+            xml: log_compilation::Parser::default(),
             openj9: openj9::Parser::new(options.startup_marker.is_none()),
             tally: Statistics::new(keeps_methods),
         }
@@ -106,7 +110,11 @@ impl<'a> Parser<'a> {
 
     /// Tries first the VM that has written more of the log so far.
     fn recognises(&mut self, line: &str) -> bool {
-        let Self { hotspot, openj9, tally, .. } = self;
+        let Self { hotspot, xml, openj9, tally, .. } = self;
+        if (xml.has_header || line.starts_with('<')) && xml.line(line, tally) {
+            hotspot.records += std::mem::take(&mut xml.records);
+            return true;
+        }
         match hotspot.records > openj9.records {
             true => hotspot.line(line, tally) || openj9.line(line, tally),
             false => openj9.line(line, tally) || hotspot.line(line, tally),
@@ -122,7 +130,7 @@ impl<'a> Parser<'a> {
             (0, 0) => {
                 return Err(Error::Access(format!(
                     "{file} has no line of a JIT log: rsa reads the uncompressed text of HotSpot's \
-                     -XX:+PrintCompilation and of OpenJ9's -Xjit:verbose"
+                     -XX:+PrintCompilation and LogCompilation, and of OpenJ9's -Xjit:verbose"
                 )));
             }
             (hotspot, openj9) => {

@@ -10,6 +10,13 @@ use crate::report::{FrameLock, JavaThread, LockRelation, LockedObject, ThreadSta
 
 /// What a thread is parked for while it waits for a `ReentrantLock` or a `ReentrantReadWriteLock`.
 const LOCKS: [&str; 2] = ["Lock$NonfairSync", "Lock$FairSync"];
+/// By the starts of their classes' names, those whose owner no dump names.
+const OWNERLESS: [(&str, WaitKind); 4] = [
+    ("java.util.concurrent.CountDownLatch$", WaitKind::Latch),
+    ("java.util.concurrent.Semaphore$", WaitKind::Semaphore),
+    ("java.util.concurrent.locks.StampedLock", WaitKind::StampedLock),
+    ("java.util.concurrent.FutureTask", WaitKind::Future),
+];
 
 fn locks(thread: &JavaThread) -> impl Iterator<Item = &FrameLock> {
     thread.carried_frames.iter().chain(&thread.frames).flat_map(|frame| &frame.locks)
@@ -47,6 +54,9 @@ pub fn link(dump: &Dump, entries: &[&Entry]) -> Vec<Option<(Wait, Option<usize>)
         }
         let FrameLock { relation, lock } = awaited(&entry.thread)?;
         if *relation == LockRelation::ParkingFor {
+            if let Some((_, kind)) = OWNERLESS.iter().find(|(class, _)| lock.class.starts_with(class)) {
+                return Some((*kind, lock.clone(), None));
+            }
             let named = || *by_name.get(dump.named_owners.get(&lock.object?)?.as_str())?;
             let listed = holders.get(&(WaitKind::Synchronizer, lock)).or_else(|| by_id.get(&entry.blocker_owner?));
             let owner = listed.copied().or_else(named);

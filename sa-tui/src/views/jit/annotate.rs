@@ -60,6 +60,10 @@ impl View for Annotate {
         if let Some(nmethod) = nmethod.filter(|_| !args.profile.is_given()) {
             doc.relate("CPU by line", Command::new(Self::NAME).arg(nmethod.compile_id).option("profile", "3s"));
         }
+        if let Some(nmethod) = nmethod {
+            doc.relate("allocations", Command::new("allocations").arg(nmethod.compile_id));
+        }
+        doc.relate("where inlined", Command::new("inlined").arg(links::exact(&profile.method, &profile.descriptor)));
         links::relate_method(&mut doc, Self::NAME, &profile.method, &profile.descriptor);
         let code = nmethod.map_or("not compiled".into(), |nmethod| format!("machine code of {}", identity(nmethod)));
         doc.heading(links::exact(&profile.method, &profile.descriptor));

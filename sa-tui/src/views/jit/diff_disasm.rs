@@ -9,8 +9,8 @@ use serde::Serialize;
 use similar::Algorithm;
 
 use super::disasm::identity;
-use super::links;
 use super::machine_code::{ProfileArg, SyntaxArg, absorb, position};
+use super::{hot_regions, links};
 use crate::views::prelude::*;
 
 pub struct DiffDisasm;
@@ -42,10 +42,10 @@ pub struct Comparison {
 
 /// Indexes of instructions. One that has no counterpart stands alone.
 #[derive(Serialize, JsonSchema)]
-struct Pair {
-    left: Option<usize>,
-    right: Option<usize>,
-    differs: bool,
+pub(super) struct Pair {
+    pub left: Option<usize>,
+    pub right: Option<usize>,
+    pub differs: bool,
 }
 
 impl View for DiffDisasm {
@@ -111,6 +111,7 @@ impl View for DiffDisasm {
         }
         let [left, right] = sides.map(|code| units::count(code.instructions.len() as u64));
         let mut doc = Doc::new();
+        hot_regions::present(sides, sides.map(title), &mut doc);
         doc.note(Tone::Plain, format!("{left} and {right} instructions; {} lines differ.", report.differences));
         doc.with(table)
     }
@@ -168,7 +169,7 @@ fn matching<T: Eq + Hash + Ord>(left: &[T], right: &[T]) -> Vec<(bool, Range<usi
 }
 
 /// First pairs the runs that come from one bytecode, then the instructions inside and between those.
-fn align(left: &[MachineInstruction], right: &[MachineInstruction]) -> Vec<Pair> {
+pub(super) fn align(left: &[MachineInstruction], right: &[MachineInstruction]) -> Vec<Pair> {
     let [(left_places, left_starts), (right_places, right_starts)] = [left, right].map(|code| {
         let place = |it: &MachineInstruction| it.scopes.first().map(|scope| (scope.method.clone(), scope.bci));
         let mut starts: Vec<_> =

@@ -1,6 +1,6 @@
 //! The pages about one method, and the words and tones that they share.
 
-use sa_core::report::{CodeKind, CompiledMethod, Morphism};
+use sa_core::report::{CodeKind, CodeScope, CompiledMethod, Morphism};
 
 use crate::doc::Link;
 use crate::views::prelude::*;
@@ -89,4 +89,10 @@ pub fn brief_bytecode(text: &str) -> String {
         }
         _ => text.to_owned(),
     }
+}
+
+/// `Cart::add:12 < Shop::buy:40`
+pub fn call_chain(callers: &[CodeScope]) -> String {
+    let place = |it: &CodeScope| format!("{}{}", it.method, it.line.map(|line| format!(":{line}")).unwrap_or_default());
+    callers.iter().map(place).collect::<Vec<_>>().join(" < ")
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sa_core::report::{CodeScope, Disassembly, MachineInstruction, Samples, Syntax, UncommonTrap};
+use sa_core::report::{CodeScope, Disassembly, LoopSummary, MachineInstruction, Samples, Syntax, UncommonTrap};
 use sa_core::{Addr, Inspector, SampleOptions};
 
 use super::arrows::Margin;
@@ -13,6 +13,7 @@ use crate::views::prelude::*;
 const MNEMONIC_WIDTH: usize = 7;
 const OPERANDS_WIDTH: usize = 30;
 pub const SHARE_WIDTH: usize = 7;
+const ENOUGH_SAMPLES: f64 = 2000.0;
 
 /// The option of every view that disassembles.
 #[derive(clap::Args)]
@@ -43,6 +44,9 @@ pub struct ProfileArg {
     /// Sample the JVM for this long, such as 5s, and show each instruction's share
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     profile: Option<Duration>,
+    /// Samples for each second of CPU time [default: enough for 2,000 of a busy thread, from 100 to 1,000]
+    #[arg(long, value_name = "HZ", requires = "profile", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    frequency: Option<u32>,
 }
 
 impl ProfileArg {
@@ -60,6 +64,8 @@ impl ProfileArg {
         let Some(duration) = self.profile else { return Ok(Reading::new(None, Vec::new(), None)) };
         let mut options = SampleOptions::default();
         options.duration = duration;
+        options.frequency =
+            self.frequency.unwrap_or((ENOUGH_SAMPLES / duration.as_secs_f64()).clamp(100.0, 1000.0) as u32);
         let sampled = jvm.sample(&options, cx.budget)?;
         for code in codes {
             // Other code may have taken its place meanwhile.
@@ -102,14 +108,24 @@ impl<'a> Printer<'a> {
 
     /// The instructions with these indexes, under their labels and scopes, and with their shares of any samples.
     pub fn lines(&self, range: Range<usize>) -> Vec<Line> {
+        self.lines_of_each(range).into_iter().flatten().collect()
+    }
+
+    /// With the short places and names of the TUI, for half a screen.
+    pub fn narrow(code: &'a Disassembly) -> Self {
+        Self { code, is_tui: true, unfolds_traps: false, shows_bytes: false, focus: None }
+    }
+
+    /// The same lines, apart for each instruction.
+    pub fn lines_of_each(&self, range: Range<usize>) -> Vec<Vec<Line>> {
         let shown = &self.code.instructions[range.clone()];
         let row_of =
             |target| self.code.index_of(target).filter(|index| range.contains(index)).map(|it| it - range.start);
         let branches = shown.iter().enumerate().filter(|(_, it)| it.trap.is_none());
         let branches = branches.filter_map(|(row, it)| Some((row, row_of(it.target?)?)));
         let margin = Margin::new(shown.len(), branches.filter(|(_, to)| shown[*to].trap.is_none()).collect());
-        let (mut lines, mut scopes) = (Vec::new(), &[][..]);
-        for (row, instruction) in shown.iter().enumerate() {
+        let (mut all, mut scopes) = (vec![Vec::new(); shown.len()], &[][..]);
+        for ((row, instruction), lines) in shown.iter().enumerate().zip(&mut all) {
             let comment = |depth| self.blank(depth).dim(margin.above(row));
             let trap = instruction.trap.as_ref();
             let depth = usize::from(trap.is_some());
@@ -137,12 +153,16 @@ impl<'a> Printer<'a> {
                 }
             }
             if instruction.loop_head {
-                lines.push(comment(depth).span(Tone::Kind(3), format!(" ;  loop, depth {}", instruction.loop_depth)));
+                let summary =
+                    instruction.loop_summary.as_ref().map(|it| format!(": {}", loop_text(it))).unwrap_or_default();
+                lines.push(
+                    comment(depth).span(Tone::Kind(3), format!(" ;  loop, depth {}{summary}", instruction.loop_depth)),
+                );
             }
             let tone = if instruction.loop_depth > 0 { Tone::Kind(3) } else { Tone::Dim };
             lines.push(self.instruction(self.start(depth, instruction).span(tone, margin.beside(row)), instruction));
         }
-        lines
+        all
     }
 
     /// One instruction with no margin and no scopes.
@@ -184,8 +204,12 @@ impl<'a> Printer<'a> {
             instruction.target.and_then(|target| self.code.index_of(target)).map(|it| &self.code.instructions[it]);
         let trap = landing.and_then(|landing| landing.trap.as_ref()).map(|trap| format!("trap: {}", trap.reason));
         let notes = instruction.notes.iter().map(|note| self.with_places(note));
-        let notes: Vec<_> =
-            trap.into_iter().chain(notes).chain(instruction.flags.iter().map(|it| it.to_string())).collect();
+        let notes: Vec<_> = trap
+            .into_iter()
+            .chain(notes)
+            .chain(instruction.touches.clone())
+            .chain(instruction.flags.iter().map(|it| it.to_string()))
+            .collect();
         line = match (notes.is_empty(), self.is_tui) {
             (true, _) => line.plain(operands),
             (false, true) => line.plain(operands).span(Tone::Literal, format!("  ; {}", notes.join("; "))),
@@ -236,6 +260,18 @@ impl<'a> Printer<'a> {
         let command = Command::new("annotate").arg(self.code.nmethod.as_ref()?.compile_id);
         Some(Link::new("line by line", command.option("bci", scopes.last()?.bci.max(0))))
     }
+}
+
+pub fn loop_text(it: &LoopSummary) -> String {
+    let counts = [(it.range_checks, "range check"), (it.spills, "spill"), (it.calls, "call"), (it.polls, "poll")];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    let counts = counts.map(|(count, noun)| units::counted(count.into(), noun, &format!("{noun}s")));
+    let shape = [
+        Some(units::counted(it.instructions.into(), "instruction", "instructions")),
+        it.vector_bits.map(|bits| format!("{bits}-bit vectors")),
+        it.step.map(|step| format!("step {step}")),
+    ];
+    shape.into_iter().flatten().chain(counts).collect::<Vec<_>>().join(", ")
 }
 
 /// `@12 (line 33)`

@@ -1,5 +1,6 @@
 //! Views of the compilers, their profiles and their code.
 
+mod allocations;
 mod annotate;
 mod arrows;
 mod codecache;
@@ -7,6 +8,8 @@ mod compilers;
 mod diff_disasm;
 mod disasm;
 mod events;
+mod hot_regions;
+mod inlined;
 mod inlining;
 pub mod links;
 mod log;
@@ -31,6 +34,8 @@ pub const VIEWS: &[&dyn AnyView] = &[
     &disasm::Disasm,
     &diff_disasm::DiffDisasm,
     &inlining::Inlining,
+    &inlined::Inlined,
+    &allocations::Allocations,
     &annotate::Annotate,
     &events::Events,
     &log::JitLog,

@@ -1,6 +1,8 @@
 //! `profile`: where a running JVM spends its CPU time, down to the instruction, or allocates.
 
 mod allocation;
+mod compare;
+mod launch;
 mod top;
 mod waiting;
 
@@ -10,14 +12,19 @@ use std::path::{Path, PathBuf};
 use sa_core::SampleOptions;
 use sa_core::report::{NamedSamples, SampledEvent, SampledKind, Sampler, Samples, StackSamples};
 
+pub use self::launch::Launched;
 use self::top::{RecentRuns, methods};
+use crate::context::write_whole;
 use crate::views::jit::machine_code::{Printer, SyntaxArg};
 use crate::views::prelude::*;
 
 const LIVE_WINDOW: Duration = Duration::from_secs(1);
+const USUAL_DURATION: Duration = Duration::from_secs(5);
+const UNTIL_THE_END: Duration = Duration::from_secs(u32::MAX as u64);
+const FREQUENCY_OF_A_LAUNCH: u32 = 250;
 const FREQUENCY_BY_THE_CLOCK: u32 = 20;
 
-pub const VIEWS: &[&dyn AnyView] = &[&Profile];
+pub const VIEWS: &[&dyn AnyView] = &[&Profile, &compare::Profiles];
 
 pub struct Profile;
 
@@ -26,16 +33,16 @@ pub struct Args {
     /// What to sample
     #[arg(long, value_enum, default_value_t = Event::Cpu, ignore_case = true)]
     event: Event,
-    /// How long to sample
-    #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
-    duration: Duration,
+    /// How long to sample [default: 5s, and a launch until it ends]
+    #[arg(long, value_parser = humantime::parse_duration)]
+    duration: Option<Duration>,
     /// Only the threads of this name, which may hold `*`
     #[arg(long, value_name = "NAME")]
     thread: Option<String>,
     /// With --event wall, count the threads that only wait for work too
     #[arg(long)]
     idle: bool,
-    /// Samples for each second of a thread's time [default: 100, and 20 for wall and lock]
+    /// Samples for each second of a thread's time [default: 100; 20 for wall and lock; 250 for a launch]
     #[arg(long, value_name = "HZ", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     frequency: Option<u32>,
     /// How to take samples [default: perf where it is allowed, else ptrace]
@@ -49,6 +56,15 @@ pub struct Args {
     watch: bool,
     #[command(flatten)]
     syntax: SyntaxArg,
+    /// Write the whole report as JSON, which `profiles` compares with another
+    #[arg(long, value_name = "FILE", conflicts_with = "watch")]
+    save: Option<PathBuf>,
+    /// Stop sampling a launch when it prints TEXT
+    #[arg(long, value_name = "TEXT", requires = "command", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    until: Option<String>,
+    /// In place of a target: start this, and follow its JVM from launch
+    #[arg(last = true, value_name = "COMMAND", conflicts_with = "watch")]
+    command: Vec<std::ffi::OsString>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -87,15 +103,22 @@ impl View for Profile {
 
     fn collect(cx: &mut Context, args: &Args) -> Result<Reading<Samples>> {
         let mut options = SampleOptions::default();
-        options.duration = if args.watch { LIVE_WINDOW } else { args.duration };
+        let is_launch = !args.command.is_empty();
+        options.duration = match args.duration {
+            _ if args.watch => LIVE_WINDOW,
+            given => given.unwrap_or(if is_launch { UNTIL_THE_END } else { USUAL_DURATION }),
+        };
         options.event = match args.event {
             Event::Cpu => SampledEvent::Cpu,
             Event::Alloc => SampledEvent::Alloc,
             Event::Wall => SampledEvent::Wall,
             Event::Lock => SampledEvent::Lock,
         };
-        let usual =
-            if matches!(args.event, Event::Wall | Event::Lock) { FREQUENCY_BY_THE_CLOCK } else { options.frequency };
+        let usual = match args.event {
+            Event::Wall | Event::Lock => FREQUENCY_BY_THE_CLOCK,
+            _ if is_launch => FREQUENCY_OF_A_LAUNCH,
+            _ => options.frequency,
+        };
         (options.frequency, options.thread, options.idle) =
             (args.frequency.unwrap_or(usual), args.thread.clone(), args.idle);
         options.syntax = args.syntax.get();
@@ -103,11 +126,22 @@ impl View for Profile {
             SamplerChoice::Perf => Sampler::Perf,
             SamplerChoice::Ptrace => Sampler::Ptrace,
         });
-        let (jvm, budget) = (cx.jvm()?, cx.budget);
-        let Some(path) = &args.output else { return Ok(jvm.sample(&options, budget)?) };
-        // The file is opened first, so that a wrong path does not cost a whole run.
-        cx.write_file(path, |file| {
-            let reading = jvm.sample(&options, budget)?;
+        // Files are opened first, so that a wrong path does not cost a whole run.
+        let sample = |cx: &mut Context| match is_launch {
+            true => launch::follow(cx, &args.command, args.until.as_deref(), &options),
+            false => Ok(cx.jvm()?.sample(&options, cx.budget)?),
+        };
+        let sample_and_save = |cx: &mut Context| match &args.save {
+            None => sample(cx),
+            Some(path) => write_whole(path, |file| {
+                let (reading, mut file) = (sample(cx)?, BufWriter::new(file));
+                serde_json::to_writer(&mut file, &reading).map_err(std::io::Error::from).and_then(|()| file.flush())?;
+                Ok(reading)
+            }),
+        };
+        let Some(path) = &args.output else { return sample_and_save(cx) };
+        cx.write_file_from(path, |cx, file| {
+            let reading = sample_and_save(cx)?;
             write(&reading.report, path, BufWriter::new(file))?;
             Ok(reading)
         })
@@ -135,12 +169,16 @@ impl View for Profile {
         if page.is_tui() && report.samples > 0 {
             doc.push(flames(&report.stacks));
         }
+        if let Some(phases) = &report.phases {
+            doc.heading("Phases").push(shares("phase", phases, report.samples));
+        }
         doc.heading("Threads").push(shares("thread", &report.threads, report.samples));
         doc.heading("Modules").push(shares("module", &report.modules, report.samples));
         doc.heading("Methods").push(methods(report));
         for (rank, region) in (1..).zip(&report.regions) {
             let share = units::percent(units::ratio(region.samples, report.samples));
             let id = region.compile_id.map(|id| format!(", id {id}")).unwrap_or_default();
+            let id = if region.osr { id + ", OSR" } else { id };
             doc.heading(format!("Hottest region {rank}: {share} in {} ({}{id})", region.code, region.module));
             match &region.listing {
                 Some(code) => {

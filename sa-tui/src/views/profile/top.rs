@@ -27,6 +27,7 @@ impl RecentRuns {
         for method in self.0.iter().flat_map(|run| &run.methods) {
             let add = |known: &mut MethodSamples| {
                 known.samples += method.samples;
+                known.osr_samples = known.osr_samples.into_iter().chain(method.osr_samples).reduce(|a, b| a + b);
                 known.total_samples += method.total_samples;
                 known.module = known.module.take().or_else(|| method.module.clone());
             };
@@ -43,12 +44,13 @@ impl RecentRuns {
 
 pub fn methods(report: &Samples) -> Table {
     let row = |it: &MethodSamples| {
+        let osr = if it.osr_samples.is_some_and(|osr| osr * 2 > it.samples) { ", OSR" } else { "" };
         let cells = [
             Cell::bar(units::ratio(it.samples, report.samples)),
             Cell::count(it.samples),
             Cell::share(units::ratio(it.total_samples, report.samples)),
             Cell::method(&it.method),
-            it.module.as_ref().map(Cell::dim).into(),
+            it.module.as_ref().map(|module| Cell::dim(format!("{module}{osr}"))).into(),
         ];
         match &it.descriptor {
             Some(descriptor) => links::method_row(cells, "annotate", &it.method, descriptor),

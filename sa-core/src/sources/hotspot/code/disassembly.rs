@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::nmethod::Sections;
 use super::{
-    Blob, BlobKind, CodeCache, DebugInfo, NMethod, OopMapItem, OopMapKind, Relocation, RelocationKind, Span, loops,
+    Blob, BlobKind, CodeCache, DebugInfo, NMethod, OopMapItem, OopMapKind, Relocation, RelocationKind, Span,
+    loop_summary, loops, touches,
 };
 use crate::process::arch::decode::{Decoded, Flow};
 use crate::report::{
@@ -198,6 +199,7 @@ impl Annotator<'_, '_> {
             part("scopes", self.add_scopes(nmethod))?;
             part("exception tables", self.add_exceptions(nmethod))?;
             part("traps", self.add_traps())?;
+            part("operands", touches::add(probe, nmethod, &mut self.code))?;
         } else {
             part("addresses", self.add_names())?;
         }
@@ -393,8 +395,9 @@ impl Annotator<'_, '_> {
             }
         });
         let found = loops::find(&successors.collect::<Vec<_>>());
-        for (instruction, place) in self.code.instructions.iter_mut().zip(found) {
+        for (instruction, place) in self.code.instructions.iter_mut().zip(&found) {
             (instruction.loop_depth, instruction.loop_head) = (place.depth, place.is_head);
         }
+        loop_summary::add(&mut self.code, &found);
     }
 }

@@ -7,6 +7,8 @@ const MAX_STEPS: usize = 20_000_000;
 pub struct Place {
     pub depth: u32,
     pub is_head: bool,
+    /// The head of the innermost loop that it is in.
+    pub head: Option<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -19,6 +21,7 @@ struct Node {
     left: usize,
     /// The head of the loop that it was last counted in.
     counted_in: Option<usize>,
+    head_entered: usize,
     place: Place,
 }
 
@@ -29,7 +32,9 @@ pub fn find(successors: &[Vec<usize>]) -> Vec<Place> {
     for head in 0..nodes.len() {
         let Some(node) = nodes.get_mut(head).filter(|node| !node.latches.is_empty()) else { continue };
         let (below, mut pending) = (node.entered..node.left, std::mem::take(&mut node.latches));
-        (node.counted_in, node.place) = (Some(head), Place { depth: node.place.depth + 1, is_head: true });
+        (node.counted_in, node.place) =
+            (Some(head), Place { depth: node.place.depth + 1, is_head: true, head: Some(head) });
+        node.head_entered = node.entered;
         while let Some(index) = pending.pop().filter(|_| steps < MAX_STEPS) {
             steps += 1;
             if let Some(node) =
@@ -37,6 +42,10 @@ pub fn find(successors: &[Vec<usize>]) -> Vec<Place> {
             {
                 node.counted_in = Some(head);
                 node.place.depth += 1;
+                // The search enters an inner loop after those around it.
+                if below.start > node.head_entered {
+                    (node.place.head, node.head_entered) = (Some(head), below.start);
+                }
                 pending.extend(&node.predecessors);
             }
         }
@@ -87,6 +96,8 @@ mod tests {
     #[test]
     fn loops_nest() {
         assert_eq!(depths(&[&[1], &[2], &[3], &[2, 4], &[1, 5], &[]]), [0, 1, 2, 2, 1, 0]);
+        let heads = find(&[vec![1], vec![2], vec![1, 3], vec![0]]).into_iter().map(|it| it.head.unwrap());
+        assert_eq!(Vec::from_iter(heads), [0, 1, 1, 0]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod disassembly;
 mod dispatch;
 mod interpreter;
 pub mod inventory;
+mod loop_summary;
 mod loops;
 mod names;
 mod nmethod;
@@ -17,6 +18,7 @@ mod oop_map;
 mod relocation;
 mod scope;
 pub mod select;
+mod touches;
 pub mod usage;
 mod value;
 

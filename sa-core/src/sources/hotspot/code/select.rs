@@ -46,8 +46,9 @@ pub fn select(probe: &Probe<'_>, typed: &str) -> Result<Selected> {
     if let Some(selected) = by_stub_name(probe, typed)? {
         return Ok(selected);
     }
-    Selected::best_of(probe.nmethods_of(typed)?)
-        .ok_or_else(|| Error::NoMatch(format!("{typed} is not compiled, or only inlined in other methods")))
+    Selected::best_of(probe.nmethods_of(typed)?).ok_or_else(|| {
+        Error::NoMatch(format!("{typed} is not compiled, or only inlined in other methods (see `inlined`)"))
+    })
 }
 
 fn by_address(probe: &Probe<'_>, addr: Addr) -> Result<Selected> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::verdict::{Judge, Site};
-use crate::report::{Call, CallOutcome, Inlining};
+use crate::report::{Call, CallFate, CallOutcome, Inlining};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::code::{DebugInfo, NMethod, RelocationKind};
 use crate::sources::hotspot::mdo::{Record, uncounted};
@@ -14,16 +14,16 @@ use crate::sources::hotspot::meta::{Method, opcode};
 use crate::{Addr, Result};
 
 /// One method, at one place in the tree.
-struct Node {
-    method: Method,
+pub(super) struct Node {
+    pub method: Method,
     code_size: u64,
     /// Indexes of nodes, by the bci of their call. A bimorphic call has two.
-    inlined: BTreeMap<u32, Vec<usize>>,
+    pub inlined: BTreeMap<u32, Vec<usize>>,
     /// The bcis where a call remains.
-    called: Vec<u32>,
+    pub called: Vec<u32>,
 }
 
-struct Tree(Vec<Node>);
+pub(super) struct Tree(pub Vec<Node>);
 
 impl Node {
     fn new(method: Method) -> Self {
@@ -32,7 +32,7 @@ impl Node {
 }
 
 impl Tree {
-    fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Self> {
+    pub fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Self> {
         let (debug, mut tree) = (DebugInfo::read(probe, nmethod)?, Self(vec![Node::new(nmethod.method)]));
         let calls = nmethod.relocations(probe)?.into_iter().filter(|it| matches!(it.kind, RelocationKind::JavaCall(_)));
         let returns: Vec<Addr> = calls.filter_map(|call| Some(debug.covering(call.addr)?.pc)).collect();
@@ -65,7 +65,8 @@ impl Tree {
 }
 
 pub fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Inlining> {
-    let (tree, judge) = (Tree::read(probe, nmethod)?, Judge::new(probe, nmethod)?);
+    let tree = Tree::read(probe, nmethod)?;
+    let judge = Judge::new(probe, nmethod, &tree)?;
     let (mut calls, mut callers) = (Vec::new(), vec![nmethod.method]);
     let mut pending = tree.0.first().map_or(Ok(Vec::new()), |root| calls_in(probe, &judge, &tree, root, &callers))?;
     while let Some((call, inlined)) = pending.pop() {
@@ -78,7 +79,13 @@ pub fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Inlining> {
         calls.push(call);
     }
     let bytecode_size = nmethod.method.code_range(probe)?.1;
-    Ok(Inlining { nmethod: nmethod.summary(probe)?, others: Vec::new(), bytecode_size, calls })
+    Ok(Inlining { nmethod: nmethod.summary(probe)?, others: Vec::new(), samples: None, bytecode_size, calls })
+}
+
+pub(super) fn records_of(probe: &Probe<'_>, method: Method) -> Result<Rc<[Record]>> {
+    probe.memo(memos::ProfileRecords, method, || {
+        Ok(method.data(probe)?.map_or(Ok(Vec::new()), |data| data.records(probe))?.into())
+    })
 }
 
 /// Last first, each with its node if it was inlined. `callers` ends with the node's own method.
@@ -90,9 +97,7 @@ fn calls_in<'t>(
     callers: &[Method],
 ) -> Result<Vec<(Call, Option<&'t Node>)>> {
     let method = node.method;
-    let records: Rc<[Record]> = probe.memo(memos::ProfileRecords, method, || {
-        Ok(method.data(probe)?.map_or(Ok(Vec::new()), |data| data.records(probe))?.into())
-    })?;
+    let records = records_of(probe, method)?;
     let uncounted = uncounted(probe, method, &records)?;
     // A profile with no count at all does not tell which calls are made.
     let has_counts = records.iter().any(|record| record.total() > Some(0));
@@ -112,6 +117,9 @@ fn calls_in<'t>(
             descriptor: member.descriptor.as_str().into(),
             bytecode_size: None,
             outcome: if node.called.contains(&bci) { CallOutcome::Called } else { CallOutcome::Gone },
+            fate: CallFate::Called,
+            samples: None,
+            logged_reason: None,
             code_size: None,
             count: record.and_then(Record::total),
             morphism: site.receivers().and_then(|receivers| receivers.morphism()),
@@ -130,18 +138,26 @@ fn calls_in<'t>(
         for child in inlined.into_iter().flatten().filter_map(|index| tree.0.get(*index)) {
             let named: Result<Call> = of(child.method);
             calls.push((
-                Call { outcome: CallOutcome::Inlined, code_size: Some(child.code_size), ..named? },
+                Call {
+                    outcome: CallOutcome::Inlined,
+                    fate: CallFate::Inlined,
+                    code_size: Some(child.code_size),
+                    ..named?
+                },
                 Some(child),
             ));
         }
         if inlined.is_none() || call.outcome == CallOutcome::Called {
             let callee = judge.callee(&site)?.filter(|_| inlined.is_none());
-            let reason = match call.outcome {
-                CallOutcome::Called if inlined.is_some() => "for receivers other than the inlined ones".into(),
-                CallOutcome::Called => judge.why_called(&site, callee)?,
+            let (fate, reason) = match call.outcome {
+                CallOutcome::Called if inlined.is_some() => {
+                    (call.fate, "for receivers other than the inlined ones".into())
+                }
+                CallOutcome::Called => (call.fate, judge.why_called(&site, callee)?),
                 _ => judge.why_gone(&site, callee)?,
             };
-            calls.push((Call { inferred_reason: Some(reason), ..callee.map_or_else(|| Ok(call.clone()), of)? }, None));
+            let named = callee.map_or_else(|| Ok(call.clone()), of)?;
+            calls.push((Call { fate, inferred_reason: Some(reason), ..named }, None));
         }
     }
     calls.reverse();

@@ -1,5 +1,7 @@
 //! The compilers: their threads and queues, their troubles, and the VM's logs of recent events.
 
+pub mod allocations;
+pub mod copies;
 mod deoptimizations;
 pub mod events;
 pub mod inlining;

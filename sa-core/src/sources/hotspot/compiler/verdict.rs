@@ -6,8 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use types_db::layout::jit::MethodMarks;
 
+use super::inlining::Tree;
 use crate::Result;
-use crate::report::Morphism;
+use crate::report::{CallFate, Morphism};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::code::NMethod;
 use crate::sources::hotspot::mdo::{Body, Receivers, Record};
@@ -17,6 +18,8 @@ use crate::sources::hotspot::meta::{ClassesByName, Klass, MemberRef, Method, opc
 const ACC_ABSTRACT: u32 = 0x400;
 /// C2 takes a call for hot if its caller makes it this often for each invocation.
 const HOT_FREQUENCY: f64 = 0.25;
+/// A constant of product builds. Callees that leave no trace count towards it too, so it is never seen reached.
+const DESIRED_METHOD_LIMIT: u64 = 8000;
 
 /// One call in the bytecode.
 pub struct Site<'a> {
@@ -54,12 +57,14 @@ fn methods_by_name(probe: &Probe<'_>, holder: Klass) -> Result<Rc<FxHashMap<Stri
 pub struct Judge<'a, 'vm> {
     probe: &'a Probe<'vm>,
     is_c2: bool,
+    inlined_bytes: u64,
     classes: Rc<ClassesByName>,
 }
 
 impl<'a, 'vm> Judge<'a, 'vm> {
-    pub fn new(probe: &'a Probe<'vm>, nmethod: &NMethod) -> Result<Self> {
-        Ok(Self { probe, is_c2: nmethod.level == 4, classes: ClassesByName::of(probe)? })
+    pub(super) fn new(probe: &'a Probe<'vm>, nmethod: &NMethod, tree: &Tree) -> Result<Self> {
+        let inlined_bytes = tree.0.iter().filter_map(|node| Some(node.method.code_range(probe).ok()?.1)).sum();
+        Ok(Self { probe, is_c2: nmethod.level == 4, inlined_bytes, classes: ClassesByName::of(probe)? })
     }
 
     /// The method that the call reaches, where that is one method and can be told.
@@ -102,6 +107,14 @@ impl<'a, 'vm> Judge<'a, 'vm> {
         if let Some(reason) = self.of_dispatch(site)? {
             return Ok(reason);
         }
+        let class = site.member.class.as_deref();
+        let is_linker = ["invokeBasic", "linkTo"].iter().any(|start| site.member.name.starts_with(start));
+        if class == Some("java.lang.invoke.MethodHandle") && is_linker {
+            return Ok("the method handle is not a constant".into());
+        }
+        if let Some(class) = class.filter(|name| !name.starts_with('[') && self.classes.get(name).is_empty()) {
+            return Ok(format!("{class} is not loaded"));
+        }
         let Some(callee) = callee else { return Ok("the callee is chosen at run time, or was not loaded".into()) };
         let marks = probe.layout::<MethodMarks>()?;
         let is_marked =
@@ -109,12 +122,15 @@ impl<'a, 'vm> Judge<'a, 'vm> {
         let barred = if self.is_c2 { marks.not_for_c2 } else { marks.not_for_c1 };
         let (depth, depth_limit) =
             self.limit(if self.is_c2 { &["MaxInlineLevel"] } else { &["C1MaxInlineLevel", "MaxInlineLevel"] })?;
+        let (recursions, recursion_limit) = self.limit(&["MaxRecursiveInlineLevel"])?;
         Ok(match () {
             () if callee.is_native(probe)? => "native method".into(),
             () if callee.access_flags(probe)? & ACC_ABSTRACT != 0 => "virtual call with no single target".into(),
             () if is_marked => "marked @DontInline".into(),
             () if probe.get(callee.0, marks.status)? & barred != 0 => "the callee is not compilable".into(),
-            () if site.callers.contains(&callee) => "recursive".into(),
+            () if site.callers.iter().filter(|it| **it == callee).count() as u64 > recursions => {
+                format!("recursive: {recursion_limit}")
+            }
             () if site.callers.len() as u64 > depth => format!("too deep: {depth_limit}"),
             () => self.of_size(site, callee)?,
         })
@@ -159,17 +175,20 @@ impl<'a, 'vm> Judge<'a, 'vm> {
             () if compiled > code => format!("already compiled to {compiled} bytes: {code_limit}"),
             () if is_cold && size > small => format!("too big for a cold call: {small_limit}"),
             () if is_cold => "cold: rarely executed".into(),
+            () if self.inlined_bytes + size >= DESIRED_METHOD_LIMIT * 3 / 4 => {
+                format!("the compilation is near DesiredMethodLimit, {DESIRED_METHOD_LIMIT} bytes of bytecode")
+            }
             () => "no limit explains it: a CompileCommand, the size of the whole, or a profile that has changed".into(),
         })
     }
 
-    pub fn why_gone(&self, site: &Site<'_>, callee: Option<Method>) -> Result<String> {
+    pub fn why_gone(&self, site: &Site<'_>, callee: Option<Method>) -> Result<(CallFate, String)> {
         let is_native = callee.map(|callee| callee.is_native(self.probe)).transpose()? == Some(true);
-        Ok(match site.count() {
-            Some(0) if self.is_c2 => "cold: never reached, so left out",
-            _ if is_native || site.is_uncounted => "an intrinsic, or in code that was left out",
-            _ => "inlined with no safepoint, an intrinsic, or left out",
-        }
-        .into())
+        let (fate, reason) = match site.count() {
+            Some(0) if self.is_c2 => (CallFate::NeverReached, "cold: never reached, so left out"),
+            _ if is_native || site.is_uncounted => (CallFate::Intrinsic, "an intrinsic, or in code that was left out"),
+            _ => (CallFate::Inlined, "inlined with no safepoint, an intrinsic, or left out"),
+        };
+        Ok((fate, reason.into()))
     }
 }

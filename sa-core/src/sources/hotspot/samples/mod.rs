@@ -1,6 +1,8 @@
 //! Names the samples of a HotSpot JVM.
 
 pub mod allocation;
+pub mod causes;
+pub mod launch;
 mod listings;
 pub mod waiting;
 
@@ -29,12 +31,15 @@ pub struct HotSpotCode<'a, 'vm> {
     java_threads: FxHashMap<Tid, Addr>,
     symbols: FxHashMap<Addr, Code>,
     listings: Listings,
+    /// Only for the doctor.
+    causes: Option<causes::Causes>,
 }
 
 #[derive(Default)]
 struct Walked {
     frames: Vec<SampledFrame>,
     places: Vec<Place>,
+    java: Vec<JavaFrame>,
     is_complete: bool,
 }
 
@@ -46,6 +51,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
             java_threads: FxHashMap::default(),
             symbols: FxHashMap::default(),
             listings: Listings::new(syntax),
+            causes: None,
         };
         // Reading libjvm's symbols takes long enough to lose samples, so it comes first.
         this.native_code(probe.vm.libjvm.module.base);
@@ -80,7 +86,9 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
     /// `None` outside the code cache.
     fn generated_code(&self, pc: Addr) -> Result<Option<Code>> {
         let Some(blob) = self.probe.blob_at(pc)? else { return Ok(None) };
-        let (name, module, compile_id) = match (blob.nmethod(self.probe)?, self.probe.codelet_at(pc)?) {
+        let nmethod = blob.nmethod(self.probe)?;
+        let is_osr = nmethod.as_ref().is_some_and(|it| it.osr_bci.is_some());
+        let (name, module, compile_id) = match (nmethod, self.probe.codelet_at(pc)?) {
             (Some(nmethod), _) => {
                 let module = if nmethod.level == 0 {
                     "native wrappers".into()
@@ -92,7 +100,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
             (None, Some(codelet)) => (codelet.name, "interpreter".into(), None),
             (None, None) => (self.stub_name(&blob, pc), "stubs".into(), None),
         };
-        Ok(Some(Code { name, module: module.into(), compile_id, is_generated: true }))
+        Ok(Some(Code { name, module: module.into(), compile_id, is_generated: true, is_osr }))
     }
 
     fn doubt_unless_torn(&self, subject: &str, error: &Error) {
@@ -165,7 +173,8 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         }
         let top = trace.frames.first().filter(|top| top.at.pc == sample.registers.pc);
         let places = top.map(|top| self.places(top)).transpose()?.unwrap_or_default();
-        Ok(Walked { frames, places, is_complete: trace.cut.is_none() })
+        let java = trace.frames.iter().filter(|_| self.causes.is_some()).flat_map(RawFrame::java_frames).collect();
+        Ok(Walked { frames, places, java, is_complete: trace.cut.is_none() })
     }
 }
 
@@ -185,10 +194,10 @@ impl Namer for HotSpotCode<'_, '_> {
             }
             Ok(code) => code.unwrap_or_else(|| self.native_code(pc)),
         };
-        if let Some(compile_id) = code.compile_id {
+        if let Some(compile_id) = code.compile_id.filter(|_| self.causes.is_none()) {
             self.listings.note(self.probe, compile_id, pc, sample.weight);
         }
-        let Walked { mut frames, places, is_complete } =
+        let Walked { mut frames, places, java, is_complete } =
             self.stack(sample).inspect_err(|error| self.doubt_unless_torn("who called", error)).unwrap_or_default();
         // A walk leaves out a stub that has no frame, and may not get started at all.
         let is_stub = &*code.module == "stubs";
@@ -203,6 +212,7 @@ impl Namer for HotSpotCode<'_, '_> {
             let method = self.frame_of_code(pc).ok().flatten();
             frames.insert(0, method.unwrap_or_else(|| SampledFrame::other(code.name.clone(), kind)));
         }
+        self.causes.as_mut().and_then(|causes| causes.note(self.probe, pc, &code, &frames, &java));
         Ok(Named { thread: self.thread_name(sample.tid), code, frames, is_complete, places })
     }
 

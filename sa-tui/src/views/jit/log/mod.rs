@@ -14,7 +14,7 @@ pub struct JitLog;
 
 #[derive(clap::Args, Clone)]
 pub struct Args {
-    /// The output of -XX:+PrintCompilation or of OpenJ9's -Xjit:verbose; - is stdin
+    /// The output of -XX:+PrintCompilation or LogCompilation, or of OpenJ9's -Xjit:verbose; - is stdin
     #[arg(value_name = "FILE")]
     first: PathBuf,
     /// A second log, to compare with the first
