@@ -1,6 +1,6 @@
 //! What follows from lists of classes and loaders.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::pattern::{ClassPattern, Pattern};
 use crate::report::{Classes, DuplicateClass, LoadedClass, Loader};
@@ -39,18 +39,23 @@ pub fn duplicates(sorted: &[LoadedClass]) -> Vec<DuplicateClass> {
 
 /// Marks the loaders that a newer one of the same class has taken the place of. They must be sorted by age, oldest first.
 ///
-/// Classes that are generated have no source, so loaders that only share their names do not count.
+/// Classes that are generated have no source, or that of the loader's own class, and do not count.
 pub fn mark_replaced(loaders: &mut [Loader], classes: &[LoadedClass], duplicates: &[DuplicateClass]) {
     let ages: FxHashMap<_, _> = loaders.iter().enumerate().map(|(age, it)| (it.id, (age, it.class.clone()))).collect();
     let (mut named, mut reloaded) = (FxHashMap::<Addr, (u64, Addr)>::default(), FxHashMap::<Addr, u64>::default());
     for class in classes.iter().filter(|class| !class.hidden && class.state.is_some()) {
         named.entry(class.loader_id).or_insert((0, class.address)).0 += 1;
     }
+    let with_source = classes.iter().filter_map(|class| Some((&*class.name, class.source.as_deref()?)));
+    let origins: FxHashSet<_> = with_source.collect();
     for duplicate in duplicates {
         let copies = duplicate
             .copies
             .iter()
             .filter_map(|it| Some((it.source.as_ref()?, ages.get(&it.loader_id)?, it.loader_id)));
+        let copies = copies.filter(|(source, (_, class), _)| {
+            class.as_deref().is_none_or(|class| !origins.contains(&(class, &***source)))
+        });
         let mut copies: Vec<_> = copies.map(|(source, (age, class), id)| ((source, class), age, id)).collect();
         copies.sort_unstable();
         for [(_, _, older), _] in copies.array_windows().filter(|[older, newer]| older.0 == newer.0) {

@@ -44,6 +44,13 @@ impl View for Allocations {
     fn present(report: &Arc<Self::Report>, _: &Args, _: &mut Page) -> Doc {
         let mut doc = Doc::new();
         introduce(&mut doc, Self::NAME, &report.nmethod, &report.others);
+        let counts = || report.allocations.iter().filter_map(|it| it.samples);
+        if counts().next().is_some() && counts().all(|samples| samples == 0) {
+            doc.note(
+                Tone::Dim,
+                "No sample fell in these. The method may run in a caller's code, which `inlined` names.",
+            );
+        }
         let row = |it: &Allocation| {
             let fate = if it.eliminated {
                 Cell::text("removed").tone(Tone::Good)

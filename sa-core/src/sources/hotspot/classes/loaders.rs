@@ -1,7 +1,7 @@
 //! Class loaders (`classfile/classLoaderData.hpp`). Each has one `ClassLoaderData`, and one more for each hidden class
 //! that can be unloaded alone.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{list, metaspace};
 use crate::analysis::classes::{duplicates, in_tree_order, mark_replaced};
@@ -69,7 +69,7 @@ impl LoaderIndex {
 }
 
 pub fn read(probe: &Probe<'_>) -> Result<Loaders> {
-    let (classes, LoaderIndex { mut loaders, by_data, .. }) = list::describe(probe, &find_classes(probe, "*")?)?;
+    let (mut classes, LoaderIndex { mut loaders, by_data, .. }) = list::describe(probe, &find_classes(probe, "*")?)?;
     for class in &classes {
         if let Some(loader) = by_data.get(&class.loader_id).and_then(|position| loaders.get_mut(*position)) {
             loader.classes += 1;
@@ -84,7 +84,9 @@ pub fn read(probe: &Probe<'_>) -> Result<Loaders> {
         loader.metaspace_committed = add(loader.metaspace_committed, usage.map(|usage| usage.committed));
     }
     let mut duplicates = duplicates(&classes);
-    list::add_sources(probe, duplicates.iter_mut().flat_map(|duplicate| &mut duplicate.copies))?;
+    let kinds: FxHashSet<_> = loaders.iter().filter_map(|loader| loader.class.as_deref()).collect();
+    let of_loaders = classes.iter_mut().filter(|class| class.state.is_some() && kinds.contains(&*class.name));
+    list::add_sources(probe, duplicates.iter_mut().flat_map(|duplicate| &mut duplicate.copies).chain(of_loaders))?;
     mark_replaced(&mut loaders, &classes, &duplicates);
     Ok(Loaders { loaders: in_tree_order(loaders), duplicates })
 }

@@ -58,24 +58,22 @@ fn vector_bits(text: &str) -> Option<u32> {
     }
 }
 
-/// The constant that is added to a register which is then compared, just before a branch.
+/// The constant that is added to a register which is then compared, for the branch back to the loop's start.
 fn step(body: &[&MachineInstruction]) -> Option<u64> {
-    let comparisons = body.windows(2).filter_map(|pair| match pair {
-        [compare, branch] if compare.text.starts_with("cmp") && branch.target.is_some() => Some(compare),
+    let start = body.first()?.address;
+    let (before, compare) = body.windows(2).enumerate().find_map(|(index, pair)| match pair {
+        [compare, branch] if compare.text.starts_with("cmp") && branch.target == Some(start) => Some((index, compare)),
         _ => None,
-    });
-    let added = |compare: &&MachineInstruction| {
-        let is_compared =
-            |register: &str| number(register).is_none() && words(&compare.text).skip(1).any(|it| it == register);
-        body.iter().rev().filter(|it| it.address < compare.address).find_map(|it| {
-            let (mnemonic, mut operands) = (words(&it.text).next()?, words(&it.text).skip(1));
-            let by = match mnemonic.trim_end_matches(['l', 'q']) {
-                "inc" | "dec" => 1,
-                "add" | "sub" if !it.text.contains(['[', '(']) => operands.clone().find_map(number)?.unsigned_abs(),
-                _ => return None,
-            };
-            operands.any(is_compared).then_some(by)
-        })
-    };
-    comparisons.rev().take(4).find_map(added)
+    })?;
+    let is_compared = |word: &str| number(word).is_none() && words(&compare.text).skip(1).any(|it| it == word);
+    body.iter().take(before).rev().find_map(|it| {
+        let (mnemonic, mut operands) = (words(&it.text).next()?, words(&it.text).skip(1));
+        let by = match mnemonic.trim_end_matches(['l', 'q']) {
+            "inc" | "dec" => 1,
+            "lea" => Operand::of(&it.text)?.offset,
+            "add" | "sub" if !it.text.contains(['[', '(']) => operands.clone().find_map(number)?,
+            _ => return None,
+        };
+        operands.any(is_compared).then_some((by as i32).unsigned_abs().into())
+    })
 }

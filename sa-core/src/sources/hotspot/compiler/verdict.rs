@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use types_db::layout::jit::MethodMarks;
+use types_db::layout::jit::{MethodMarks, Uncounted};
 
 use super::inlining::Tree;
 use crate::Result;
@@ -169,11 +169,23 @@ impl<'a, 'vm> Judge<'a, 'vm> {
         let is_cold = site.count().is_some_and(|count| (count as f64) < HOT_FREQUENCY * invocations as f64);
         let compiled =
             callee.current_code(probe)?.filter(|it| it.level == 4).map_or(0, |it| it.stubs.since(it.verified_entry));
+        let name = callee.name(probe)?;
+        let in_signature =
+            name.descriptor.split(';').filter_map(|part| Some(part.split_once('L')?.1.replace('/', ".")));
+        let unloaded = in_signature.into_iter().find(|class| self.classes.get(class).is_empty());
+        let is_throwable = |method: &Method| method.name(probe)?.holder.extends(probe, "java.lang.Throwable");
+        let makes_exception = is_throwable(&callee)? && !site.callers.first().map_or(Ok(false), is_throwable)?;
+        // In the order of the compiler's own tests.
         Ok(match () {
+            () if is_cold && compiled > code / 4 => {
+                format!("already compiled to {compiled} bytes, too many for a cold call: {code_limit}")
+            }
             () if size > large => format!("too big: {large_limit}"),
-            () if site.count() == Some(0) => "cold: never executed".into(),
-            () if compiled > code => format!("already compiled to {compiled} bytes: {code_limit}"),
             () if is_cold && size > small => format!("too big for a cold call: {small_limit}"),
+            () if unloaded.is_some() => format!("{}, in its signature, is not loaded", unloaded.unwrap_or_default()),
+            () if compiled > code => format!("already compiled to {compiled} bytes: {code_limit}"),
+            () if makes_exception => "a method of an exception".into(),
+            () if site.count() == Some(0) => "cold: never executed".into(),
             () if is_cold => "cold: rarely executed".into(),
             () if self.inlined_bytes + size >= DESIRED_METHOD_LIMIT * 3 / 4 => {
                 format!("the compilation is near DesiredMethodLimit, {DESIRED_METHOD_LIMIT} bytes of bytecode")
@@ -184,9 +196,16 @@ impl<'a, 'vm> Judge<'a, 'vm> {
 
     pub fn why_gone(&self, site: &Site<'_>, callee: Option<Method>) -> Result<(CallFate, String)> {
         let is_native = callee.map(|callee| callee.is_native(self.probe)).transpose()? == Some(true);
+        let id = self.probe.layout::<Uncounted>()?.intrinsic_id;
+        // The VM marks these as well, only to know them: they are inlined as any other.
+        let is_ordinary = ["<init>", "valueOf", "append", "toString"].contains(&&*site.member.name)
+            || site.member.name.ends_with("Value");
+        let is_intrinsic = !is_ordinary && callee.map_or(Ok(0), |callee| self.probe.get(callee.0, id))? != 0;
         let (fate, reason) = match site.count() {
             Some(0) if self.is_c2 => (CallFate::NeverReached, "cold: never reached, so left out"),
-            _ if is_native || site.is_uncounted => (CallFate::Intrinsic, "an intrinsic, or in code that was left out"),
+            _ if is_native || is_intrinsic || site.is_uncounted => {
+                (CallFate::Intrinsic, "an intrinsic, or in code that was left out")
+            }
             _ => (CallFate::Inlined, "inlined with no safepoint, an intrinsic, or left out"),
         };
         Ok((fate, reason.into()))

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use types_db::Place;
 
 use super::HotSpotCode;
 use crate::analysis::doctor::{Cost, Costs};
@@ -13,7 +14,7 @@ use crate::process::arch::Arch;
 use crate::profiler::{self, Code};
 use crate::report::{FindingKind, FrameKind, SampledFrame, Sampler, Syntax};
 use crate::sources::hotspot::Probe;
-use crate::sources::hotspot::meta::Method;
+use crate::sources::hotspot::meta::{Klass, Method};
 use crate::sources::hotspot::stack::JavaFrame;
 use crate::{Addr, Error, Result, SampleOptions};
 
@@ -28,6 +29,7 @@ const AFTER_SCAN: i64 = 20;
 #[derive(Default)]
 pub struct Causes {
     samples: u64,
+    has_scanned: bool,
     by_line: FxHashMap<(FindingKind, Method, Option<u32>), Blamed>,
 }
 
@@ -83,7 +85,7 @@ impl Causes {
                 .iter()
                 .any(|it| class.starts_with(it))
         };
-        let thrown = exception(probe, java);
+        let (thrown, mut is_doubtful) = (exception(probe, java), false);
         let (cause, blamed) = match () {
             () if has_called(&["uncommontrap", "uncommon_trap", "deoptimization"]) => (FindingKind::TrapStorm, top),
             () if thrown.is_some() || has_called(&["exception"]) => (FindingKind::ExceptionStorm, own()),
@@ -92,9 +94,14 @@ impl Causes {
             () if code.name.contains("subtype_check") || code.is_generated && is_in_scan(probe, pc) => {
                 (FindingKind::TypeCheckScan, top)
             }
+            () if code.compile_id.is_some() && follows_cached_interface(probe, pc) == Some(true) => {
+                is_doubtful = true;
+                (FindingKind::TypeCheckScan, top)
+            }
             () if is_handle(top) => (FindingKind::OpaqueMethodHandle, own()),
             () => return None,
         };
+        self.has_scanned |= cause == FindingKind::TypeCheckScan && !is_doubtful;
         let bci = blamed.bci.unwrap_or(0);
         // The interpreter is slow on every line.
         let line = blamed.method.line_at(probe, bci).ok()?.filter(|_| cause != FindingKind::HotInterpreted);
@@ -112,6 +119,7 @@ impl Causes {
             Some(Cost { cause, place, detail: blamed.detail, samples: blamed.samples })
         };
         let mut lines: Vec<_> = self.by_line.into_iter().filter_map(cost).collect();
+        lines.retain(|it| it.cause != FindingKind::TypeCheckScan || self.has_scanned);
         lines.sort_by_key(|it| Reverse(it.samples));
         Costs { samples: self.samples, lines }
     }
@@ -131,4 +139,20 @@ fn exception(probe: &Probe<'_>, java: &[JavaFrame]) -> Option<String> {
 fn is_in_scan(probe: &Probe<'_>, pc: Addr) -> bool {
     let around = probe.bytes(pc.offset(-AFTER_SCAN), AFTER_SCAN as u64 + SCAN.len() as u64);
     probe.target().arch() == Arch::X86_64 && around.is_ok_and(|code| code.windows(SCAN.len()).any(|it| it == SCAN))
+}
+
+/// Whether the instruction before `pc` read the interface that a class remembers. Each scan writes that word, so threads
+/// that scan wait longest here, for its cache line.
+fn follows_cached_interface(probe: &Probe<'_>, pc: Addr) -> Option<bool> {
+    const ACC_INTERFACE: u32 = 0x200;
+    /// A `mov` of 64 bits into a register takes two bytes and its constant.
+    const NEAR: i64 = 14;
+    let Place::Offset(offset) = probe.vm.db.field("Klass::_secondary_super_cache")?.place else { return None };
+    let code = probe.bytes(pc.offset(-NEAR), 2 * NEAR as u64).ok().filter(|_| probe.target().arch() == Arch::X86_64)?;
+    let loads_an_interface = |bytes: &[u8; 10]| {
+        let [0x48 | 0x49, 0xb8..=0xbf, constant @ ..] = bytes else { return false };
+        let klass = Klass(Addr(u64::from_le_bytes(*constant)));
+        klass.name(probe).and_then(|_| klass.access_flags(probe)).is_ok_and(|flags| flags & ACC_INTERFACE != 0)
+    };
+    Some(u64::from(*code.get(NEAR as usize - 1)?) == offset && code.array_windows().any(loads_an_interface))
 }
