@@ -24,6 +24,7 @@ mod growth;
 mod heap;
 mod heap_dumps;
 mod jit;
+mod launch;
 mod memory;
 mod targets;
 mod threads;
@@ -39,6 +40,7 @@ fn main() {
         threads::SCENARIOS,
         heap::SCENARIOS,
         heap_dumps::SCENARIOS,
+        launch::SCENARIOS,
         memory::SCENARIOS,
         jit::SCENARIOS,
         classes::SCENARIOS,
