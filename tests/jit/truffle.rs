@@ -102,12 +102,15 @@ fn states_need_no_statistics(jdk: &Jdk) {
     assert_eq!(report["statistics"], json!([]));
 }
 
-fn graalpys_nodes_are_named(jdk: &Jdk) {
+fn graalpys_nodes_and_functions_are_named(jdk: &Jdk) {
     let Some(home) = graalvm() else { return };
-    let script = "def add(a, b): return a + b\nadd(1, 2); add(0.5, 0.5)\nprint('fixture ready', flush=True)\ninput()";
+    let script = "def add(a, b): return a + b\nadd(1, 2); add(0.5, 0.5)\n\
+        def churn(n):\n  while n > 0: n -= 1\n\
+        print('fixture ready', flush=True)\ninput()\nwhile True: churn(300)";
     // Python takes the harness's Java options that follow as arguments of the script.
     let launcher = [home.join("bin/graalpy"), "--jvm".into(), "-S".into(), "-c".into(), script.into()];
-    let report = jdk.main_class("none").launcher(launcher).start().json("specializations");
+    let jvm = jdk.main_class("none").launcher(launcher).start();
+    let report = jvm.json("specializations");
     let states = || report["nodes"].items().iter().flat_map(|class| class["states"].items());
     let named = states().filter(|state| !state["specializations"].items().is_empty()).count();
     let unknown = states().filter(|state| state["morphism"] == "unknown").count();
@@ -116,5 +119,18 @@ fn graalpys_nodes_are_named(jdk: &Jdk) {
         report["nodes"].row("class", "com.oracle.graal.python.nodes.expression.BinaryArithmeticFactory$AddNodeGen");
     assert_eq!(add["states"].row("specializations", vec!["doDD"])["morphism"], "monomorphic");
     assert!(report["nodes"][0]["polymorphic"].number() > 0);
+    let mut guests = states().flat_map(|state| state["guests"].items());
+    assert!(guests.any(|it| *it == json!({"name": "add", "source": "<string>", "line": 1})), "{add}");
+
+    jvm.send("go");
+    let code = wait_for_some("Truffle to compile the function", || {
+        let all = jvm.json("nmethods")["nmethods"].take();
+        all.items().iter().find(|it| it["guest"]["name"] == "churn" && it["state"] == "in_use").cloned()
+    });
+    assert_eq!(code["guest"]["line"], 3);
+    assert_eq!(jvm.json("disasm churn")["nmethod"]["guest"], code["guest"]);
+    wait_until("a sample in the function", || {
+        jvm.json_maybe_partial("profile --duration 300ms")["methods"].column("method").contains(&"churn (<string>:3)")
+    });
 }
-on_one_jdk!(the_histogram_equals_truffles, states_need_no_statistics, graalpys_nodes_are_named);
+on_one_jdk!(the_histogram_equals_truffles, states_need_no_statistics, graalpys_nodes_and_functions_are_named);

@@ -32,11 +32,7 @@ const BY_FIRST_BYTES: &[(&[&[u8]], &str)] = &[
 const BY_PHRASE: &[(&[&str], &str)] = &[
     (&["0SECTION"], "it is a javacore; `rsa open` reads it once it is uncompressed"),
     (&["Full thread dump"], "it is a thread dump; `rsa open` reads one of HotSpot's, if it has a Java thread"),
-    (
-        &["<hotspot_log"],
-        "it is the XML of -XX:+LogCompilation; open it in JITWatch, or give `rsa jitlog` the text of -XX:+PrintCompilation",
-    ),
-    (&[" bytes)\n", " bytes)\r", "+ (warm) ", "+ (cold) ", "+ (AOT load) "], JIT_LOG),
+    (&["<hotspot_log", " bytes)\n", " bytes)\r", "+ (warm) ", "+ (cold) ", "+ (AOT load) "], JIT_LOG),
     (
         &["][gc", "[GC (", "[GC pause", "[GC [", "[Full GC", "<verbosegc"],
         "it is a GC log; read it with a tool such as GCViewer, or use `rsa heap` and `rsa doctor` on the JVM or its core",

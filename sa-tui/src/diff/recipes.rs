@@ -97,6 +97,7 @@ fn compiled_methods(report: &NMethods) -> Table {
     let mut best: BTreeMap<(String, bool), (u8, u64)> = BTreeMap::new();
     for code in report.nmethods.iter().filter(|code| code.state == CodeState::InUse) {
         let method = [&code.method, &code.descriptor].map(|part| part.as_deref().unwrap_or_default()).concat();
+        let method = code.guest.as_ref().map_or(method, ToString::to_string);
         let known = best.entry((method, code.osr)).or_default();
         *known = (code.level, code.size).max(*known);
     }

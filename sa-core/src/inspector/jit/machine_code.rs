@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::report::{Allocations, AnnotatedMethod, CodeState, Disassembly, InlinedCopies, Inlining, Syntax};
+use crate::report::{Allocations, AnnotatedMethod, CodeState, Disassembly, InlinedCopies, Inlining, RemainingCalls, Syntax};
 use crate::sources::hotspot::code::select::{Selected, select};
 use crate::sources::hotspot::code::{NMethod, disassemble};
 use crate::sources::hotspot::meta::find_methods;
@@ -26,6 +26,11 @@ impl Inspector {
             warn_if_freed(probe, &nmethod)?;
             Ok(Inlining { others: selected.other_summaries(probe)?, ..tree })
         })
+    }
+
+    /// The calls that optimised code has not inlined, the most often counted first.
+    pub fn remaining_calls(&self, budget: &Budget) -> Result<Reading<RemainingCalls>> {
+        self.read(budget, compiler::remaining::read)
     }
 
     /// The compilations that hold an inlined copy of a method.

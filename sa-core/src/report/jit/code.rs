@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::worded;
+use super::{GuestFunction, worded};
 use crate::Addr;
 
 report! {
@@ -71,6 +71,9 @@ report! {
         pub method: Option<Arc<str>>,
         /// The method's descriptor.
         pub descriptor: Option<Arc<str>>,
+        /// What Truffle has compiled it for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub guest: Option<Box<GuestFunction>>,
         /// Whether it replaces a running loop.
         pub osr: bool,
         /// The bci of that loop.
@@ -142,6 +145,11 @@ worded! {
 }
 
 impl CompiledMethod {
+    /// Its guest function, else its method.
+    pub fn name(&self) -> Option<String> {
+        self.guest.as_ref().map(ToString::to_string).or_else(|| self.method.as_deref().map(str::to_owned))
+    }
+
     /// Where it counts in the code cache.
     pub fn kind(&self) -> CodeKind {
         match (self.state, self.level) {

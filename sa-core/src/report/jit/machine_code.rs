@@ -233,6 +233,29 @@ report! {
         pub calls: Vec<Call>,
     }
 
+    /// The calls that optimised code still makes.
+    pub struct RemainingCalls {
+        /// All the samples of the JVM, if it was sampled.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub samples: Option<u64>,
+        /// The hottest first.
+        pub calls: Vec<RemainingCall>,
+    }
+
+    /// A call that was not inlined.
+    pub struct RemainingCall {
+        /// The method in whose bytecode it is.
+        pub caller: Arc<str>,
+        /// The newest compilation that makes it.
+        pub compile_id: u32,
+        /// The samples in the callee's own compiled code, under this caller.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub callee_samples: Option<u64>,
+        /// The call.
+        #[serde(flatten)]
+        pub call: Call,
+    }
+
     /// One call in the bytecode of a compiled method, or of one that was inlined there.
     pub struct Call {
         /// 1 for a call of the compiled method itself.

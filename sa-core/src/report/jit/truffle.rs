@@ -42,6 +42,19 @@ report! {
         pub caches: BTreeMap<String, u32>,
         /// One of the instances.
         pub example: Addr,
+        /// The functions that the first few are in.
+        pub guests: Vec<GuestFunction>,
+    }
+
+    /// A function of a language that runs on Truffle.
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    pub struct GuestFunction {
+        /// As the language calls it.
+        pub name: String,
+        /// The name of its source.
+        pub source: Option<String>,
+        /// Where it starts in that.
+        pub line: Option<u32>,
     }
 
     /// What Truffle has counted for one node class.
@@ -99,5 +112,15 @@ report! {
         pub counts: Executions,
         /// Each member of the set.
         pub specializations: Vec<SpecializationStatistics>,
+    }
+}
+
+impl std::fmt::Display for GuestFunction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.source, self.line) {
+            (Some(source), Some(line)) => write!(f, "{} ({source}:{line})", self.name),
+            (Some(source), None) => write!(f, "{} ({source})", self.name),
+            (None, _) => f.write_str(&self.name),
+        }
     }
 }

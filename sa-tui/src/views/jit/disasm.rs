@@ -77,7 +77,8 @@ impl View for Disasm {
 pub fn identity(code: &CompiledMethod) -> String {
     let osr = code.osr_bci.map(|bci| format!(", OSR at {bci}")).unwrap_or_default();
     let state = if code.state == CodeState::InUse { String::new() } else { format!(", {}", code.state) };
-    format!("id {}, tier {}{osr}{state}", code.compile_id, code.level)
+    let guest = code.guest.as_ref().map(|guest| format!(", for {guest}")).unwrap_or_default();
+    format!("id {}, tier {}{osr}{state}{guest}", code.compile_id, code.level)
 }
 
 /// Names a compilation at the top of the view `own`, and offers the pages about it.

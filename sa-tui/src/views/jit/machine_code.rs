@@ -41,7 +41,7 @@ impl SyntaxArg {
 /// The option that puts each instruction's share of CPU time beside it.
 #[derive(clap::Args)]
 pub struct ProfileArg {
-    /// Sample the JVM for this long, such as 5s, and show each instruction's share
+    /// Sample the JVM for this long, such as 5s, and show each row's share of the CPU
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     profile: Option<Duration>,
     /// Samples for each second of CPU time [default: enough for 2,000 of a busy thread, from 100 to 1,000]

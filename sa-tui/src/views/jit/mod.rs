@@ -3,6 +3,7 @@
 mod allocations;
 mod annotate;
 mod arrows;
+mod calls;
 mod codecache;
 mod compilers;
 mod diff_disasm;
@@ -35,6 +36,7 @@ pub const VIEWS: &[&dyn AnyView] = &[
     &diff_disasm::DiffDisasm,
     &inlining::Inlining,
     &inlined::Inlined,
+    &calls::Calls,
     &allocations::Allocations,
     &annotate::Annotate,
     &events::Events,

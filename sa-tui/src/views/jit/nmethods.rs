@@ -54,7 +54,7 @@ impl View for NMethods {
     fn table(report: &Arc<Self::Report>, _: &Args) -> Option<Table> {
         // Ids mean nothing in another JVM.
         let rows = report.nmethods.iter().map(|code| {
-            let mut row = row(code).key(format!("{:?}", (&code.method, &code.descriptor, code.level, code.osr_bci)));
+            let mut row = row(code).key(format!("{:?}", (code.name(), &code.descriptor, code.level, code.osr_bci)));
             row.cells.push(code.descriptor.as_deref().into());
             row
         });
@@ -79,7 +79,7 @@ fn row(code: &CompiledMethod) -> Row {
         state,
         Cell::bytes(code.size),
         code.address.into(),
-        code.method.as_ref().map_or_else(Cell::unknown, Cell::method),
+        code.name().map_or_else(Cell::unknown, Cell::method),
     ]);
     row.links = links::to_code(code);
     row.key(code.compile_id)

@@ -68,7 +68,7 @@ fn states(report: &report::Specializations, name: fn(&str) -> String) -> Table {
     let mut states: Vec<_> =
         report.nodes.iter().flat_map(|it| it.states.iter().map(move |state| (it, state))).collect();
     states.sort_by_key(|(_, state)| state.morphism != "polymorphic");
-    Table::new(["node", "instances", "morphism", "specializations", "caches", "bits"])
+    Table::new(["node", "instances", "morphism", "specializations", "caches", "bits", "in"])
         .optional(["morphism", "bits"])
         .when_empty("The heap holds no node that Truffle's DSL generated.")
         .rows(states.into_iter().map(|(class, state)| state_row(class, state, name)))
@@ -90,6 +90,7 @@ fn state_row(class: &NodeClass, state: &NodeState, name: fn(&str) -> String) -> 
         Cell::text(state.specializations.join(", ")).tone(tone),
         Cell::text(caches),
         Cell::dim(bits),
+        Cell::text(state.guests.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
     ];
     Row::new(cells)
         .key(key)

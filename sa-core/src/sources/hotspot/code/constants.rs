@@ -64,6 +64,7 @@ pub fn read_embedded_objects(probe: &Probe<'_>) -> Result<()> {
             };
             nmethod.name_constant(probe, relocation, held);
         }
+        nmethod.guest(probe);
         Ok(())
     };
     for nmethod in probe.nmethods()?.iter().filter(|nmethod| nmethod.state != CodeState::Dead) {

@@ -6,10 +6,11 @@ use rustc_hash::FxHashSet;
 use types_db::layout::meta::MethodCode;
 
 use super::{Blob, BlobKind, Block, NMethod};
-use crate::report::{self, CodeBlob, CodeKind, CodeState, CompiledMethod, NMethods};
+use crate::base::pattern::Pattern;
+use crate::report::{self, CodeBlob, CodeKind, CodeState, CompiledMethod, GuestFunction, NMethods};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::meta::{Method, find_methods};
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 impl Probe<'_> {
     /// Visits every blob. One that fails costs a warning, unless it was being made or freed.
@@ -37,11 +38,20 @@ impl Probe<'_> {
         Ok(all)
     }
 
-    /// The nmethods of the methods that a METHOD argument names.
+    /// The nmethods of the methods that a METHOD argument names, or else of the guest functions.
     pub fn nmethods_of(&self, pattern: &str) -> Result<Vec<Rc<NMethod>>> {
-        let methods: FxHashSet<_> = find_methods(self, pattern)?.into_iter().collect();
+        let methods = find_methods(self, pattern).map(FxHashSet::from_iter);
         let mut all = self.nmethods()?;
-        all.retain(|nmethod| nmethod.state != CodeState::Dead && methods.contains(&nmethod.method));
+        match methods {
+            Ok(methods) => all.retain(|it| it.state != CodeState::Dead && methods.contains(&it.method)),
+            Err(error @ Error::NoMatch(_)) => {
+                let pattern = Pattern::new(pattern);
+                let is_named = |guest: GuestFunction| pattern.matches(&guest.name) || pattern.matches(&guest.to_string());
+                all.retain(|it| it.guest(self).is_some_and(is_named));
+                all.first().ok_or(error)?;
+            }
+            Err(error) => return Err(error),
+        }
         Ok(all)
     }
 }
@@ -73,6 +83,7 @@ impl NMethod {
             },
             method: name.as_ref().map(|name| name.qualified.clone()),
             descriptor: name.map(|name| name.descriptor.clone()),
+            guest: (self.level > 3).then(|| self.guest(probe)).flatten().map(Box::new),
             osr: self.osr_bci.is_some(),
             osr_bci: self.osr_bci,
             state: self.state,
@@ -85,11 +96,10 @@ impl NMethod {
 }
 
 pub fn nmethods(probe: &Probe<'_>, pattern: Option<&str>) -> Result<NMethods> {
-    let methods = pattern.map(|pattern| find_methods(probe, pattern)).transpose()?.map(FxHashSet::from_iter);
-    let is_wanted = |nmethod: &Rc<NMethod>| match &methods {
-        _ if nmethod.state == CodeState::NotInstalled => false,
-        Some(methods) => nmethod.state != CodeState::Dead && methods.contains(&nmethod.method),
-        None => true,
+    let chosen = pattern.map(|pattern| probe.nmethods_of(pattern)).transpose()?;
+    let chosen = chosen.map(|all| all.iter().map(|it| it.id).collect::<FxHashSet<_>>());
+    let is_wanted = |it: &Rc<NMethod>| {
+        it.state != CodeState::NotInstalled && chosen.as_ref().is_none_or(|ids| ids.contains(&it.id))
     };
     let mut nmethods =
         probe.each_blob(|blob, _| blob.nmethod(probe)?.filter(is_wanted).map(|it| it.summary(probe)).transpose())?;
@@ -108,7 +118,8 @@ pub fn code_cache(probe: &Probe<'_>) -> Result<report::CodeCache> {
             _ => CodeKind::Stub,
         };
         let compile_id = code.as_ref().map(|code| code.compile_id);
-        let name = code.and_then(|code| code.method).unwrap_or_else(|| blob.name.clone());
+        let name = code.and_then(|code| code.guest.map(|it| it.to_string().into()).or(code.method));
+        let name = name.unwrap_or_else(|| blob.name.clone());
         Ok(Some(CodeBlob { address: blob.addr, size: block.span.len(), kind, name, compile_id }))
     })?;
     // The VM lists its heaps by purpose, not by address.

@@ -6,6 +6,7 @@ mod deoptimizations;
 pub mod events;
 pub mod inlining;
 pub mod queue;
+pub mod remaining;
 pub mod status;
 mod tiers;
 mod verdict;

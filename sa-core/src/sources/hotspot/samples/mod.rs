@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use self::listings::Listings;
 use super::Probe;
-use super::code::Blob;
+use super::code::{Blob, NMethod};
 use super::meta::Method;
 use super::stack::{Activation, JavaFrame, RawFrame, Stack, Walker};
 use super::threads::JavaThread;
@@ -30,6 +30,8 @@ pub struct HotSpotCode<'a, 'vm> {
     /// The `JavaThread`s as they were last listed.
     java_threads: FxHashMap<Tid, Addr>,
     symbols: FxHashMap<Addr, Code>,
+    /// What Truffle has compiled each nmethod for, by compile id.
+    guests: FxHashMap<u32, Option<Arc<str>>>,
     listings: Listings,
     /// Only for the doctor.
     causes: Option<causes::Causes>,
@@ -50,6 +52,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
             thread_names: FxHashMap::default(),
             java_threads: FxHashMap::default(),
             symbols: FxHashMap::default(),
+            guests: FxHashMap::default(),
             listings: Listings::new(syntax),
             causes: None,
         };
@@ -83,8 +86,14 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         self.symbols.entry(pc).or_insert_with(name).clone()
     }
 
+    /// The doctor blames lines of Java, so it gets none.
+    fn guest(&mut self, nmethod: &NMethod) -> Option<Arc<str>> {
+        let read = || Some(nmethod.guest(self.probe).filter(|_| self.causes.is_none())?.to_string().into());
+        self.guests.entry(nmethod.id).or_insert_with(read).clone()
+    }
+
     /// `None` outside the code cache.
-    fn generated_code(&self, pc: Addr) -> Result<Option<Code>> {
+    fn generated_code(&mut self, pc: Addr) -> Result<Option<Code>> {
         let Some(blob) = self.probe.blob_at(pc)? else { return Ok(None) };
         let nmethod = blob.nmethod(self.probe)?;
         let is_osr = nmethod.as_ref().is_some_and(|it| it.osr_bci.is_some());
@@ -95,7 +104,8 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
                 } else {
                     format!("compiled tier {}", nmethod.level)
                 };
-                (nmethod.method.name(self.probe)?.qualified.clone(), module, Some(nmethod.id))
+                let name = nmethod.method.name(self.probe)?.qualified.clone();
+                (self.guest(&nmethod).unwrap_or(name), module, Some(nmethod.id))
             }
             (None, Some(codelet)) => (codelet.name, "interpreter".into(), None),
             (None, None) => (self.stub_name(&blob, pc), "stubs".into(), None),
@@ -150,6 +160,11 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
                     frames.push(self.java_frame(nmethod.method, SampledKind::Native)?)
                 }
                 Activation::Compiled(site) => {
+                    // What Truffle inlines is its interpreter, which says nothing of the guest's program.
+                    if let Some(guest) = self.guest(&site.debug.nmethod) {
+                        frames.push(SampledFrame::other(guest, SampledKind::Compiled));
+                        continue;
+                    }
                     for scope in site.scopes.split_last().map(|(_, inlined)| inlined).unwrap_or_default() {
                         frames.push(self.java_frame(scope.method, SampledKind::Inlined)?);
                     }

@@ -4,15 +4,15 @@
 //! list linked through `next_`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::legend::Legend;
-use super::statistics;
+use super::{guests, statistics};
 use crate::model::{Object, Scope};
-use crate::report::{NodeClass, NodeState, Specializations};
+use crate::report::{GuestFunction, NodeClass, NodeState, Specializations};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::heap::select::instances_of;
 use crate::sources::hotspot::heap::visit::with_objects_in_place;
@@ -22,6 +22,7 @@ use crate::{Error, Result};
 const NODE: &str = "com.oracle.truffle.api.nodes.Node";
 /// Languages set limits of a handful.
 const LONGEST_CACHE: u32 = 100_000;
+const NODES_WITH_FUNCTIONS: u64 = 5;
 
 /// The fields of a generated class.
 struct Generated {
@@ -31,8 +32,8 @@ struct Generated {
 
 /// The values of a node's state fields, and the lengths of its caches.
 type State = (Vec<u64>, Vec<u32>);
-/// How many nodes have each state, and one of them.
-type NodesByState = FxHashMap<State, (u64, Object)>;
+/// How many nodes have each state, one of them, and the functions that the first few are in.
+type NodesByState = FxHashMap<State, (u64, Object, BTreeSet<GuestFunction>)>;
 
 /// `only` narrows the report to the node classes with these names.
 pub fn read(probe: &Probe<'_>, scope: Scope, only: Option<&[Klass]>) -> Result<Specializations> {
@@ -56,7 +57,10 @@ pub fn read(probe: &Probe<'_>, scope: Scope, only: Option<&[Klass]>) -> Result<S
                 continue;
             };
             if let Some(state) = probe.row("node", object.0, || fields.state_of(probe, object))? {
-                tallies.entry(klass).or_default().entry(state).or_insert((0, object)).0 += 1;
+                let of_class = tallies.entry(klass).or_default();
+                let (count, _, functions) = of_class.entry(state).or_insert((0, object, BTreeSet::new()));
+                *count += 1;
+                functions.extend((*count <= NODES_WITH_FUNCTIONS).then(|| guests::of_node(object.peek(probe))).flatten());
             }
         }
         Ok((tallies, statistics::read(probe, &histograms, only)?))
@@ -96,7 +100,7 @@ impl Generated {
     }
 
     fn summarise(&self, probe: &Probe<'_>, klass: Klass, tally: &NodesByState, legend: &Legend) -> Result<NodeClass> {
-        let state = |((bits, lengths), (instances, example)): (&State, &(u64, Object))| {
+        let state = |((bits, lengths), (instances, example, guests)): (&State, &(u64, Object, BTreeSet<_>))| {
             let names = self.caches.iter().map(|field| field.name.trim_end_matches("_cache").to_owned());
             let caches: BTreeMap<_, _> = names.zip(lengths.iter().copied()).filter(|(_, length)| *length > 0).collect();
             let morphism = match legend.most_active(bits).max(lengths.iter().copied().max().unwrap_or(0) as usize) {
@@ -106,7 +110,7 @@ impl Generated {
                 _ => "polymorphic",
             };
             let (instances, example) = (*instances, example.0);
-            NodeState { instances, morphism, specializations: legend.active(bits), bits: bits.clone(), caches, example }
+            NodeState { instances, morphism, specializations: legend.active(bits), bits: bits.clone(), caches, example, guests: guests.iter().cloned().collect() }
         };
         let mut states: Vec<_> = tally.iter().map(state).collect();
         states.sort_by_cached_key(|state| (Reverse(state.instances), state.bits.clone(), state.caches.clone()));
