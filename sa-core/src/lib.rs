@@ -28,6 +28,7 @@
 //! | threads and locks | [`Inspector::threads`] |
 //! | memory | [`Inspector::histogram`], [`Inspector::retained`], [`Inspector::path`], [`Inspector::hprof`] |
 //! | speed | [`Inspector::sample`], [`Inspector::jit`], [`Inspector::sites`], [`Inspector::disassemble`] |
+//! | the past | [`Inspector::record`], [`Inspector::timeline`], [`Inspector::at`] |
 //! | classes | [`Inspector::classes`], [`Inspector::loaders`], [`Inspector::write_classes`] |
 //!
 //! # Files

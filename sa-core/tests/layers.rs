@@ -10,8 +10,14 @@ const LAYERS: [&str; 9] =
 /// Uses of an earlier layer that are forbidden all the same.
 const APART: [(&str, &str); 2] = [("analysis", "process"), ("process", "model")];
 /// What `lib.rs` exports from layers other than `base`.
-const EXPORTED: [(&str, &str); 4] =
-    [("Reading", "report"), ("OpenOptions", "process"), ("SampleOptions", "profiler"), ("Inspector", "inspector")];
+const EXPORTED: [(&str, &str); 6] = [
+    ("Reading", "report"),
+    ("OpenOptions", "process"),
+    ("SampleOptions", "profiler"),
+    ("Inspector", "inspector"),
+    ("RecordOptions", "model"),
+    ("When", "sources"),
+];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -9,6 +9,7 @@ use crate::{diff, views};
 /// The ids of the arguments that name targets.
 pub const TARGETS: [&str; 2] = ["target", "second-target"];
 pub const AGAINST: &str = "against";
+pub const DIFF: &str = "One view of two targets, or of two moments, side by side";
 
 /// Whether commands name their targets, or run on one that is open.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +30,7 @@ pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
     let single = views::all().filter(|view| !view.name().starts_with("diff ")).map(move |view| {
         let is_named = view.needs_target() && targeting == Targeting::Named;
         let or_launched = |target: Arg| match view.name() {
-            "profile" => target.required(false).required_unless_present("command"),
+            "profile" | "record" => target.required(false).required_unless_present("command"),
             _ => target,
         };
         view.describe(Command::new(view.name()).args(is_named.then(target).map(or_launched)))
@@ -40,7 +41,7 @@ pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
 pub fn target() -> Arg {
     let arg = Arg::new(TARGETS[0])
         .value_name("TARGET")
-        .help("A pid, a core dump, a snapshot, a heap dump, a thread dump or a javacore");
+        .help("A pid, a core dump, a snapshot, a recording, a heap dump, a thread dump or a javacore");
     arg.required(true).value_parser(value_parser!(Target))
 }
 
@@ -68,7 +69,7 @@ fn diffs(targeting: Targeting) -> Command {
         None => None,
     };
     Command::new("diff")
-        .about("One view of two targets, or of two moments, side by side")
+        .about(DIFF)
         .subcommand_value_name("VIEW")
         .subcommand_help_heading("Views")
         .subcommand_required(true)

@@ -38,6 +38,15 @@ pub(crate) fn reckon() {
     LEFT.store(bytes, Relaxed);
 }
 
+/// Hands the kernel what was freed. `malloc` alone keeps the most that was ever in use.
+pub(crate) fn give_back() {
+    // SAFETY: it takes no pointer.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
+}
+
 /// Fails once two thirds of the grant are in use. The rest is for lists that double, and for printing.
 pub(crate) fn require_room(what: impl Display, advice: impl Display) -> Result<()> {
     let granted = GRANTED.load(Relaxed);

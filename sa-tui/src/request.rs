@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgMatches, FromArgMatches};
-use sa_core::{Budget, Inspector};
+use sa_core::{Budget, Inspector, When};
 
 use crate::command::Command;
 use crate::context::{Context, Page};
@@ -20,6 +20,8 @@ pub enum Format {
     Text,
     Json,
     Csv,
+    /// The rows of the CSV, as one JSON object to a line
+    Jsonl,
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -43,6 +45,9 @@ pub struct Options {
     /// Make no copy of the heap, and stop the JVM for longer instead
     #[arg(long, global = true)]
     pub less_memory: bool,
+    /// Of a recording: a moment (14:03:20, +90s, -5m, start, end) or a range (A..B); twice for the sides of a diff
+    #[arg(long, global = true, value_name = "TIME", allow_hyphen_values = true)]
+    pub at: Vec<When>,
     #[command(flatten)]
     pub opening: Opening,
 }
@@ -59,6 +64,7 @@ impl Options {
             max_pause: self.max_pause.or(defaults.max_pause),
             freeze: self.freeze || defaults.freeze,
             less_memory: self.less_memory || defaults.less_memory,
+            at: if self.at.is_empty() { defaults.at.clone() } else { self.at },
             opening: Opening { sysroot: self.opening.sysroot.or_else(|| defaults.opening.sysroot.clone()) },
         }
     }
@@ -116,6 +122,29 @@ impl Request {
         Ok(Self { name, job, options, needs_target, output, against })
     }
 
+    /// One recording that is compared with itself is, by default, its start against its end.
+    fn at_their_times(&self, targets: Vec<Arc<Inspector>>) -> Result<Vec<Arc<Inspector>>> {
+        let (Some(first), Some(last)) = (targets.first(), targets.last()) else { return Ok(targets) };
+        let is_diff = self.name.starts_with("diff ");
+        let at = |target: &Inspector, when: When| target.at(when).map(Arc::new);
+        Ok(match (self.options.at.as_slice(), first.period()) {
+            ([], Some(period)) if is_diff && last.period() == Some(period) => {
+                vec![at(first, When::at(period.start))?, at(last, When::at(period.at))?]
+            }
+            ([], _) => targets,
+            // A recording may be held against a live JVM.
+            ([when], _) => {
+                let is_moved = |it: &Inspector| it.period().or(first.period()).or(last.period()) == it.period();
+                targets
+                    .iter()
+                    .map(|it| if is_moved(it) { at(it, *when) } else { Ok(it.clone()) })
+                    .collect::<Result<_, _>>()?
+            }
+            ([a, b], _) if is_diff => vec![at(first, *a)?, at(last, *b)?],
+            _ => return Err(Error::Usage("--at goes once with a view, and once or twice with a diff".to_owned())),
+        })
+    }
+
     pub fn run(&self, targets: &[Arc<Inspector>], budget: &Budget, page: &mut Page) -> Result<Ran> {
         #[derive(Default)]
         struct Opened(Option<Arc<Inspector>>);
@@ -128,6 +157,7 @@ impl Request {
                 let other = opened.take().map_or_else(|| against.open(&self.options.opening), Ok)?;
                 targets.splice(1.., [Arc::clone(opened.insert(other))]);
             }
+            let targets = self.at_their_times(targets)?;
             page.top = self.options.top;
             let mut cx = Context::new(&targets, budget, page);
             Ok(Ran { answer: self.job.run(&mut cx)?, took_stdout: cx.took_stdout })

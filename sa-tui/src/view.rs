@@ -41,7 +41,10 @@ pub trait View: Sync + 'static {
     /// How many rows of each table a terminal gets as text, unless `--top` says otherwise.
     const TERMINAL_ROWS: Option<usize> = None;
 
-    /// `()` for none. Taken: `format`, `top`, `jq`, `max-pause`, `freeze`, `less-memory`, `sysroot`, `jdk`, `all`, `tui`, `target`.
+    /// Whether Ctrl-C is its usual end, after which its report is printed.
+    const ENDS_BY_INTERRUPT: bool = false;
+
+    /// `()` for none. Taken: `at`, `format`, `top`, `jq`, `max-pause`, `freeze`, `less-memory`, `sysroot`, `jdk`, `all`, `tui`, `target`.
     type Args: Args + Send + Sync;
     type Report: Serialize + JsonSchema + Send + Sync + Any;
 
@@ -74,6 +77,7 @@ pub trait View: Sync + 'static {
 /// Any view.
 pub trait AnyView: Sync {
     fn name(&self) -> &'static str;
+    fn about(&self) -> &'static str;
     fn tabs(&self) -> &'static [Tab];
     fn needs_target(&self) -> bool;
     /// Adds the view's help and arguments.
@@ -88,6 +92,9 @@ pub trait Job: Send + Sync {
     fn cost(&self) -> Option<&'static str>;
     fn watch(&self) -> Option<Duration>;
     fn terminal_rows(&self) -> Option<usize>;
+    fn ends_by_interrupt(&self) -> bool {
+        false
+    }
     fn run(&self, cx: &mut Context) -> Result<Box<dyn Answer>>;
 }
 
@@ -96,6 +103,10 @@ pub trait Answer: Members + Send + Sync {
     fn report(&self) -> &dyn Any;
     fn warnings(&self) -> &[String];
     fn pause_ms(&self) -> Option<f64>;
+    /// Of a recording's entry, in RFC 3339.
+    fn recorded_at(&self) -> Option<&str> {
+        None
+    }
     fn doc(&self, page: &mut Page) -> Doc;
     fn table(&self) -> Table;
     fn write_json(&self, out: &mut dyn Write, layout: Layout) -> io::Result<()>;
@@ -104,6 +115,10 @@ pub trait Answer: Members + Send + Sync {
 impl<V: View> AnyView for V {
     fn name(&self) -> &'static str {
         V::NAME
+    }
+
+    fn about(&self) -> &'static str {
+        V::ABOUT
     }
 
     fn tabs(&self) -> &'static [Tab] {
@@ -151,6 +166,10 @@ impl<V: View> Job for Bound<V> {
         V::TERMINAL_ROWS
     }
 
+    fn ends_by_interrupt(&self) -> bool {
+        V::ENDS_BY_INTERRUPT
+    }
+
     fn run(&self, cx: &mut Context) -> Result<Box<dyn Answer>> {
         cx.page.begin_run();
         let reading = V::collect(cx, &self.0)?.map(Arc::new);
@@ -175,6 +194,10 @@ impl<V: View> Answer for Collected<V> {
 
     fn pause_ms(&self) -> Option<f64> {
         self.reading.pause_ms
+    }
+
+    fn recorded_at(&self) -> Option<&str> {
+        self.reading.recorded_at.as_deref()
     }
 
     fn doc(&self, page: &mut Page) -> Doc {

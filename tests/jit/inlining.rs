@@ -41,7 +41,8 @@ fn the_tree_equals_print_inlining(jdk: &Jdk) {
         assert!(never["outcome"] == "gone" && never["inferred_reason"].string().starts_with("cold"), "{never}");
         assert!(target.text("inlining Profiled::total").contains("~too big"));
         let remaining = target.json("calls");
-        let remaining: Vec<_> = remaining["calls"].items().iter().filter(|it| it["caller"] == "Profiled::total").collect();
+        let remaining: Vec<_> =
+            remaining["calls"].items().iter().filter(|it| it["caller"] == "Profiled::total").collect();
         for (_, bci, callee, words) in expected.iter().filter(|call| call.0 == 1) {
             assert_eq!(remaining.iter().any(|it| it["bci"] == *bci), !is_inlined(words), "{callee}: {remaining:?}");
         }

@@ -4,6 +4,7 @@ pub mod classes;
 pub mod doctor;
 pub mod heap;
 pub mod library;
+pub mod pauses;
 pub mod query;
 pub mod threads;
 

@@ -71,6 +71,12 @@ impl serde::Serialize for Addr {
     }
 }
 
+impl<'de> serde::Deserialize<'de> for Addr {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
 impl schemars::JsonSchema for Addr {
     fn schema_name() -> Cow<'static, str> {
         "Address".into()

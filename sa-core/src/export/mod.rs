@@ -3,3 +3,4 @@
 pub mod classfile;
 pub mod hprof;
 pub mod profile;
+pub mod recording;

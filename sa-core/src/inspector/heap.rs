@@ -63,7 +63,8 @@ impl Inspector {
     ///
     /// Finding the live ones stops the JVM, and is the only way under ZGC and Shenandoah.
     pub fn histogram(&self, live: bool, budget: &Budget) -> Result<Reading<Histogram>> {
-        self.read_objects(Span::EveryObject, budget, |heap| histogram::read(heap, Scope::new(live)))
+        let read = || self.read_objects(Span::EveryObject, budget, |heap| histogram::read(heap, Scope::new(live)));
+        if live { read() } else { self.recorded_or(read) }
     }
 
     /// The instances of the classes that match `class`, without those of their subclasses. An abstract class or an

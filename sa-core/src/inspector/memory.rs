@@ -12,7 +12,7 @@ use crate::{Budget, Inspector, Reading, Result};
 impl Inspector {
     /// Where the process's resident memory is. Only finding the `owners` of buffers stops the JVM, to copy its heap.
     pub fn memory(&self, owners: bool, budget: &Budget) -> Result<Reading<ResidentMemory>> {
-        let mut reading = self.read(budget, memory::read)?;
+        let mut reading = self.recorded_or(|| self.read(budget, memory::read))?;
         if owners {
             let found = self.read_graph(&GraphOptions::default(), budget, native_owners::read)?;
             let new: Vec<_> = found.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).collect();
@@ -25,6 +25,9 @@ impl Inspector {
 
     /// The collections that the VM remembers, and of a running JVM those during `duration`, with each thread's allocation.
     pub fn gc(&self, duration: Duration, budget: &Budget) -> Result<Reading<Gc>> {
+        if let Some(recording) = self.recording() {
+            return recording.gc(budget);
+        }
         self.read(&budget.clone().with_freeze(false), |probe| watch::read(probe, duration))
     }
 }

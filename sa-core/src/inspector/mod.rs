@@ -6,6 +6,7 @@ mod jit;
 mod memory;
 mod processes;
 mod profile;
+mod recording;
 mod threads;
 mod vm;
 
@@ -18,6 +19,7 @@ pub use processes::running_jvms;
 
 use crate::analysis::heap::kept::LastGraph;
 pub use crate::export::hprof::HprofOptions;
+pub use crate::model::recording::RecordOptions;
 pub use crate::process::OpenOptions;
 use crate::process::input::Input;
 use crate::process::{Dump, Live, Target};
@@ -25,6 +27,8 @@ use crate::sources::Source;
 use crate::sources::hotspot::{Probe, Vm, is_still_starting};
 use crate::sources::hprof::Hprof;
 use crate::sources::openj9::{Javacore, Phd, Process};
+use crate::sources::recording::Recording;
+pub use crate::sources::recording::When;
 use crate::sources::thread_dump::ThreadDumps;
 use crate::{Budget, Reading, Result};
 
@@ -62,7 +66,7 @@ impl Inspector {
         })
     }
 
-    /// Opens a snapshot, a core dump, a heap dump (HPROF or OpenJ9's PHD), thread dumps as text or JSON, a javacore, or
+    /// Opens a snapshot, a recording, a core dump, a heap dump (HPROF or OpenJ9's PHD), thread dumps as text or JSON, a javacore, or
     /// the output of `-Xshareclasses:printStats`. Cores and dumps may be compressed with zstd, lz4, xz or gzip.
     ///
     /// Of several thread dumps in one file it opens the last; `FILE#2` names the second.
@@ -82,6 +86,9 @@ impl Inspector {
         if Phd::recognises(&input) {
             return Phd::open(input, budget).map(Self::of);
         }
+        if Recording::recognises(&input) {
+            return Recording::open(input, budget).map(Self::of);
+        }
         match Process::recognise(Target::Dump(Box::new(Dump::open(input, options)?)))? {
             Ok(process) => Ok(Self::of(process)),
             Err(target) => Vm::open(target).map(Self::of),
@@ -96,6 +103,11 @@ impl Inspector {
     /// Of a file of several thread dumps that was opened without a number: the path that opens its first.
     pub fn first_of_several(&self) -> Option<PathBuf> {
         (&*self.source as &dyn Any).downcast_ref::<ThreadDumps>()?.name_of_first().map(PathBuf::from)
+    }
+
+    /// False for a snapshot that leaves the heap out.
+    pub fn has_heap(&self) -> bool {
+        self.target().and_then(Target::dump).is_none_or(|dump| dump.left_out.is_empty())
     }
 
     /// Whether the target is a process and not a file.

@@ -14,7 +14,11 @@ impl Inspector {
     ///
     /// If the JVM exits meanwhile, the reading has the samples up to then, and a warning.
     pub fn sample(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
-        let needs_a_process = || Error::Unsupported("profile measures over time, so it needs a live JVM".into());
+        if let Some(recording) = self.recording() {
+            return recording.profile(options, budget);
+        }
+        let needs_a_process =
+            || Error::Unsupported("profile measures over time, so it needs a live JVM or a recording".into());
         let (target, live) = self.target().and_then(|it| Some((it, it.live()?))).ok_or_else(needs_a_process)?;
         options.check()?;
         let vm = if options.event == SampledEvent::Cpu { self.hotspot().ok() } else { Some(self.hotspot()?) };

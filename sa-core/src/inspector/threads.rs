@@ -15,11 +15,13 @@ impl Inspector {
 
     /// The executors and the pools of connections that threads work for or wait for. Nothing is stopped.
     pub fn pools(&self, budget: &Budget) -> Result<Reading<Pools>> {
+        if let Some(recording) = self.recording() {
+            return recording.latest();
+        }
         let options = ThreadOptions { never_stop: true, borrowers: true, waits: true, ..ThreadOptions::default() };
         let dump = self.source.threads(&options, budget)?;
         let mut reading = self.read_objects(Span::FewObjects, budget, |heap| pools::read(heap, &dump.report))?;
-        let unread =
-            reading.report.pools.iter().filter_map(|it| Some(format!("pool {}: {}", it.name, it.unread.as_ref()?)));
+        let unread = pools::unread(&reading.report);
         let more: Vec<_> =
             dump.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).chain(unread).collect();
         reading.warnings.extend(more);

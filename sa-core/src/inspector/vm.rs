@@ -15,12 +15,12 @@ impl Inspector {
 
     /// Looks for the usual troubles of a JVM. Nothing is stopped.
     pub fn diagnose(&self, budget: &Budget) -> Result<Reading<Diagnosis>> {
-        Ok(self.source.evidence(budget)?.map(|evidence| doctor::diagnose(&evidence)))
+        self.recorded_or(|| Ok(self.source.evidence(budget)?.map(|evidence| doctor::diagnose(&evidence))))
     }
 
     /// Every `-XX` flag, with its value and origin.
     pub fn flags(&self, budget: &Budget) -> Result<Reading<Flags>> {
-        self.read(budget, hotspot::flags::all)
+        self.recorded_or(|| self.read(budget, hotspot::flags::all))
     }
 
     /// The system properties.

@@ -1,4 +1,5 @@
-//! What a source offers, whichever it is: objects, their classes, and the graph of them. No offsets, and no I/O.
+//! What a source offers, whichever it is: objects, their classes, the graph of them, and the entries
+//! of a recording. No offsets, and no I/O.
 
 pub mod adjacency;
 mod class;
@@ -8,6 +9,7 @@ mod heap;
 mod object;
 pub mod object_set;
 mod reader;
+pub mod recording;
 mod value;
 
 pub use self::class::{Class, Field, Strength};

@@ -31,11 +31,16 @@ pub fn map_within(root: &Path, path: &Path) -> io::Result<Mmap> {
 
 /// The same for a short text that cannot be mapped, as the kernel's are.
 pub fn read_within(root: &Path, path: &Path) -> io::Result<String> {
+    read_text(&open_within(root, path)?)
+}
+
+pub fn open_within(root: &Path, path: &Path) -> io::Result<File> {
+    within(root, path, |path| File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path))
+}
+
+pub fn read_text(file: &File) -> io::Result<String> {
     const LONGEST: u64 = 1 << 16;
-    within(root, path, |path| {
-        let file = File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
-        io::read_to_string(io::Read::take(file, LONGEST))
-    })
+    io::read_to_string(io::Read::take(file, LONGEST))
 }
 
 fn within<T>(root: &Path, path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {

@@ -54,6 +54,12 @@ impl Live {
         smallest.map(|(quota, periods, throttled_periods)| CgroupCpu { quota, periods, throttled_periods })
     }
 
+    /// How many CPUs the scheduler may give it.
+    pub fn allowed_cpus(&self) -> Option<f64> {
+        let allowed = nix::sched::sched_getaffinity(nix::unistd::Pid::from_raw(self.pid())).ok()?;
+        Some((0..nix::sched::CpuSet::count()).filter(|cpu| allowed.is_set(*cpu) == Ok(true)).count() as f64)
+    }
+
     fn descriptors(&self) -> Option<Descriptors> {
         let LimitValue::Value(limit) = self.process().limits().ok()?.max_open_files.soft_limit else { return None };
         let entries = || std::fs::read_dir(self.proc_path("fd")).ok();

@@ -140,6 +140,12 @@ impl Live {
         Some(Task { tid, name: Some(stat.comm), state: Some(stat.state), cpu_time, registers: None })
     }
 
+    /// Of all its threads, those that have ended too.
+    pub fn total_cpu_time(&self) -> Duration {
+        let clock = nix::time::ClockId::pid_cpu_clock_id(Pid::from_raw(self.pid));
+        clock.and_then(nix::time::ClockId::now).map(Duration::from).unwrap_or_default()
+    }
+
     /// To the nanosecond where the kernel keeps scheduler statistics, else to the tick.
     pub fn cpu_time(&self, host_tid: i32) -> Option<Duration> {
         let exact = || {

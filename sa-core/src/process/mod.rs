@@ -5,6 +5,7 @@ pub mod arch;
 mod compressed;
 mod core_dump;
 mod dump;
+pub mod ending;
 pub mod files;
 mod footprint;
 pub mod input;

@@ -122,6 +122,31 @@ pub fn run_until(
     budget: &Budget,
     is_done: Option<&dyn Fn() -> bool>,
 ) -> Result<Samples> {
+    let mut counts = SampleCounts::default();
+    let sink = &mut |named, sample: &Sample<'_>| counts.add(named, sample.registers.pc, sample.weight);
+    let Manner { sampler, perf_refusal, omits_kernel_time, duration_seconds } =
+        stream(live, namer, options, budget, is_done, sink)?;
+    let frequency = options.frequency;
+    Ok(Samples { duration_seconds, frequency, sampler, perf_refusal, omits_kernel_time, ..counts.finish() })
+}
+
+/// How samples were taken.
+pub struct Manner {
+    sampler: Sampler,
+    perf_refusal: Option<String>,
+    omits_kernel_time: bool,
+    duration_seconds: f64,
+}
+
+/// Hands each sample to `sink` as soon as it is named.
+pub fn stream(
+    live: &Live,
+    namer: &mut dyn Namer,
+    options: &SampleOptions,
+    budget: &Budget,
+    is_done: Option<&dyn Fn() -> bool>,
+    sink: &mut dyn FnMut(Named, &Sample<'_>),
+) -> Result<Manner> {
     // Its pid may by now be another's.
     if !live.is_alive() {
         return Err(Error::Exited);
@@ -138,7 +163,7 @@ pub fn run_until(
         period,
         duration: options.duration,
         start: Instant::now(),
-        tally: SampleCounts::default(),
+        sink,
         threads: options.threads(),
         is_done,
     };
@@ -159,8 +184,7 @@ pub fn run_until(
              CAP_PERFMON, kernel.perf_event_paranoid of 1 or less, or --sampler ptrace"
         ));
     }
-    let (duration_seconds, frequency) = (run.start.elapsed().as_secs_f64(), options.frequency);
-    Ok(Samples { duration_seconds, frequency, sampler, perf_refusal, omits_kernel_time, ..run.tally.finish() })
+    Ok(Manner { sampler, perf_refusal, omits_kernel_time, duration_seconds: run.start.elapsed().as_secs_f64() })
 }
 
 /// The time that a process has run its own code, and the kernel's.
@@ -183,7 +207,7 @@ struct Run<'a> {
     period: Duration,
     duration: Duration,
     start: Instant,
-    tally: SampleCounts,
+    sink: &'a mut dyn FnMut(Named, &Sample<'_>),
     threads: Pattern,
     is_done: Option<&'a dyn Fn() -> bool>,
 }
@@ -212,7 +236,7 @@ impl Run<'_> {
             return Err(Error::Exited);
         }
         if self.threads.matches(&named.thread) {
-            self.tally.add(named, sample.registers.pc, sample.weight);
+            (self.sink)(named, sample);
         }
         Ok(())
     }

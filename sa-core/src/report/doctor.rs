@@ -2,6 +2,7 @@
 
 report! {
     /// What is wrong with a JVM.
+    #[derive(serde::Deserialize)]
     pub struct Diagnosis {
         /// The most serious first. A healthy JVM has none.
         pub findings: Vec<Finding>,
@@ -12,6 +13,7 @@ report! {
     }
 
     /// A kind of trouble that the target may have all the same.
+    #[derive(serde::Deserialize)]
     pub struct SkippedCheck {
         /// The kind.
         pub kind: FindingKind,
@@ -20,6 +22,7 @@ report! {
     }
 
     /// One thing that is wrong.
+    #[derive(serde::Deserialize)]
     pub struct Finding {
         /// What kind of trouble it is.
         pub kind: FindingKind,
@@ -32,7 +35,7 @@ report! {
     }
 
     /// A kind of trouble.
-    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
     #[serde(rename_all = "kebab-case")]
     pub enum FindingKind {
         /// The JVM died of a signal or a fatal error.
@@ -109,5 +112,12 @@ impl FindingKind {
         self <= CodeCacheFull
             || matches!(self, MemoryLimitNear | DirectMemoryFull | MetaspaceFull | DescriptorsNearlyOut)
             || matches!(self, AbandonedLock | PoolExhausted | CarriersPinned | GcBlocked)
+    }
+}
+
+impl Finding {
+    /// Whether the two are one trouble, seen at two times.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.next == other.next
     }
 }

@@ -15,8 +15,10 @@ mod heap;
 mod jit;
 mod memory;
 mod profile;
+mod recording;
 mod threads;
 mod vm;
+mod words;
 
 pub use self::classes::*;
 pub use self::doctor::*;
@@ -24,6 +26,7 @@ pub use self::heap::*;
 pub use self::jit::*;
 pub use self::memory::*;
 pub use self::profile::*;
+pub use self::recording::*;
 pub use self::threads::*;
 pub use self::vm::*;
 
@@ -38,17 +41,21 @@ report! {
         /// How long threads of a live JVM stood still, in all. Absent for a file.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub pause_ms: Option<f64>,
+        /// From a recording: when it was read, in RFC 3339.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub recorded_at: Option<String>,
     }
 }
 
 impl<T> Reading<T> {
     /// A reading that was put together from others.
     pub fn new(report: T, warnings: Vec<String>, pause_ms: Option<f64>) -> Self {
-        Self { report, warnings, pause_ms }
+        Self { report, warnings, pause_ms, recorded_at: None }
     }
 
     /// The same reading, with its report converted.
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Reading<U> {
-        Reading { report: convert(self.report), warnings: self.warnings, pause_ms: self.pause_ms }
+        let Self { report, warnings, pause_ms, recorded_at } = self;
+        Reading { report: convert(report), warnings, pause_ms, recorded_at }
     }
 }

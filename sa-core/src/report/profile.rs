@@ -119,7 +119,7 @@ report! {
     }
 
     /// A way to take samples.
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, serde::Deserialize)]
     #[serde(rename_all = "lowercase")]
     pub enum Sampler {
         /// The kernel copies registers and stack at a timer's interrupt. Nothing is stopped.
@@ -228,7 +228,7 @@ report! {
     }
 
     /// A frame of a sampled stack.
-    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
     pub struct SampledFrame {
         /// `Class::method`, or the name of the stub or symbol.
         pub method: Arc<str>,
@@ -240,7 +240,7 @@ report! {
     }
 
     /// A kind of running code.
-    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
     #[serde(rename_all = "lowercase")]
     pub enum SampledKind {
         /// A Java method in the interpreter.

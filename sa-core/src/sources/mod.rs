@@ -4,6 +4,7 @@ pub mod hotspot;
 pub mod hprof;
 pub mod jitlog;
 pub mod openj9;
+pub mod recording;
 mod source;
 pub mod thread_dump;
 

@@ -36,7 +36,8 @@ pub fn execute(request: &Request, targets: &[Arc<Inspector>], page: &mut Page, o
 
 fn execute_once(request: &Request, targets: &[Arc<Inspector>], page: &mut Page, output: &mut Output) -> Result<Status> {
     let budget = request.options.budget();
-    let Ran { answer, took_stdout } = supervise::work(&budget, || request.run(targets, &budget, page))?;
+    let run = || request.run(targets, &budget, page);
+    let Ran { answer, took_stdout } = supervise::work(&budget, request.job.ends_by_interrupt(), run)?;
     if !took_stdout {
         output.print(request, answer.as_ref(), page)?;
     }

@@ -24,13 +24,18 @@ use crate::demo::Demo;
 use crate::error::{Error, Result, Status};
 use crate::grammar::{self, Targeting};
 use crate::request::{Format, Options, Request};
-use crate::target::{Target, Targets};
+use crate::target::{Opening, Target, Targets};
 use crate::tui;
 use crate::views::Launched;
 use output::Output;
 use program::Mode;
 use script::Script;
 pub use script::parse_script;
+
+/// Fails as a script with this line would before it runs.
+pub(crate) fn check_line(line: &str) -> Result<()> {
+    Script::new(&Options::default(), false).add_line(line, None)
+}
 
 /// Runs `rsa` with the process's arguments.
 pub fn run() -> ExitCode {
@@ -46,7 +51,7 @@ fn respell(arguments: &mut Vec<OsString>) {
     let target = |word: &OsString| word.to_str().filter(|word| !word.starts_with('-'))?.parse::<Target>().ok();
     match arguments.as_slice() {
         [_, diff, view, first, ..]
-            if diff == "diff" && view == "profile" && matches!(target(first), Some(Target::File(_))) =>
+            if diff == "diff" && view == "profile" && target(first).is_some_and(is_saved_profile) =>
         {
             arguments.splice(1..3, ["profiles".into()]);
         }
@@ -59,6 +64,10 @@ fn respell(arguments: &mut Vec<OsString>) {
         }
         _ => {}
     }
+}
+
+fn is_saved_profile(target: Target) -> bool {
+    matches!(target, Target::File(_)) && !target.open(&Opening::default()).is_ok_and(|it| it.period().is_some())
 }
 
 fn dispatch(mut arguments: Vec<OsString>) -> Result<Status> {

@@ -6,13 +6,14 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use serde_json::Value;
 
 use crate::context::Page;
-use crate::doc::{Cell, Doc, Table};
+use crate::doc::{Block, Cell, Doc, Span, Table};
 use crate::error::Result;
 use crate::render::json::{self, Excerpt, Layout};
 use crate::render::text::{self, Style};
 use crate::render::{csv, palette};
 use crate::request::{Format, Request, contain_panic};
 use crate::view::Answer;
+use crate::views::clock_time;
 
 const BUFFER: usize = 1 << 16;
 
@@ -72,7 +73,15 @@ impl Output {
                     let mut doc = answer.doc(page);
                     let on_terminal = request.job.terminal_rows().filter(|_| self.is_terminal);
                     doc.keep_top(options.top.or(on_terminal).unwrap_or(usize::MAX));
+                    if let Some(time) = answer.recorded_at() {
+                        doc.blocks.insert(0, Block::Note(Span::dim(format!("As recorded at {}", clock_time(time)))));
+                    }
                     self.print_doc(doc)?;
+                }
+                Format::Jsonl => {
+                    let mut table = answer.table();
+                    table.keep_top(options.top.unwrap_or(usize::MAX));
+                    json::write_rows(&mut self.out, &self.labels, &table)?;
                 }
                 Format::Csv => {
                     let mut table = answer.table();

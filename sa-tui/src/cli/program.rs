@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, Args, Command, Subcommand};
 use super::{batch, manuals};
 use crate::grammar::{self, Targeting};
 use crate::request::Options;
+use crate::views;
 
 pub const ALL: &str = "all";
 pub const TUI: &str = "tui";
@@ -19,6 +20,7 @@ Examples:
   rsa attach 4242                          browse a running JVM
   rsa threads 4242                         print its stacks
   rsa histo core.4242 --top 10             the biggest classes in a core dump
+  rsa record 4242 -o night.rec             keep a black box; later, `rsa open night.rec`
   rsa diff histo 4242 4242 --after 1m      what grows
   rsa flags --all --jq '.flags | length'   ask every JVM on the machine
 
@@ -32,7 +34,7 @@ pub enum Mode {
         /// Its process id, as `rsa ps` lists it
         pid: i32,
     },
-    /// Open the TUI on a core dump or a snapshot
+    /// Open the TUI on a core dump, a snapshot, a recording or a dump
     Open {
         /// The file, which may be compressed
         file: PathBuf,
@@ -56,7 +58,12 @@ pub fn command(targeting: Targeting) -> Command {
         .arg(flag(ALL, "In place of a target: every JVM on the machine, as JSON lines").conflicts_with(TUI))
         .arg(flag(TUI, "Open the view in the TUI"));
     let with_target = |mode: Command| mode.args((targeting == Targeting::Named).then(grammar::target));
-    Mode::augment_subcommands(root)
+    let root = Mode::augment_subcommands(root);
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n{}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}",
+        by_subject(&root, heading)
+    );
+    root.help_template(template)
         .mut_subcommand("batch", with_target)
         .mut_subcommand("shell", with_target)
         .subcommands(grammar::views(targeting))
@@ -71,4 +78,21 @@ pub fn command(targeting: Targeting) -> Command {
                 .error(AnsiColor::Red.on_default()),
         )
         .max_term_width(120)
+}
+
+/// clap has one list of commands, and there are too many for that.
+fn by_subject(modes: &Command, heading: Style) -> String {
+    let (mut text, bold) = (String::new(), Style::new().bold());
+    let mut list = |title: &str, commands: Vec<(&str, String)>| {
+        text += &format!("\n{heading}{title}:{heading:#}\n");
+        commands.iter().for_each(|(name, about)| text += &format!("  {bold}{name:16}{bold:#} {about}\n"));
+    };
+    let modes =
+        modes.get_subcommands().map(|it| (it.get_name(), it.get_about().map(ToString::to_string).unwrap_or_default()));
+    list("Ways in", modes.chain([("diff", grammar::DIFF.to_owned())]).collect());
+    for (title, views) in views::AREAS {
+        let single = views.iter().filter(|view| !view.name().starts_with("diff "));
+        list(title, single.map(|view| (view.name(), view.about().to_owned())).collect());
+    }
+    text
 }

@@ -38,7 +38,7 @@ static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
 });
 
 /// Runs `work`, which the first Ctrl-C cancels through `budget`. A second one ends rsa.
-pub fn work<T>(budget: &Budget, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn work<T>(budget: &Budget, ends_by_interrupt: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
     SIGNALS.is_fatal.store(false, Ordering::SeqCst);
     let (working, done) = mpsc::channel::<()>();
     let result = thread::scope(|scope| {
@@ -49,6 +49,7 @@ pub fn work<T>(budget: &Budget, work: impl FnOnce() -> Result<T>) -> Result<T> {
     SIGNALS.is_fatal.store(true, Ordering::SeqCst);
     match SIGNALS.caught.swap(0, Ordering::SeqCst) as i32 {
         0 => result,
+        SIGINT if ends_by_interrupt => result,
         // Even if the work was done by then, or a loop of quick commands could not be stopped.
         SIGINT => Err(sa_core::Error::Cancelled.into()),
         signal => low_level::emulate_default_handler(signal).map_err(Into::into).and(result),
@@ -58,7 +59,7 @@ pub fn work<T>(budget: &Budget, work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Waits, or fails as cancelled.
 pub fn sleep_until(due: Instant) -> Result<()> {
     let budget = Budget::default();
-    work(&budget, || wait(due.saturating_duration_since(Instant::now()), &budget))
+    work(&budget, false, || wait(due.saturating_duration_since(Instant::now()), &budget))
 }
 
 fn watch(budget: &Budget, done: &mpsc::Receiver<()>) {

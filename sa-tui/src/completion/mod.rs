@@ -7,7 +7,8 @@ use std::sync::Arc;
 use sa_core::Inspector;
 
 use crate::command::Command;
-use crate::grammar;
+use crate::view::AnyView;
+use crate::{grammar, views};
 
 const MOST_NAMES: usize = 200;
 
@@ -76,8 +77,25 @@ impl Completer {
             return (start, names.map(|name| candidate(&Command::new("").arg(name).to_string(), None)).collect());
         };
         candidates.retain(|candidate| candidate.word.starts_with(&typed));
+        if before.is_empty() {
+            let others = described_by(&typed).filter(|view| !view.name().starts_with(&typed));
+            candidates.extend(others.map(|view| candidate(view.name(), Some(&view.about().into()))));
+        }
         (start, candidates)
     }
+}
+
+/// The views whose description has a word that starts so.
+pub fn described_by(typed: &str) -> impl Iterator<Item = &'static dyn AnyView> {
+    const SHORTEST: usize = 3;
+    let typed = typed.to_lowercase();
+    let has_word = move |about: &str| {
+        about
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|it| typed.len() >= SHORTEST && it.starts_with(&typed))
+    };
+    views::all().filter(move |view| !view.name().starts_with("diff ") && has_word(view.about()))
 }
 
 #[cfg(test)]
@@ -93,8 +111,9 @@ mod tests {
     #[test]
     fn views_options_values_and_names_are_completed() {
         assert_eq!(words("fl"), ["flags", "flush"]);
+        assert_eq!(words("Deadl"), ["threads"]);
         assert_eq!(words("flags --ch"), ["--changed"]);
-        assert_eq!(words("flags --format j"), ["json"]);
+        assert_eq!(words("flags --format j"), ["json", "jsonl"]);
         assert_eq!(words("types item"), ["'Shop$Item'"]);
         assert_eq!(words("diff fl"), ["flags"]);
         assert_eq!(words("nonsense f"), [""; 0]);

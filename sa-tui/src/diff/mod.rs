@@ -21,7 +21,7 @@ pub use report::schema;
 
 const USUAL_WAIT: Duration = Duration::from_secs(1);
 /// These write a file, or show one address.
-const NOT_COMPARED: [&str; 3] = ["hprof", "snapshot", "whatis"];
+const NOT_COMPARED: [&str; 4] = ["hprof", "record", "snapshot", "whatis"];
 
 #[derive(clap::Args)]
 #[group(id = "diff")]
@@ -73,6 +73,8 @@ impl Diff {
             }
             Err(_) => format!("pid {}", jvm.pid().unwrap_or(0)),
         };
+        let label =
+            answer.recorded_at().map_or(label.clone(), |time| format!("{label}, at {}", views::clock_time(time)));
         let (warnings, pause_ms) = (answer.warnings().to_vec(), answer.pause_ms());
         Ok(Side {
             label,
@@ -128,7 +130,8 @@ impl Job for Diff {
             .flat_map(|(side, warnings)| warnings.iter().map(move |warning| format!("{side}: {warning}")));
         let pause_ms = a_pause.into_iter().chain(b.pause_ms).reduce(|a, b| a + b);
         // Within one JVM a hidden class keeps its name.
-        let normalise = if is_one_jvm { str::to_owned } else { recipes::stable_name };
+        let is_one_recording = first.period().is_some_and(|a| second.period().is_some_and(|b| a.start == b.start));
+        let normalise = if is_one_jvm || is_one_recording { str::to_owned } else { recipes::stable_name };
         memory::reckon();
         let joined = join::join([&a.table, &b.table], normalise, Recipe::of(self.view).incidental)?;
         let comparison = Comparison::new(self.view, [a.label.clone(), b.label.clone()], joined, self.args.same);

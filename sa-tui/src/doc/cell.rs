@@ -134,6 +134,10 @@ impl Cell {
         Self::text(name).tone(Tone::Method)
     }
 
+    pub fn thread(name: impl ToString) -> Self {
+        Self::text(name).tone(Tone::Thread)
+    }
+
     /// A number that names something (a pid, a bci, a tier): not grouped, and not subtracted in a diff.
     pub fn id(id: impl TryInto<i64>) -> Self {
         Self::whole(id.try_into().ok().map(Value::Id))

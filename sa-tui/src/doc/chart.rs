@@ -1,6 +1,6 @@
 //! Pictures: gauges, series, maps and flame graphs.
 
-use super::{Command, Link, Tone, units};
+use super::{Command, Link, Row, Tone, units};
 
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -58,7 +58,7 @@ impl Gauge {
     }
 }
 
-/// Values over time, oldest first, scaled from zero to their maximum.
+/// Values over time, oldest first, scaled from zero. One that is not a number is a blank.
 #[derive(Clone, Debug)]
 pub struct Series {
     pub label: String,
@@ -70,12 +70,22 @@ pub struct Series {
     pub height: usize,
     /// Whether all the values are fitted to the chart's width, rather than the last ones shown.
     pub is_whole: bool,
+    /// The value at the top, if that is more than their maximum.
+    pub top: Option<f64>,
+    /// The index of a value to mark.
+    pub cursor: Option<usize>,
+    pub link: Option<Command>,
 }
 
 impl Series {
     pub fn new(label: impl Into<String>, values: Vec<f64>) -> Self {
         let caption = values.last().copied().map(units::number).unwrap_or_default();
-        Self { label: label.into(), values, tone: Tone::Kind(0), caption, height: 1, is_whole: false }
+        let (label, tone) = (label.into(), Tone::Kind(0));
+        Self { label, values, tone, caption, height: 1, is_whole: false, top: None, cursor: None, link: None }
+    }
+
+    pub fn up_to(self, top: Option<f64>) -> Self {
+        Self { top, ..self }
     }
 
     pub fn whole(self) -> Self {
@@ -92,6 +102,26 @@ impl Series {
 
     pub fn height(self, height: usize) -> Self {
         Self { height: height.max(1), ..self }
+    }
+}
+
+/// A box of a dashboard. Panels share out what is left of the screen.
+#[derive(Clone, Debug)]
+pub struct Panel {
+    pub title: String,
+    pub caption: String,
+    pub link: Command,
+    /// They take the lines that the rest leaves.
+    pub charts: Vec<Series>,
+    pub gauges: Vec<Gauge>,
+    /// As many as fit, in columns without headings.
+    pub rows: Vec<Row>,
+}
+
+impl Panel {
+    pub fn new(title: &str, caption: impl Into<String>, link: &str) -> Self {
+        let (charts, gauges, rows) = Default::default();
+        Self { title: title.to_owned(), caption: caption.into(), link: Command::new(link), charts, gauges, rows }
     }
 }
 

@@ -11,7 +11,7 @@ mod table;
 pub mod units;
 
 pub use cell::{Cell, Value};
-pub use chart::{CellMap, Flame, Flames, Gauge, Legend, MapCell, Part, Series};
+pub use chart::{CellMap, Flame, Flames, Gauge, Legend, MapCell, Panel, Part, Series};
 pub use listing::{Line, LineSink, Listing, Pair, SideBySide, Stream};
 pub use span::{Span, Tone};
 pub use table::{Column, Fields, Row, Table};
@@ -66,6 +66,7 @@ pub enum Block {
     Gauges(Vec<Gauge>),
     Series(Vec<Series>),
     Flames(Flames),
+    Panels(Vec<Panel>),
 }
 
 /// Blocks from top to bottom. Renderers put a blank line between them, except after a heading.

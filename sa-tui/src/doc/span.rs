@@ -17,6 +17,8 @@ pub enum Tone {
     Class,
     /// A method name. Where it must be cut, it loses its start.
     Method,
+    /// A thread's name. Where it must be cut, it loses its middle, and so keeps its number.
+    Thread,
     Keyword,
     Literal,
     Address,

@@ -55,39 +55,49 @@ pub fn gauges(gauges: &[Gauge], columns: usize, colour: bool) -> Vec<Vec<Vec<Spa
     gauges.iter().map(lines).collect()
 }
 
-/// Where values share a column, it shows the greatest.
-fn shown_values(series: &Series, width: usize) -> Vec<f64> {
+/// The values of each column, and the column of the cursor. Where values share one, it shows the greatest.
+fn shown_values(series: &Series, width: usize) -> (Vec<f64>, Option<usize>) {
     let (values, count) = (&series.values, series.values.len());
     if !series.is_whole || values.is_empty() {
-        return values[count.saturating_sub(width)..].to_vec();
+        let before = std::iter::repeat_n(f64::NAN, width.saturating_sub(count));
+        let cursor = series.cursor.and_then(|cursor| (cursor + width).checked_sub(count));
+        return (before.chain(values[count.saturating_sub(width)..].iter().copied()).collect(), cursor);
     }
     let column = |column: usize| {
         let first = column * count / width;
-        values[first..((column + 1) * count / width).max(first + 1)].iter().copied().fold(0.0, f64::max)
+        values[first..((column + 1) * count / width).max(first + 1)].iter().copied().fold(f64::NAN, f64::max)
     };
-    (0..width).map(column).collect()
+    ((0..width).map(column).collect(), series.cursor.map(|cursor| (((cursor + 1) * width).saturating_sub(1)) / count))
 }
 
-pub fn series(all: &[Series], columns: usize) -> Vec<Vec<Span>> {
-    let frame = Frame::new(all.iter().map(|series| (&series.label, &series.caption)), columns);
-    let mut lines = Vec::new();
-    for series in all {
-        let shown = shown_values(series, frame.chart);
-        let peak = shown.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        for level in (0..series.height).rev() {
-            let mark = |value: &f64| {
-                // Short of the top, so that charts stay apart.
-                let eighths = ((value / peak * (series.height * 8 - 2) as f64).ceil() as usize).max(1);
-                units::LEVELS[eighths.saturating_sub(level * 8).min(8)]
-            };
-            let (before, label, caption) =
-                if level == 0 { ("▁", series.label.as_str(), series.caption.as_str()) } else { (" ", "", "") };
-            let chart = vec![
-                Span::dim(before.repeat(frame.chart - shown.len())),
-                Span::new(series.tone, shown.iter().map(mark).collect::<String>()),
-            ];
-            lines.push(frame.line(label, chart, caption));
+/// The chart alone, from its top line down.
+pub fn plot(series: &Series, width: usize, height: usize) -> Vec<Vec<Span>> {
+    let (shown, cursor) = shown_values(series, width);
+    let peak = shown.iter().copied().chain(series.top).fold(f64::MIN_POSITIVE, f64::max);
+    let line = |level: usize| {
+        let mark = |value: &f64| {
+            // Short of the top, so that charts stay apart.
+            let eighths = ((value / peak * (height * 8 - 2) as f64).ceil() as usize).max(1);
+            if value.is_nan() { ' ' } else { units::LEVELS[eighths.saturating_sub(level * 8).min(8)] }
+        };
+        let run = |values: &[f64]| Span::new(series.tone, values.iter().map(mark).collect::<String>());
+        match cursor.filter(|cursor| *cursor < shown.len()) {
+            Some(cursor) => vec![run(&shown[..cursor]), Span::new(Tone::Strong, "┃"), run(&shown[cursor + 1..])],
+            None => vec![run(&shown)],
         }
-    }
-    lines
+    };
+    (0..height).rev().map(line).collect()
+}
+
+/// The lines of each series. Its last has its label.
+pub fn series(all: &[Series], columns: usize) -> Vec<Vec<Vec<Span>>> {
+    let frame = Frame::new(all.iter().map(|series| (&series.label, &series.caption)), columns);
+    let lines = |series: &Series| {
+        let line = |(chart, below)| match below {
+            0 => frame.line(&series.label, chart, &series.caption),
+            _ => frame.line("", chart, ""),
+        };
+        plot(series, frame.chart, series.height).into_iter().zip((0..series.height).rev()).map(line).collect()
+    };
+    all.iter().map(lines).collect()
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::members::{Member, Members, Visit};
 use super::spans::is_unsafe;
+use crate::doc::{self, Cell, Table};
 use crate::memory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,20 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize, layout: Layout) -> io:
         Layout::Indented => serde_json::to_writer_pretty(Inert(out), value)?,
     }
     out.write_all(b"\n")
+}
+
+/// The rows that CSV would have, as one object to a line.
+pub fn write_rows(out: &mut dyn Write, labels: &[(&'static str, Value)], table: &Table) -> io::Result<()> {
+    let value = |cell: &Cell| match &cell.value {
+        doc::Value::Empty | doc::Value::Unknown => Value::Null,
+        number if number.magnitude().is_some() => number.raw().parse().map_or(Value::Null, Value::Number),
+        text => text.raw().into(),
+    };
+    table.iter().try_for_each(|row| {
+        let labels = labels.iter().map(|(name, value)| (name.to_string(), value.clone()));
+        let cells = table.columns.iter().zip(&row.cells).map(|(column, cell)| (column.name.clone(), value(cell)));
+        write(out, &labels.chain(cells).collect::<serde_json::Map<_, _>>(), Layout::OneLine)
+    })
 }
 
 /// A report as a command prints it: after its labels, and with the first `top` rows of each list.

@@ -9,5 +9,6 @@ pub mod map;
 pub mod members;
 pub mod outline;
 pub mod palette;
+pub mod panels;
 pub mod spans;
 pub mod text;

@@ -10,7 +10,7 @@ const KINDS: [u8; 8] = [ACCENT, 35, 172, 134, 37, 168, 100, 99];
 
 pub fn colour(tone: Tone) -> Option<u8> {
     match tone {
-        Tone::Plain | Tone::Strong => None,
+        Tone::Plain | Tone::Strong | Tone::Thread => None,
         Tone::Dim => Some(GREY),
         Tone::Heading => Some(ACCENT),
         Tone::Good => Some(35),

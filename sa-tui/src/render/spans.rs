@@ -68,6 +68,11 @@ fn take(chars: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item
     })
 }
 
+/// The last characters that fit in `columns`.
+fn ending(text: &str, columns: usize) -> &str {
+    &text[text.len() - take(text.chars().rev(), columns).map(char::len_utf8).sum::<usize>()..]
+}
+
 /// Cuts a span to at most `columns`, marking the cut. Java names lose their start, since their end says more.
 pub fn elide(span: Span, columns: usize) -> Span {
     if width(&span.text) <= columns {
@@ -75,9 +80,17 @@ pub fn elide(span: Span, columns: usize) -> Span {
     }
     let text = match (columns.checked_sub(1), span.tone) {
         (None, _) => String::new(),
+        (Some(room), Tone::Thread) => {
+            take(span.text.chars(), room / 2).chain(['…']).chain(ending(&span.text, room - room / 2).chars()).collect()
+        }
+        // What follows a frame, such as its SQL, gives way before its method does.
+        (Some(room), Tone::Method) if span.text.split_once(", ").is_some_and(|(frame, _)| frame.contains("::")) => {
+            let (frame, rest) = span.text.split_once(", ").unwrap_or_default();
+            let frame = elide(Span::new(Tone::Method, frame.rsplit('.').next().unwrap_or(frame)), room).text;
+            elide(Span::plain(format!("{frame}, {rest}")), columns).text
+        }
         (Some(room), Tone::Class | Tone::Method) => {
-            let end =
-                &span.text[span.text.len() - take(span.text.chars().rev(), room).map(char::len_utf8).sum::<usize>()..];
+            let end = ending(&span.text, room);
             // A piece of a package's name is only noise.
             let is_package = |piece: &str| piece.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
             format!("…{}", end.split_once('.').filter(|(piece, _)| is_package(piece)).map_or(end, |(_, rest)| rest))
@@ -168,6 +181,8 @@ mod tests {
     fn java_names_keep_their_end() {
         assert_eq!(elide(Span::new(Tone::Method, "java.lang.String::hashCode"), 17).text, "…String::hashCode");
         assert_eq!(elide(Span::new(Tone::Class, "java.util.concurrent.Future"), 12).text, "…Future");
+        assert_eq!(elide(Span::new(Tone::Thread, "http-nio-127.0.0.1-18080-exec-17"), 17).text, "http-nio…-exec-17");
+        assert_eq!(elide(Span::new(Tone::Method, "org.shop.Cart::pay, sql SELECT 1"), 18).text, "Cart::pay, sql SE…");
         assert_eq!(elide(Span::plain("a long sentence"), 7).text, "a long…");
     }
 

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 
 use super::columns::{Columns, field_spans};
 use super::map::{self, Grid};
+use super::panels;
 use super::spans::{escape_but, safe};
 use super::{charts, outline, palette};
 use crate::doc::{Block, Doc, Flames, Line, Listing, Span, Table, Tone, units};
 
 const WIDEST_PICTURE: usize = 100;
+const PANEL_LINES: usize = 32;
 const MAP_LINES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +69,9 @@ impl Writer<'_> {
                 self.lines(map::legend(cells, self.columns, colour))
             }
             Block::Gauges(gauges) => self.lines(charts::gauges(gauges, self.columns, self.colour).concat()),
-            Block::Series(series) => self.lines(charts::series(series, self.columns)),
+            Block::Series(series) => self.lines(charts::series(series, self.columns).concat()),
+            Block::Panels(all) => self
+                .lines(panels::lay_out(all, self.columns, PANEL_LINES, self.colour).into_iter().map(|line| line.spans)),
             Block::Flames(flames) => self.listing(&call_tree(flames)),
         }
     }
@@ -126,7 +130,7 @@ impl Writer<'_> {
     }
 
     fn span(&mut self, tone: Tone, text: &str) -> io::Result<()> {
-        if !self.colour || tone == Tone::Plain || text.is_empty() {
+        if !self.colour || matches!(tone, Tone::Plain | Tone::Thread) || text.is_empty() {
             return self.out.write_all(text.as_bytes());
         }
         if palette::is_bold(tone) {

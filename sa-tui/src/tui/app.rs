@@ -118,6 +118,7 @@ impl App {
         };
         if !targets.is_empty() {
             app.adopt(targets);
+            app.start_at_the_time_given();
         }
         app
     }
@@ -205,7 +206,7 @@ impl App {
     fn adopt(&mut self, targets: Targets) {
         self.cancel();
         self.effects.push(Effect::Work(Task::Identify(targets.clone())));
-        let tabs = Tabs::of_views(targets.first().and_then(|target| target.views()));
+        let tabs = Tabs::of_target(targets.first().map(Arc::as_ref));
         (self.targets, self.tabs, self.identity, self.has_exited) = (targets, tabs, None, false);
     }
 
@@ -225,6 +226,10 @@ impl App {
     /// Keeps the worker on the page in sight: drops work for any other, and starts what is due.
     fn schedule(&mut self) {
         self.open_first_page();
+        // Of a JVM that has exited, nothing could be read again.
+        if !self.has_exited {
+            self.tabs.drop_pages_out_of_sight();
+        }
         let is_in_sight =
             |running: &Running| self.visit().is_some_and(|visit| Arc::ptr_eq(&visit.memory, &running.owner));
         if !self.running.as_ref().is_none_or(is_in_sight) {
@@ -268,7 +273,12 @@ impl App {
                     self.load(running.reason, result);
                 }
             }
-            Done::Identified(identity) => self.identity = identity,
+            Done::Identified(identity) => {
+                self.identity = identity;
+                // After the first page, which is waited for.
+                self.effects.push(Effect::Work(Task::FindEmptyTabs(self.targets.clone())));
+            }
+            Done::EmptyTabs(commands) => self.tabs.remove(&commands),
             Done::Opened(Ok(targets)) => {
                 self.message = None;
                 self.adopt(targets);
@@ -294,7 +304,8 @@ impl App {
                 visit.warnings.extend(loaded.warnings);
             }
             (Reason::Graft(_), Err(error)) => self.say(Tone::Bad, error.to_string()),
-            (_, Ok(Loaded { content, warnings, pause_ms })) => {
+            (_, Ok(Loaded { content, warnings, pause_ms, recorded_at })) => {
+                visit.recorded_at = recorded_at;
                 match &mut visit.pane {
                     Some(pane) => pane.replace(content),
                     None => visit.pane = Some(Pane::new(content, viewport)),

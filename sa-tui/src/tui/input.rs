@@ -12,16 +12,18 @@ use super::prompt::{Prompt, Purpose};
 use super::tabs::wrapped;
 use super::worker::Task;
 use crate::command::Command;
-use crate::completion::{Builtin, Completer};
+use crate::completion::{Builtin, Completer, described_by};
 use crate::doc::{Link, Span, Tone};
 use crate::error::{Error, Result};
 use crate::request::Request;
+use crate::views;
 
 const WHEEL_LINES: isize = 3;
 
 const BUILTINS: &[Builtin] = &[
     ("attach", "Leave this JVM for the one with this pid"),
-    ("open", "Leave this JVM for a core dump or snapshot"),
+    ("open", "Leave this JVM for a file"),
+    ("at", "Go to a time of a recording: 14:03:20, +90s, -5m, or a range A..B"),
     ("save", "Write this page to a file: .json, .csv or text"),
     ("help", "List the keys"),
     ("quit", "Leave rsa"),
@@ -88,6 +90,8 @@ impl App {
             Action::NextTab(by) => self.tabs.step(by),
             Action::NextGroup(by) => self.tabs.step_group(by),
             Action::Group(number) => self.tabs.select_group(number),
+            Action::Time(steps) => self.move_cursor(steps, false),
+            Action::TimeLeap(steps) => self.move_cursor(steps, true),
             Action::Open => self.open(),
             Action::Back => self.go_back(),
             Action::Refresh => self.refresh(),
@@ -264,7 +268,16 @@ impl App {
                 self.say(Tone::Dim, format!("Opening {target}…"));
                 self.effects.push(Effect::Work(Task::Open(target, self.defaults.opening.clone())));
             }
+            ("at", time) => self.go_to(time.join(" ").parse()?)?,
             ("attach" | "open", _) => return self.try_follow(Command::new("ps")),
+            (word, []) if views::find(word).is_none() && word != "diff" && described_by(word).next().is_some() => {
+                return described_by(word).next().map_or(Ok(()), |view| self.try_follow(Command::new(view.name())));
+            }
+            // A finding of a timeline moves the cursor, so that the pages after it are of its time too.
+            ("doctor", [at]) if at.starts_with("--at=") => {
+                self.go_to(at.trim_start_matches("--at=").parse()?)?;
+                return self.try_follow(Command::new("doctor"));
+            }
             _ => {
                 let request = Request::parse(&command, &self.defaults)?;
                 self.push(command, request);

@@ -22,6 +22,9 @@ pub enum Action {
     NextTab(isize),
     NextGroup(isize),
     Group(usize),
+    /// A recording's cursor, by seconds.
+    Time(isize),
+    TimeLeap(isize),
     Filter,
     Sort,
     Reverse,
@@ -89,6 +92,10 @@ pub const BINDINGS: &[Binding] = &[
     bind("i", "the row in full", &[(key('i'), Action::Details)]),
     bind("Tab", "next tab (Shift: back)", &[(Plain(Tab), Action::NextTab(1)), (Plain(BackTab), Action::NextTab(-1))]),
     bind("1-9 [ ]", "group of tabs", &[(key('['), Action::NextGroup(-1)), (key(']'), Action::NextGroup(1))]),
+    bind(",.{}", "a recording's time", &[
+        (key(','), Action::Time(-1)), (key('.'), Action::Time(1)),
+        (key('{'), Action::TimeLeap(-1)), (key('}'), Action::TimeLeap(1)),
+    ]),
     bind("/", "filter (!word: without)", &[(key('/'), Action::Filter)]),
     bind("s", "sort by the next column", &[(key('s'), Action::Sort)]),
     bind("S", "reverse the order", &[(key('S'), Action::Reverse)]),

@@ -1,12 +1,14 @@
 //! The terminal UI.
 //!
 //! The main thread owns the state and draws it. The keyboard, signals and one worker feed it through one channel, and
-//! only the worker and the overview's diagnosis read the target.
+//! only the worker and the overview's recorder read the target.
 
 mod app;
+mod cursor;
 mod draw;
 mod input;
 mod keys;
+mod offer;
 mod page;
 mod prompt;
 mod tabs;
@@ -102,7 +104,12 @@ fn serve(
 
 fn start_worker(messages: Sender<Message>) -> Sender<Task> {
     let (worker, tasks) = mpsc::channel::<Task>();
-    thread::spawn(move || tasks.iter().all(|task| messages.send(Message::Event(Event::Done(task.perform()))).is_ok()));
+    let perform = move |task: Task| {
+        let is_heard = messages.send(Message::Event(Event::Done(task.perform()))).is_ok();
+        crate::memory::give_back();
+        is_heard
+    };
+    thread::spawn(move || tasks.iter().all(perform));
     worker
 }
 

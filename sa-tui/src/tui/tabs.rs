@@ -3,12 +3,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use sa_core::Inspector;
+
+use super::offer;
 use super::page::Pane;
 use super::worker::{SharedMemory, new_memory};
 use crate::command::Command;
 use crate::request::Request;
 use crate::view::Tab;
 use crate::views;
+
+/// Pages that are further out of sight are read again when the user returns, so that memory stays level.
+const TABS_KEPT: u64 = 3;
+const PAGES_KEPT: usize = 6;
+const LONGEST_TRAIL: usize = 100;
 
 /// A command, and what came of it.
 pub struct Visit {
@@ -21,6 +29,8 @@ pub struct Visit {
     pub warnings: Vec<String>,
     pub pause_ms: Option<f64>,
     pub read_at: Option<Instant>,
+    /// Of a recording's entry, in RFC 3339.
+    pub recorded_at: Option<String>,
     /// When the last run ended, well or badly.
     pub tried_at: Option<Instant>,
     /// Whether the user named this page, rather than coming past its tab.
@@ -31,7 +41,32 @@ impl Visit {
     pub fn new(command: Command, request: Request, is_asked_for: bool) -> Self {
         let (request, memory, warnings) = (Arc::new(request), new_memory(), Vec::new());
         let (pane, problem, pause_ms, read_at, tried_at) = (None, None, None, None, None);
-        Self { command, request, memory, pane, problem, warnings, pause_ms, read_at, tried_at, is_asked_for }
+        let recorded_at = None;
+        Self {
+            command,
+            request,
+            memory,
+            pane,
+            problem,
+            warnings,
+            pause_ms,
+            read_at,
+            recorded_at,
+            tried_at,
+            is_asked_for,
+        }
+    }
+
+    /// It runs again, and knows nothing of its earlier runs.
+    pub fn start_anew(&mut self) {
+        (self.memory, self.tried_at) = (new_memory(), None);
+    }
+
+    /// What took a stop of the JVM to read is kept, and so is the dashboard's past.
+    fn let_go(&mut self) {
+        if self.request.job.cost().is_none() && self.command.view() != "overview" && self.pane.take().is_some() {
+            self.start_anew();
+        }
     }
 
     /// What running it would cost, while that keeps it from running.
@@ -60,12 +95,10 @@ pub struct Tabs {
 }
 
 impl Tabs {
-    /// The tabs that the views declare: those of the `offered` ones, for a target that lacks some.
-    pub fn of_views(offered: Option<&[&str]>) -> Self {
-        // The overview makes do with what there is.
-        let has = |name| offered.is_none_or(|views| views.contains(&if name == "overview" { "doctor" } else { name }));
-        let mut tabs: Vec<Tab> =
-            views::all().filter(|view| has(view.name())).flat_map(|view| view.tabs()).copied().collect();
+    /// Those of the tabs that the views declare which the target has.
+    pub fn of_target(target: Option<&Inspector>) -> Self {
+        let has = |tab: &&Tab| target.is_none_or(|target| offer::has(target, tab.command));
+        let mut tabs: Vec<Tab> = views::all().flat_map(|view| view.tabs()).filter(has).copied().collect();
         let declared = tabs.clone();
         let first_of = |group| declared.iter().filter(|tab| tab.group == group).map(|tab| tab.order).min();
         tabs.sort_by_key(|tab| (first_of(tab.group), tab.group, tab.order));
@@ -104,6 +137,23 @@ impl Tabs {
         self.switches += 1;
         self.all[self.current].recency = self.switches;
         self.current = index;
+    }
+
+    pub fn drop_pages_out_of_sight(&mut self) {
+        for (index, open) in self.all.iter_mut().enumerate() {
+            let is_recent = index == self.current || open.recency + TABS_KEPT > self.switches;
+            if open.stack.len() > LONGEST_TRAIL {
+                open.stack.remove(1);
+            }
+            open.stack.iter_mut().rev().skip(if is_recent { PAGES_KEPT } else { 0 }).for_each(Visit::let_go);
+        }
+    }
+
+    /// Takes out the tabs of these commands, but for the one in sight.
+    pub fn remove(&mut self, commands: &[&str]) {
+        let current = self.open().tab.command;
+        self.all.retain(|open| open.tab.command == current || !commands.contains(&open.tab.command));
+        self.current = self.all.iter().position(|open| open.tab.command == current).unwrap_or(0);
     }
 
     pub fn step(&mut self, by: isize) {

@@ -61,7 +61,7 @@ impl Session {
     }
 
     fn answer(&mut self, doc: Doc) -> &mut Self {
-        self.finish(Ok(Loaded { content: Content::new(doc), warnings: Vec::new(), pause_ms: None }))
+        self.finish(Ok(Loaded { content: Content::new(doc), warnings: Vec::new(), pause_ms: None, recorded_at: None }))
     }
 
     fn wait(&mut self, seconds: u64) -> &mut Self {
@@ -230,7 +230,7 @@ fn failures_warnings_and_the_exit_of_the_jvm_are_said() {
     let mut session = Session::showing(fruit());
     session.keys("\n").finish(Err(Error::Failed("no such type".to_owned()))).shows("no such type").keys("r");
     let warnings = vec!["one region was skipped".to_owned(), "and another".to_owned()];
-    session.finish(Ok(Loaded { content: Content::new(fruit()), warnings, pause_ms: None }));
+    session.finish(Ok(Loaded { content: Content::new(fruit()), warnings, pause_ms: None, recorded_at: None }));
     session.shows("Partial: one region was skipped").keys("!").shows("and another").keys("\x1b");
     session.send(Event::Exited).shows("The JVM has exited").shows("Plum");
 }

@@ -36,6 +36,7 @@ pub enum Task {
         memory: SharedMemory,
     },
     Identify(Targets),
+    FindEmptyTabs(Targets),
     Open(Target, Opening),
     Save {
         path: PathBuf,
@@ -49,6 +50,7 @@ pub enum Task {
 pub enum Done {
     Ran { ticket: u64, result: Result<Loaded> },
     Identified(Option<Box<report::Info>>),
+    EmptyTabs(Vec<&'static str>),
     Opened(Result<Targets>),
     Saved(Result<PathBuf>),
     Drained,
@@ -58,6 +60,7 @@ pub struct Loaded {
     pub content: Content,
     pub warnings: Vec<String>,
     pub pause_ms: Option<f64>,
+    pub recorded_at: Option<String>,
 }
 
 impl Task {
@@ -69,6 +72,10 @@ impl Task {
             Self::Identify(targets) => {
                 let info = targets.first().map(|jvm| contain_panic(|| Ok(jvm.info(&Budget::default())?)));
                 Done::Identified(info.and_then(Result::ok).map(|reading| reading.report.into()))
+            }
+            Self::FindEmptyTabs(targets) => {
+                let found = targets.first().and_then(|it| contain_panic(|| Ok(super::offer::empty_tabs(it))).ok());
+                Done::EmptyTabs(found.unwrap_or_default())
             }
             Self::Open(target, opening) => Done::Opened(contain_panic(|| Ok(vec![target.open(&opening)?]))),
             Self::Save { path, content, memory } => {
@@ -87,8 +94,12 @@ fn run(request: &Request, targets: &Targets, budget: &Budget, memory: &SharedMem
     let answer = request.run(targets, budget, &mut memory.page)?.answer;
     let mut doc = answer.doc(&mut memory.page);
     doc.keep_top(request.options.top.unwrap_or(usize::MAX));
-    let loaded =
-        Loaded { content: Content::new(doc), warnings: answer.warnings().to_vec(), pause_ms: answer.pause_ms() };
+    let loaded = Loaded {
+        content: Content::new(doc),
+        warnings: answer.warnings().to_vec(),
+        pause_ms: answer.pause_ms(),
+        recorded_at: answer.recorded_at().map(str::to_owned),
+    };
     memory.answer = Some(answer);
     Ok(loaded)
 }

@@ -46,9 +46,8 @@
 //!
 //! Warnings, the pause, `--top` on tables and JSON arrays, and all escaping are handled for every view.
 //!
-//! The tab groups and their orders are `Overview` 0, `Threads` 100, `Heap` 200, `Code` 300 (code cache, compiled
-//! methods, queues), `Profile` 400 (profiles, sites, samples), `Classes` 500, `Counters` 600 and `VM` 700. A group
-//! opens on its lowest tab, which should be quick and need no long stop.
+//! The tab groups and their orders are `Overview` 0, `Threads` 100, `Memory` 190, `Heap` 200, `Profile` 280, `Code` 300,
+//! `Classes` 500 and `VM` 700. A group opens on its lowest tab, which should be quick and need no long stop.
 
 mod classes;
 mod doctor;
@@ -56,11 +55,13 @@ mod heap;
 mod jit;
 mod memory;
 mod profile;
+mod recording;
 mod threads;
 mod vm;
 
 pub use self::jit::JitReport;
 pub(crate) use self::profile::Launched;
+pub(crate) use self::recording::gauges::{clock_time, in_format};
 use crate::view::AnyView;
 
 /// What a view's file needs.
@@ -79,11 +80,21 @@ pub mod prelude {
     pub use crate::view::{AnyView, EVERY_SECOND, Tab, View};
 }
 
+/// The views by subject, as the help lists them.
+pub const AREAS: [(&str, &[&dyn AnyView]); 9] = [
+    ("What is wrong", doctor::VIEWS),
+    ("Threads and waiting", threads::VIEWS),
+    ("Memory and collections", memory::VIEWS),
+    ("The heap and leaks", heap::VIEWS),
+    ("Where the time goes", profile::VIEWS),
+    ("Over time", recording::VIEWS),
+    ("Compiled code", jit::VIEWS),
+    ("Classes", classes::VIEWS),
+    ("The VM", vm::VIEWS),
+];
+
 pub fn all() -> impl Iterator<Item = &'static dyn AnyView> {
-    [vm::VIEWS, doctor::VIEWS, threads::VIEWS, heap::VIEWS, memory::VIEWS, profile::VIEWS, jit::VIEWS, classes::VIEWS]
-        .into_iter()
-        .flatten()
-        .copied()
+    AREAS.into_iter().flat_map(|(_, views)| views).copied()
 }
 
 pub fn find(name: &str) -> Option<&'static dyn AnyView> {

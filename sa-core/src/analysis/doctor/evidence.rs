@@ -38,6 +38,8 @@ pub struct Evidence {
     pub sites: Option<Sites>,
     /// Where a second's CPU time went, or why that is unknown.
     pub costs: Option<Result<Costs, String>>,
+    /// A recorder has yet to take its first look at classes, methods and samples.
+    pub is_early: bool,
     pub segments: Vec<MemorySegments>,
     pub shared_cache: Option<SharedCache>,
 }
@@ -125,6 +127,9 @@ impl Evidence {
     pub(super) fn why_lacking(&self, subject: Subject) -> Option<String> {
         let (is_process, is_javacore) = (self.file.is_none(), self.file == Some("javacore"));
         let (is_there, what) = match subject {
+            Subject::Loaders | Subject::Compilers | Subject::Sites | Subject::Samples if self.is_early => {
+                return Some("the recorder had only just begun".to_owned());
+            }
             Subject::Death => (is_process && self.threads.is_some() || is_javacore, "signals"),
             Subject::Errors => (self.errors.is_some() || is_javacore || self.file == Some("heap dump"), "errors"),
             Subject::Threads if self.file == Some("heap dump") => (false, "locks"),

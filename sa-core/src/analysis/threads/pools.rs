@@ -60,6 +60,11 @@ pub fn read(reader: &dyn ObjectReader, dump: &ThreadDump) -> Result<Pools> {
     Ok(Pools { pools })
 }
 
+/// A warning for each pool whose figures are unknown.
+pub fn unread(pools: &Pools) -> impl Iterator<Item = String> {
+    pools.pools.iter().filter_map(|it| Some(format!("pool {}: {}", it.name, it.unread.as_ref()?)))
+}
+
 fn meet(reader: &dyn ObjectReader, handles: &[Addr], wanted: impl Iterator<Item = Addr>) -> Result<Vec<Met>> {
     let (class, mut met) = (ThreadClass::find(reader)?, BTreeMap::<Addr, Met>::new());
     // An address in the dump may be out of date.

@@ -1,6 +1,6 @@
 //! Threads that a file has recorded, listed as the options ask.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::groups::Groups;
 use super::waits;
@@ -68,4 +68,21 @@ impl Recorded {
             out_of_memory: failed,
         })
     }
+}
+
+/// Leaves, of a whole dump, what the options ask for.
+pub fn narrow(dump: &mut ThreadDump, options: &ThreadOptions) -> Result<()> {
+    let (threads, other_threads) = (std::mem::take(&mut dump.threads), std::mem::take(&mut dump.other_threads));
+    let indexes: FxHashMap<_, _> = threads.iter().enumerate().map(|(index, thread)| (thread.id, index)).collect();
+    let deadlocked: FxHashSet<_> = dump.deadlocks.iter().flat_map(|deadlock| &deadlock.ids).collect();
+    // Only the cycles that were confirmed count.
+    let owner = |thread: &JavaThread| {
+        let wait = thread.waits_for.as_ref().filter(|_| thread.id.is_some_and(|id| deadlocked.contains(&id)))?;
+        indexes.get(&wait.owner.as_ref()?.id).copied()
+    };
+    let owners = threads.iter().map(owner).collect();
+    let whole = Recorded { vm: dump.vm.clone(), time: None, threads, owners, other_threads, out_of_memory: None };
+    let listed = whole.list(&ThreadOptions { virtual_threads: true, ..options.clone() })?;
+    (dump.threads, dump.groups, dump.other_threads) = (listed.threads, listed.groups, listed.other_threads);
+    Ok(())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use procfs::process::Process;
 
 const MOUNT: &str = "/sys/fs/cgroup";
+const KILL_COUNTS: [&str; 2] = ["memory.events", "memory.oom_control"];
 
 /// Reads a file, as some process sees it.
 pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Option<String>;
@@ -59,15 +60,24 @@ impl<'a> Cgroup<'a> {
         /// Version 1 writes the largest number that it has for no limit.
         const UNLIMITED: u64 = 1 << 62;
         let used = self.number(["memory.current", "memory.usage_in_bytes"])?;
-        let (stat, events) = (self.text(["memory.stat"; 2]), self.text(["memory.events", "memory.oom_control"]));
+        let stat = self.text(["memory.stat"; 2]);
         let of_files = |name: &str| value(&stat, &format!("total_{name}")).or(value(&stat, name)).unwrap_or(0);
         Some(MemoryUse {
             limit: self.number(["memory.max", "memory.limit_in_bytes"]).filter(|limit| *limit < UNLIMITED),
             used,
             idle_cache: of_files("inactive_file"),
             cache: of_files("inactive_file").saturating_add(of_files("active_file")),
-            oom_kills: value(&events, "oom_kill").unwrap_or(0),
+            oom_kills: self.text(KILL_COUNTS).and_then(Self::oom_kills).unwrap_or(0),
         })
+    }
+
+    /// The files that may count the processes which were killed for memory.
+    pub fn kill_counts(&self) -> [PathBuf; 2] {
+        KILL_COUNTS.map(|name| self.folder.join(name))
+    }
+
+    pub fn oom_kills(counts: String) -> Option<u64> {
+        value(&Some(counts), "oom_kill")
     }
 
     /// The quota in CPUs, the periods so far, and those of them that were throttled. `None` without a quota.

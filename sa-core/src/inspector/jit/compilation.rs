@@ -33,12 +33,12 @@ impl Inspector {
 
     /// What waits to be compiled, and what is being compiled.
     pub fn compile_queues(&self, budget: &Budget) -> Result<Reading<CompileQueues>> {
-        self.read(budget, compiler::queue::read)
+        self.recorded_or(|| self.read(budget, compiler::queue::read))
     }
 
     /// The compilers' statistics, failures and deoptimisations.
     pub fn jit(&self, budget: &Budget) -> Result<Reading<Jit>> {
-        self.read(budget, compiler::status::read)
+        self.recorded_or(|| self.read(budget, compiler::status::read))
     }
 
     /// The VM's logs of recent events.

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::report::{Allocations, AnnotatedMethod, CodeState, Disassembly, InlinedCopies, Inlining, RemainingCalls, Syntax};
+use crate::report::{
+    Allocations, AnnotatedMethod, CodeState, Disassembly, InlinedCopies, Inlining, RemainingCalls, Syntax,
+};
 use crate::sources::hotspot::code::select::{Selected, select};
 use crate::sources::hotspot::code::{NMethod, disassemble};
 use crate::sources::hotspot::meta::find_methods;

@@ -20,7 +20,8 @@ impl<'a> Operand<'a> {
         let (registers, offset) = match text.split_once('[') {
             Some((_, rest)) => {
                 let inside = rest.split(']').next()?;
-                let split = inside.rfind(['+', '-', ',']).and_then(|at| inside.split_at_checked(at));
+                let split =
+                    inside.rfind(',').or_else(|| inside.rfind(['+', '-'])).and_then(|at| inside.split_at_checked(at));
                 let split =
                     split.and_then(|(registers, last)| Some((registers, number(last.trim_start_matches(','))?)));
                 split.unwrap_or((inside, 0))

@@ -30,6 +30,8 @@ const RECORD_LOST: u32 = 2;
 const RECORD_SAMPLE: u32 = 9;
 /// The smaller is what the kernel lets anyone lock for each CPU.
 pub(super) const RING_SIZES: [usize; 2] = [4 << 20, 512 << 10];
+/// At so long a period the smaller is enough.
+const SMALL_RING_FROM: Duration = Duration::from_millis(20);
 /// Left for the files that are read while samples are named.
 const SPARE_DESCRIPTORS: usize = 32;
 
@@ -96,7 +98,8 @@ impl<'a> PerfSampler<'a> {
     pub fn start(live: Option<&'a Live>, period: Duration) -> Result<Self, Refusal> {
         allow_many_descriptors();
         // The rights to lock a large ring and to see into the kernel are granted apart.
-        let with_either_ring = |flags| match Self::open(live, period, flags, RING_SIZES[0]) {
+        let first_size = if period >= SMALL_RING_FROM { RING_SIZES[1] } else { RING_SIZES[0] };
+        let with_either_ring = |flags| match Self::open(live, period, flags, first_size) {
             Err(Refusal::LockedMemory(_)) => Self::open(live, period, flags, RING_SIZES[1]),
             outcome => outcome,
         };

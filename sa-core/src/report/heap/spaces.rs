@@ -2,9 +2,11 @@
 
 use crate::Addr;
 use crate::report::OpenJ9Memory;
+use crate::report::words::{self, Word};
 
 report! {
     /// The heap's spaces and regions.
+    #[derive(serde::Deserialize)]
     pub struct Heap {
         /// The collector's name.
         pub collector: String,
@@ -23,11 +25,12 @@ report! {
         /// In address order. Empty for a collector that has none.
         pub regions: Vec<HeapRegion>,
         /// What only a javacore has.
-        #[serde(skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
         pub openj9: Option<OpenJ9Memory>,
     }
 
     /// A contiguous space, or all the regions of one kind.
+    #[derive(serde::Deserialize)]
     pub struct HeapSpace {
         /// Such as `eden` or `old`.
         pub name: String,
@@ -40,11 +43,13 @@ report! {
     }
 
     /// A region of G1 or Shenandoah, or a page of ZGC.
+    #[derive(serde::Deserialize)]
     pub struct HeapRegion {
         /// Its first byte.
         pub start: Addr,
         /// What it is used for, such as `eden`, `humongous` or `free`.
-        pub kind: &'static str,
+        #[serde(deserialize_with = "words::one")]
+        pub kind: Word,
         /// Bytes in use.
         pub used: u64,
         /// Its size.
@@ -52,6 +57,7 @@ report! {
     }
 
     /// Objects by class.
+    #[derive(serde::Deserialize)]
     pub struct Histogram {
         /// Whether only objects that the roots lead to were counted.
         pub live: bool,
@@ -71,6 +77,7 @@ report! {
     }
 
     /// The objects of one class.
+    #[derive(serde::Deserialize)]
     pub struct ClassTotal {
         /// The class.
         pub name: String,

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::TrapCount;
 use crate::Addr;
+use crate::report::words::{self, Word};
 
 report! {
     /// The compilers' work in hand.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct CompileQueues {
         /// One for each compiler that the JVM runs.
         pub queues: Vec<CompileQueue>,
@@ -18,6 +19,7 @@ report! {
     }
 
     /// The methods that wait for one compiler.
+    #[derive(serde::Deserialize)]
     pub struct CompileQueue {
         /// `C1`, `C2` or `JVMCI`.
         pub compiler: String,
@@ -26,6 +28,7 @@ report! {
     }
 
     /// One requested compilation.
+    #[derive(serde::Deserialize)]
     pub struct CompileTask {
         /// The id that its code will have.
         pub compile_id: u32,
@@ -49,6 +52,7 @@ report! {
     }
 
     /// A thread of a compiler.
+    #[derive(serde::Deserialize)]
     pub struct CompilerThread {
         /// Such as `C2 CompilerThread0`.
         pub name: String,
@@ -63,6 +67,7 @@ report! {
     }
 
     /// The state of just-in-time compilation.
+    #[derive(serde::Deserialize)]
     pub struct Jit {
         /// Whether methods are still being compiled.
         pub enabled: bool,
@@ -87,6 +92,7 @@ report! {
     }
 
     /// The VM's own counters of compilation.
+    #[derive(serde::Deserialize)]
     pub struct CompileTotals {
         /// Compilations that succeeded.
         pub compiles: u64,
@@ -109,6 +115,7 @@ report! {
     }
 
     /// One compiler.
+    #[derive(serde::Deserialize)]
     pub struct CompilerSummary {
         /// `C1`, `C2` or `JVMCI`.
         pub compiler: String,
@@ -123,7 +130,7 @@ report! {
     }
 
     /// One tier.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct TierSummary {
         /// 0 for native wrappers, 1 to 3 for C1, 4 for C2 or JVMCI.
         pub level: u8,
@@ -144,13 +151,15 @@ report! {
     }
 
     /// A method that a compiler will not try again.
+    #[derive(serde::Deserialize)]
     pub struct NotCompilable {
         /// The method.
         pub method: Arc<str>,
         /// Its descriptor.
         pub descriptor: Arc<str>,
         /// Any of `C1`, `C2` and `C2 OSR`.
-        pub compilers: Vec<&'static str>,
+        #[serde(deserialize_with = "words::many")]
+        pub compilers: Vec<Word>,
         /// The likely cause. The VM does not keep the true one.
         pub inferred_cause: String,
         /// How often it was called, as far as that was counted.
@@ -158,6 +167,7 @@ report! {
     }
 
     /// A method that was compiled again after deoptimisations.
+    #[derive(serde::Deserialize)]
     pub struct Recompiled {
         /// The method.
         pub method: Arc<str>,
@@ -170,6 +180,7 @@ report! {
     }
 
     /// The uncommon traps of one reason in one method.
+    #[derive(serde::Deserialize)]
     pub struct Deoptimization {
         /// The method that trapped, which may have been inlined in another.
         pub method: Arc<str>,
@@ -186,6 +197,7 @@ report! {
     }
 
     /// A bytecode that has trapped.
+    #[derive(serde::Deserialize)]
     pub struct TrapSite {
         /// Its index.
         pub bci: u32,

@@ -45,6 +45,7 @@ report! {
     }
 
     /// How often compiled code gave up for one reason.
+    #[derive(serde::Deserialize)]
     pub struct TrapCount {
         /// HotSpot's word, such as `unstable_if`.
         pub reason: String,

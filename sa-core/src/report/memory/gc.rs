@@ -41,6 +41,7 @@ report! {
     }
 
     /// One run of the collector.
+    #[derive(serde::Deserialize)]
     pub struct Collection {
         /// When it began.
         pub time: f64,

@@ -2,9 +2,11 @@
 
 use crate::Addr;
 use crate::report::ObjectSummary;
+use crate::report::words::{self, Word};
 
 report! {
     /// Where a process's memory is.
+    #[derive(serde::Deserialize)]
     pub struct ResidentMemory {
         /// The bytes in RAM, each counted once. The parts add up to this.
         pub resident: u64,
@@ -19,7 +21,8 @@ report! {
         /// All its limits, and its use of them. A core has none.
         pub limits: Option<Limits>,
         /// `glibc`, or another whose memory is shown as one sum, such as `jemalloc`.
-        pub allocator: &'static str,
+        #[serde(deserialize_with = "words::one")]
+        pub allocator: Word,
         /// One for each kind. They do not overlap.
         pub parts: Vec<MemoryPart>,
         /// glibc's arenas, the one with the most free memory in RAM first.
@@ -33,11 +36,12 @@ report! {
         /// Libraries, archives and mapped buffers, the most resident first.
         pub files: Vec<MappedFile>,
         /// The fields that hold memory outside the heap, the largest first, if that was asked for.
-        #[serde(skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none", skip_deserializing)]
         pub owners: Option<Vec<NativeOwner>>,
     }
 
     /// The memory of one kind.
+    #[derive(serde::Deserialize)]
     pub struct MemoryPart {
         /// What it is for.
         pub kind: MemoryKind,
@@ -52,6 +56,7 @@ report! {
     }
 
     /// One of glibc's pools of memory. A block that is freed goes back to its own arena, and seldom to the kernel.
+    #[derive(serde::Deserialize)]
     pub struct MallocArena {
         /// Its `malloc_state`.
         pub address: Addr,
@@ -64,7 +69,7 @@ report! {
     }
 
     /// What the JDK, and Netty, have counted of direct buffers.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct DirectBuffers {
         /// The JDK's buffers, those that await a collection too.
         pub count: u64,
@@ -77,6 +82,7 @@ report! {
     }
 
     /// All the mappings of one file.
+    #[derive(serde::Deserialize)]
     pub struct MappedFile {
         /// As the process names it.
         pub path: String,

@@ -7,6 +7,7 @@ use crate::Addr;
 
 report! {
     /// Something that a thread waits to get from another.
+    #[derive(serde::Deserialize)]
     pub struct Wait {
         /// What kind of thing it is.
         pub kind: WaitKind,
@@ -21,7 +22,7 @@ report! {
         #[serde(skip_serializing_if = "std::ops::Not::not", default)]
         pub owner_ended: bool,
         /// All who are known to hold a read lock.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub readers: Vec<ThreadName>,
         /// Its state, such as `2 to go` for a latch; the name of a pool.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +33,7 @@ report! {
     }
 
     /// What kind of thing a thread waits to get.
-    #[derive(Copy, PartialEq, Eq, Hash)]
+    #[derive(Copy, PartialEq, Eq, Hash, serde::Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum WaitKind {
         /// A `synchronized` block or method.
@@ -58,7 +59,7 @@ report! {
     }
 
     /// Something that a thread's frames say it is busy with.
-    #[derive(PartialEq, Eq)]
+    #[derive(PartialEq, Eq, serde::Deserialize)]
     pub struct WaitSubject {
         /// What it is.
         pub kind: SubjectKind,
@@ -70,6 +71,7 @@ report! {
     }
 
     /// Something that threads wait to get, and who has it.
+    #[derive(serde::Deserialize)]
     pub struct ContendedLock {
         /// The thing and its owner.
         #[serde(flatten)]
@@ -79,6 +81,7 @@ report! {
     }
 
     /// Threads of which each waits for the next, and the last for the first.
+    #[derive(serde::Deserialize)]
     pub struct Deadlock {
         /// Their names; for a thread without one, `#` and its id.
         pub threads: Vec<String>,
@@ -89,6 +92,7 @@ report! {
     }
 
     /// Whether the VM is stopping all Java threads, and what for.
+    #[derive(serde::Deserialize)]
     pub struct Safepoint {
         /// How far it has come.
         pub state: SafepointState,
@@ -99,7 +103,7 @@ report! {
     }
 
     /// How far the VM has come in stopping all Java threads.
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, serde::Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum SafepointState {
         /// It is not trying to.
@@ -111,7 +115,7 @@ report! {
     }
 
     /// What the JVM died of.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct Crash {
         /// Such as `SIGSEGV`: the signal of the fault, not the abort that followed. Absent if the VM gave up itself.
         pub signal: Option<String>,
@@ -138,6 +142,7 @@ report! {
     }
 
     /// One register.
+    #[derive(serde::Deserialize)]
     pub struct RegisterValue {
         /// Such as `rax`.
         pub name: String,

@@ -7,7 +7,7 @@ use crate::base::text::is_of_the_jdk;
 
 report! {
     /// A Java method, or a C or C++ function, that a thread is in.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct StackFrame {
         /// `java.lang.String::hashCode`, or a demangled function; `??` if native code has no symbol.
         pub method: Arc<str>,
@@ -33,15 +33,15 @@ report! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub code: Option<NativeCode>,
         /// What it waits for, then what it holds, the latest first.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub locks: Vec<FrameLock>,
         /// Its arguments and variables, if they were asked for.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub locals: Vec<Local>,
     }
 
     /// How a frame runs.
-    #[derive(Copy, Default, PartialEq, Eq, Hash)]
+    #[derive(Copy, Default, PartialEq, Eq, Hash, serde::Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum FrameKind {
         /// In the interpreter.
@@ -58,7 +58,7 @@ report! {
     }
 
     /// Where a frame that is not a Java method stands.
-    #[derive(PartialEq, Eq)]
+    #[derive(PartialEq, Eq, serde::Deserialize)]
     pub struct NativeCode {
         /// Its pc.
         pub address: Addr,
@@ -71,6 +71,7 @@ report! {
     }
 
     /// A lock that a frame holds or waits for.
+    #[derive(serde::Deserialize)]
     pub struct FrameLock {
         /// What the frame has to do with it.
         pub relation: LockRelation,
@@ -80,7 +81,7 @@ report! {
     }
 
     /// An object that serves as a lock.
-    #[derive(PartialEq, Eq, Hash)]
+    #[derive(PartialEq, Eq, Hash, serde::Deserialize)]
     pub struct LockedObject {
         /// Absent if the compiler has dissolved it.
         pub object: Option<Addr>,
@@ -91,7 +92,7 @@ report! {
     }
 
     /// What a frame has to do with a lock.
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, serde::Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum LockRelation {
         /// It has entered the monitor. `Object.wait` in a younger frame may have let it go.
@@ -109,6 +110,7 @@ report! {
     }
 
     /// An argument or a variable.
+    #[derive(serde::Deserialize)]
     pub struct Local {
         /// From the class file; without that `this`, `arg0` or `slot3`.
         pub name: String,

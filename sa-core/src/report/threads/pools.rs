@@ -7,13 +7,14 @@ use crate::report::ObjectSummary;
 
 report! {
     /// The pools that threads lead to.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct Pools {
         /// The most pressed first.
         pub pools: Vec<Pool>,
     }
 
     /// An executor, an event loop's group or a pool of connections. Its figures are null if it is `unread`.
+    #[derive(serde::Deserialize)]
     pub struct Pool {
         /// Its own name, else what its threads' names have in common.
         pub name: String,
@@ -44,6 +45,7 @@ report! {
     }
 
     /// Queued tasks of one kind.
+    #[derive(serde::Deserialize)]
     pub struct QueuedTasks {
         /// Their class; of a lambda, the method that it calls, where the target has bytecode.
         pub class: String,
@@ -52,6 +54,7 @@ report! {
     }
 
     /// Threads that do the same.
+    #[derive(serde::Deserialize)]
     pub struct Occupation {
         /// Their first frame outside the JDK, and what they wait for or on.
         pub what: String,

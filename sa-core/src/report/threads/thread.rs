@@ -1,11 +1,15 @@
 //! A thread dump, and the threads in it.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
 
 use super::{ContendedLock, Crash, Deadlock, LockedObject, Safepoint, StackFrame, Wait, WaitSubject};
 use crate::Addr;
 use crate::base::time::RecordedTime;
 use crate::report::VmInfo;
+use crate::report::words::{self, Word};
 
 /// A thread dump's words for what a thread waits in, in the order of HotSpot's `ThreadState`.
 pub(crate) const OS_STATES: [&str; 8] = [
@@ -47,6 +51,7 @@ pub struct ThreadOptions {
 
 report! {
     /// The threads of a JVM, and what keeps them from running.
+    #[derive(serde::Deserialize)]
     pub struct ThreadDump {
         /// Which VM it is.
         pub vm: VmInfo,
@@ -63,7 +68,7 @@ report! {
         /// What threads wait to get from another thread, the most wanted first.
         pub locks: Vec<ContendedLock>,
         /// While a collection waits for JNI critical regions to end: the threads that are in one.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub blocking_collection: Vec<ThreadName>,
         /// How many unmounted virtual threads were too many to be looked at for `waits`.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,6 +83,7 @@ report! {
     }
 
     /// The time of a thread dump.
+    #[derive(serde::Deserialize)]
     pub struct DumpTime {
         /// As `2026-03-04 05:06:07`, in this machine's time zone; of a javacore or a text, in that of the machine that wrote it.
         pub local: String,
@@ -88,7 +94,7 @@ report! {
     }
 
     /// A platform thread or a virtual thread.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct JavaThread {
         /// A virtual thread's is usually empty.
         pub name: String,
@@ -97,7 +103,8 @@ report! {
         /// Its `Thread.State`.
         pub state: ThreadState,
         /// `sleeping`, `parking` or `on object monitor`.
-        pub state_detail: Option<&'static str>,
+        #[serde(deserialize_with = "words::maybe")]
+        pub state_detail: Option<Word>,
         /// Whether it is a virtual thread.
         #[serde(rename = "virtual")]
         pub is_virtual: bool,
@@ -114,7 +121,8 @@ report! {
         /// What kind of code it is in.
         pub vm_state: Option<VmState>,
         /// A thread dump's words for what it waits in, such as `in Object.wait()`.
-        pub os_state: Option<&'static str>,
+        #[serde(deserialize_with = "words::maybe")]
+        pub os_state: Option<Word>,
         /// Whether the kernel holds it in uninterruptible sleep. Only looked up for a thread that holds others up.
         pub uninterruptible: bool,
         /// The stack pointer at which it left Java code.
@@ -136,14 +144,15 @@ report! {
         /// Of a carrier: the virtual thread that it runs.
         pub carrying: Option<Box<ThreadName>>,
         /// That thread's frames, unless it is listed itself.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub carried_frames: Vec<Arc<StackFrame>>,
         /// Why a virtual thread that cannot go on keeps its carrier: `monitor`, `native frame` or `critical section`.
-        pub pinned: Option<&'static str>,
+        #[serde(deserialize_with = "words::maybe")]
+        pub pinned: Option<Word>,
         /// What it waits to get from another thread.
         pub waits_for: Option<Box<Wait>>,
         /// Its socket, file, SQL and request, as far as its frames still hold them.
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty", default)]
         pub waits_on: Vec<WaitSubject>,
         /// Whether it only waits for work.
         pub idle: bool,
@@ -159,7 +168,7 @@ report! {
     }
 
     /// Refers to a Java thread.
-    #[derive(Default, PartialEq, Eq)]
+    #[derive(Default, PartialEq, Eq, serde::Deserialize)]
     pub struct ThreadName {
         /// Its name; for a thread without one, `#` and its id.
         pub name: String,
@@ -168,7 +177,7 @@ report! {
     }
 
     /// `Thread.State`.
-    #[derive(Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
     #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
     pub enum ThreadState {
         /// Running, ready to, or in native code.
@@ -189,7 +198,7 @@ report! {
     }
 
     /// What kind of code a thread is in, as the VM sees it.
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, serde::Deserialize)]
     #[serde(rename_all = "snake_case")]
     pub enum VmState {
         /// It is starting.
@@ -205,6 +214,7 @@ report! {
     }
 
     /// Threads with the same state and stack.
+    #[derive(serde::Deserialize)]
     pub struct StackGroup {
         /// How many they are.
         pub count: u64,
@@ -222,7 +232,7 @@ report! {
     }
 
     /// A thread that runs no Java code.
-    #[derive(Default)]
+    #[derive(Default, serde::Deserialize)]
     pub struct OtherThread {
         /// The VM's name for it, else the kernel's.
         pub name: Option<String>,
@@ -253,6 +263,26 @@ report! {
         pub waiting: u64,
         /// `TIMED_WAITING`.
         pub timed_waiting: u64,
+    }
+}
+
+impl ThreadDump {
+    /// Fills in each thread's share of a CPU and its rate of allocation, since an earlier dump of the same JVM.
+    pub fn compare_with(&mut self, earlier: &Self, elapsed: Duration) {
+        let java = earlier.threads.iter().filter_map(|thread| thread.tid.zip(thread.cpu_ms));
+        let before: FxHashMap<_, _> =
+            java.chain(earlier.other_threads.iter().filter_map(|it| Some((it.tid, it.cpu_ms?)))).collect();
+        let share = |tid: i32, now: Option<f64>| {
+            Some(((now? - before.get(&tid).unwrap_or(&0.0)) / (elapsed.as_secs_f64() * 1e3)).clamp(0.0, 1.0))
+        };
+        let allocated: FxHashMap<_, _> = earlier.threads.iter().map(|thread| (thread.id, thread.allocated)).collect();
+        for thread in &mut self.threads {
+            thread.cpu_share = thread.tid.and_then(|tid| share(tid, thread.cpu_ms));
+            let before = allocated.get(&thread.id).copied().flatten().unwrap_or(0);
+            thread.allocation_rate =
+                thread.allocated.map(|now| now.saturating_sub(before) as f64 / elapsed.as_secs_f64());
+        }
+        self.other_threads.iter_mut().for_each(|thread| thread.cpu_share = share(thread.tid, thread.cpu_ms));
     }
 }
 

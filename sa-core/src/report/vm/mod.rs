@@ -15,6 +15,7 @@ use crate::base::text::leading_number;
 
 report! {
     /// The VM at a glance.
+    #[derive(serde::Deserialize)]
     pub struct Info {
         /// Which VM it is.
         pub vm: VmInfo,
@@ -48,6 +49,7 @@ report! {
     }
 
     /// A build of a VM, and its collector.
+    #[derive(serde::Deserialize)]
     pub struct VmInfo {
         /// Such as `OpenJDK 64-Bit Server VM`.
         pub name: String,
@@ -69,6 +71,7 @@ report! {
     }
 
     /// A signal that a thread took.
+    #[derive(serde::Deserialize)]
     pub struct Signal {
         /// Its number.
         pub number: i32,
@@ -79,12 +82,14 @@ report! {
     }
 
     /// The VM's `-XX` flags.
+    #[derive(serde::Deserialize)]
     pub struct Flags {
         /// By name.
         pub flags: Vec<Flag>,
     }
 
     /// One flag.
+    #[derive(serde::Deserialize)]
     pub struct Flag {
         /// Without `-XX:`.
         pub name: String,
@@ -101,7 +106,7 @@ report! {
     }
 
     /// A flag's value.
-    #[derive(PartialEq)]
+    #[derive(PartialEq, serde::Deserialize)]
     #[serde(untagged)]
     pub enum FlagValue {
         /// On or off.

@@ -20,7 +20,11 @@ pub fn time_of_state(probe: &Probe<'_>) -> Option<RecordedTime> {
 
 /// Seconds since the VM started, on the clock of its logs.
 pub fn uptime_seconds(probe: &Probe<'_>) -> Option<f64> {
-    let started = PerfData::read(probe).ok().and_then(|it| it.number("sun.rt.createVmBeginTime")).filter(|ms| *ms > 0);
+    uptime_by(probe, &PerfData::read(probe).unwrap_or_default())
+}
+
+pub fn uptime_by(probe: &Probe<'_>, counters: &PerfData) -> Option<f64> {
+    let started = counters.number("sun.rt.createVmBeginTime").filter(|ms| *ms > 0);
     let now = time_of_state(probe).filter(|time| !time.is_file_time);
     let by_counter = started.zip(now).map(|(started, now)| now.unix_seconds - started as f64 / 1e3);
     // The VM is no older than its process, however the time of day has been set since.

@@ -18,6 +18,7 @@ pub mod mdo;
 pub mod memory;
 mod memos;
 pub mod meta;
+pub mod monitor;
 pub mod native_libraries;
 pub mod oop;
 mod probe;

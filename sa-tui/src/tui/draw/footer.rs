@@ -8,6 +8,7 @@ use crate::render::spans::{blank, line_width, safe, skip, width};
 use crate::tui::app::{App, Hit, Running};
 use crate::tui::keys::{self, Action};
 use crate::tui::prompt::{Prompt, Purpose};
+use crate::views::clock_time;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
@@ -103,7 +104,8 @@ fn facts(app: &App) -> Vec<Vec<Span>> {
         (None, Some(_)) => Some(vec![Span::new(Tone::Good, "refreshing")]),
         (None, None) => age.filter(|_| app.is_live() || app.has_exited).map(|age| vec![Span::dim(age)]),
     };
-    [filter, position, pause].into_iter().flatten().map(|span| vec![span]).chain(freshness).collect()
+    let recorded = visit.recorded_at.as_ref().map(|time| Span::dim(format!("recorded {}", clock_time(time))));
+    [filter, position, pause, recorded].into_iter().flatten().map(|span| vec![span]).chain(freshness).collect()
 }
 
 /// Gives the place of the text cursor while something is typed.
@@ -142,6 +144,7 @@ fn hints(app: &App) -> impl Iterator<Item = (Action, &'static str)> {
         (app.awaited().is_some(), Action::Interrupt, "cancel"),
         (is_flame || has(|pane| !pane.links().is_empty()), Action::Open, open),
         (is_narrowed || app.tabs.open().stack.len() > 1, Action::Back, "back"),
+        (app.period().is_some(), Action::Time(-1), "time"),
         (app.all_links().len() > 1, Action::Links, "links"),
         (has(|pane| pane.fold().is_some()), Action::Fold, "fold"),
         (app.tabs.all.len() > 1, Action::NextTab(1), "next"),

@@ -1,12 +1,14 @@
 //! The three lines above the page.
 
 use ratatui::layout::Rect;
+use sa_core::report::Period;
 
 use super::canvas::Canvas;
-use crate::doc::{Span, Tone};
+use crate::doc::{Span, Tone, units};
 use crate::render::spans::{blank, elide, safe, width};
 use crate::tui::app::{App, Hit};
 use crate::tui::keys::Action;
+use crate::views::in_format;
 
 /// Which JVM this is, and whether it still runs.
 pub fn title(canvas: &mut Canvas, mut rest: Rect, app: &App) {
@@ -18,7 +20,7 @@ pub fn title(canvas: &mut Canvas, mut rest: Rect, app: &App) {
     let state = match (app.has_exited, target.is_live()) {
         (true, _) => Span::new(Tone::Bad, "✕ exited "),
         (false, true) => Span::new(Tone::Good, "● live "),
-        (false, false) => Span::new(Tone::Keyword, "■ dump "),
+        (false, false) => Span::new(Tone::Keyword, target.period().map_or("■ dump ".to_owned(), moment)),
     };
     let info = app.identity.as_deref();
     let build = info.map(|info| safe(Tone::Dim, &format!("  JDK {} · {}  ", info.vm.version, info.vm.gc)));
@@ -28,6 +30,15 @@ pub fn title(canvas: &mut Canvas, mut rest: Rect, app: &App) {
     let name = file.or(target.pid().map(|pid| format!("pid {pid}"))).unwrap_or_default();
     let command = info.and_then(|info| info.command.as_deref()).unwrap_or_default();
     canvas.put(&mut rest, vec![blank(1), safe(Tone::Strong, &name), blank(2), safe(Tone::Plain, command)]);
+}
+
+fn moment(period: Period) -> String {
+    let time = in_format(jiff::Timestamp::from_second(period.at as i64).ok(), "%T");
+    match (period.end - period.at).round() {
+        0.0 => format!("■ {time}, the end "),
+        before @ ..60.0 => format!("■ {time}, end -{before} s "),
+        before => format!("■ {time}, end -{} ", units::seconds(before)),
+    }
 }
 
 pub fn groups(canvas: &mut Canvas, mut rest: Rect, app: &App) {
@@ -60,7 +71,11 @@ pub fn trail(canvas: &mut Canvas, mut rest: Rect, app: &App) {
     if members.len() == 1 && open.tab.title == open.tab.group {
         return;
     }
-    for index in members {
+    // Where not all fit, those up to the current one must.
+    let needed = |tabs: &[usize]| tabs.iter().map(|index| width(app.tabs.all[*index].tab.title) + 3).sum::<usize>();
+    let current = members.iter().position(|index| *index == app.tabs.current).unwrap_or(0);
+    let first = (0..current).find(|first| needed(&members[*first..=current]) <= rest.width.into()).unwrap_or(current);
+    for index in members.into_iter().skip(first) {
         let is_current = index == app.tabs.current;
         let title = Span::new(if is_current { Tone::Heading } else { Tone::Plain }, app.tabs.all[index].tab.title);
         canvas.put(&mut rest, vec![blank(1)]);

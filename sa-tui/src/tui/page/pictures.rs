@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::filter::Filter;
-use crate::doc::{CellMap, Fields, Flames, Gauge, Link, Span, Tone, units};
+use crate::doc::{CellMap, Fields, Flames, Gauge, Link, Panel, Series, Span, Tone, units};
 use crate::render::charts;
 use crate::render::columns::field_spans;
 use crate::render::map::{self, Grid};
+use crate::render::panels::{GridLine, lay_out};
 use crate::render::spans::{blank, elide, line_width, safe, width, wrap};
 
 /// A line that is ready to paint.
@@ -112,6 +113,28 @@ pub fn gauges(gauges: &[Gauge], columns: usize, colour: bool) -> Vec<Drawn> {
         }));
     }
     lines
+}
+
+pub fn series(all: &[Series], columns: usize) -> Vec<Drawn> {
+    let mut lines = Vec::new();
+    for (series, mut drawn) in all.iter().zip(charts::series(all, columns)) {
+        let links = Vec::from_iter(series.link.clone().map(Link::from));
+        let labelled = drawn.pop_if(|_| !links.is_empty());
+        lines.extend(drawn.into_iter().map(Drawn::from));
+        lines
+            .extend(labelled.map(|spans| Drawn::selectable(spans, &series.label, width(&series.label).max(1), &links)));
+    }
+    lines
+}
+
+pub fn panels(panels: &[Panel], columns: usize, lines: usize, colour: bool) -> Vec<Drawn> {
+    let drawn = |(index, line): (usize, GridLine)| Drawn {
+        spans: line.spans,
+        spots: line.links.into_iter().map(|(columns, links)| Spot { columns, links, ..Spot::default() }).collect(),
+        key: format!("panel line {index}"),
+        look: Look::Navigation,
+    };
+    lay_out(panels, columns, lines, colour).into_iter().enumerate().map(drawn).collect()
 }
 
 pub fn map(cells: &CellMap, columns: usize, most_lines: usize, colour: bool) -> Vec<Drawn> {

@@ -10,8 +10,8 @@ use super::filter::Filter;
 use super::pictures::{self, Drawn};
 use crate::doc::{Block, Line, Link, Listing, Span, Table, Value, units};
 use crate::render::columns::Columns;
+use crate::render::outline;
 use crate::render::spans::safe_line;
-use crate::render::{charts, outline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sort {
@@ -81,10 +81,12 @@ impl Sheet {
         sheet.draw(0, pictures::related(&doc.related, columns));
         let mut is_under_heading = false;
         for (block, kind) in doc.blocks.iter().enumerate() {
-            if !filter.is_empty() && matches!(kind, Block::Map(_) | Block::Gauges(_) | Block::Series(_)) {
+            if !filter.is_empty()
+                && matches!(kind, Block::Map(_) | Block::Gauges(_) | Block::Series(_) | Block::Panels(_))
+            {
                 continue;
             }
-            if !is_under_heading && !sheet.slots.is_empty() {
+            if !is_under_heading && !sheet.slots.is_empty() && !matches!(kind, Block::Panels(_)) {
                 sheet.draw(block, [Drawn::default()]);
             }
             is_under_heading = matches!(kind, Block::Heading(_));
@@ -93,9 +95,9 @@ impl Sheet {
                 Block::Note(note) => sheet.draw(block, pictures::note(note, columns)),
                 Block::Fields(fields) => sheet.draw(block, pictures::fields(fields, filter, columns)),
                 Block::Gauges(gauges) => sheet.draw(block, pictures::gauges(gauges, columns, colour)),
-                Block::Series(series) => {
-                    sheet.draw(block, charts::series(series, columns).into_iter().map(Drawn::from))
-                }
+                Block::Series(series) => sheet.draw(block, pictures::series(series, columns)),
+                Block::Panels(panels) => sheet
+                    .draw(block, pictures::panels(panels, columns, lines.saturating_sub(sheet.slots.len()), colour)),
                 Block::Map(map) => sheet.draw(block, pictures::map(map, columns, lines / 3, colour)),
                 Block::Flames(flames) => {
                     sheet.draw(block, pictures::flames(flames, &arrangement.zoom, filter, columns))

@@ -1,12 +1,14 @@
 //! `doctor`: what is wrong, with the evidence and the command to run next.
 
-pub mod checkups;
+mod dashboard;
+mod monitor;
+mod overview;
 
 use sa_core::report::{Diagnosis, Finding, FindingKind};
 
 use crate::views::prelude::*;
 
-pub const VIEWS: &[&dyn AnyView] = &[&Doctor];
+pub const VIEWS: &[&dyn AnyView] = &[&Doctor, &overview::Overview];
 
 pub struct Doctor;
 
@@ -36,12 +38,9 @@ impl View for Doctor {
         let mut reasons: Vec<_> = report.skipped.iter().map(|it| &it.reason).collect();
         reasons.sort_unstable();
         reasons.dedup();
-        let line = |reason: &String| {
+        for reason in reasons {
             let mut kinds = report.skipped.iter().filter(|it| it.reason == *reason).map(|it| it.kind);
-            Line::new(0).dim(format!("Not checked, as {reason}: {}.", listed(&mut kinds)))
-        };
-        if !reasons.is_empty() {
-            doc.push(Listing::verbatim().lines(reasons.into_iter().map(line)));
+            doc.note(Tone::Dim, format!("Not checked, as {reason}: {}.", listed(&mut kinds)));
         }
         doc
     }
@@ -72,6 +71,6 @@ fn leading_on(finding: &Finding, line: Line) -> Line {
     Command::parse(&finding.next).into_iter().flatten().fold(line, Line::link)
 }
 
-fn word(kind: FindingKind) -> String {
+pub fn word(kind: FindingKind) -> String {
     serde_json::to_value(kind).ok().and_then(|word| word.as_str().map(str::to_owned)).unwrap_or_default()
 }

@@ -20,7 +20,7 @@ pub struct Args {
 impl View for Mdo {
     const NAME: &str = "mdo";
     const ABOUT: &str = "A method's profile: branches, receivers, types and traps beside the bytecode";
-    const TABS: &[Tab] = &[Tab { group: "Profile", title: "Methods", order: 400, command: "mdo" }];
+    const TABS: &[Tab] = &[Tab { group: "Code", title: "Profiles", order: 312, command: "mdo" }];
     type Args = Args;
     type Report = MethodProfiles;
 

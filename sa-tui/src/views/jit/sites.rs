@@ -17,7 +17,7 @@ pub struct Args {
 impl View for Sites {
     const NAME: &str = "sites";
     const ABOUT: &str = "Calls and type checks with their receivers, the busiest megamorphic ones first";
-    const TABS: &[Tab] = &[Tab { group: "Profile", title: "Sites", order: 410, command: "sites" }];
+    const TABS: &[Tab] = &[Tab { group: "Code", title: "Sites", order: 315, command: "sites" }];
     const TERMINAL_ROWS: Option<usize> = Some(40);
     type Args = Args;
     type Report = report::Sites;

@@ -19,7 +19,7 @@ pub struct Args {
 impl View for Specializations {
     const NAME: &str = "specializations";
     const ABOUT: &str = "A Truffle interpreter's nodes by specialization and inline-cache length";
-    const TABS: &[Tab] = &[Tab { group: "Counters", title: "Truffle", order: 620, command: "specializations" }];
+    const TABS: &[Tab] = &[Tab { group: "Code", title: "Truffle", order: 360, command: "specializations" }];
     const TERMINAL_ROWS: Option<usize> = Some(50);
     type Args = Args;
     type Report = report::Specializations;

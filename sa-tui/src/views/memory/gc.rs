@@ -29,7 +29,7 @@ struct Chart(Vec<(f64, f64)>);
 impl View for Gc {
     const NAME: &str = "gc";
     const ABOUT: &str = "Collections with their causes and pauses, and how fast each thread allocates";
-    const TABS: &[Tab] = &[Tab { group: "Heap", title: "GC", order: 207, command: "gc --watch" }];
+    const TABS: &[Tab] = &[Tab { group: "Memory", title: "GC", order: 192, command: "gc --watch" }];
     type Args = Args;
     type Report = report::Gc;
 

@@ -9,7 +9,7 @@ pub struct Nmt;
 impl View for Nmt {
     const NAME: &str = "nmt";
     const ABOUT: &str = "Native memory by category, where the JVM tracks it";
-    const TABS: &[Tab] = &[Tab { group: "Counters", title: "Native memory", order: 610, command: "nmt" }];
+    const TABS: &[Tab] = &[Tab { group: "Memory", title: "Tracked", order: 194, command: "nmt" }];
     type Args = ();
     type Report = NativeMemory;
 

@@ -20,7 +20,7 @@ pub struct Args {
 impl View for Memory {
     const NAME: &str = "memory";
     const ABOUT: &str = "Where the process's resident memory is, beside its limit";
-    const TABS: &[Tab] = &[Tab { group: "Heap", title: "Process", order: 205, command: "memory" }];
+    const TABS: &[Tab] = &[Tab { group: "Memory", title: "Process", order: 190, command: "memory" }];
     type Args = Args;
     type Report = ResidentMemory;
 

@@ -20,6 +20,22 @@ pub struct Launched {
 }
 
 impl Launched {
+    pub fn of(child: Child) -> Self {
+        Self { child: Some(child), relays: Vec::new() }
+    }
+
+    pub fn require_no_target(cx: &Context) -> Result<()> {
+        let only = "a command can be launched only from the command line, in place of a target";
+        if cx.targets.is_empty() && !cx.page.is_tui() { Ok(()) } else { Err(Error::Usage(only.to_owned())) }
+    }
+
+    pub fn spawn(command: &mut Command) -> sa_core::Result<Child> {
+        let spawned = command.spawn();
+        spawned.map_err(|error| {
+            sa_core::Error::Access(format!("cannot start {}: {error}", command.get_program().display()))
+        })
+    }
+
     /// Its output may go through rsa, which therefore must not end first.
     pub fn wait(&mut self) -> Option<ExitStatus> {
         self.relays.drain(..).for_each(|relay| drop(relay.join()));
@@ -33,17 +49,12 @@ pub fn follow(
     marker: Option<&str>,
     options: &SampleOptions,
 ) -> Result<Reading<Samples>> {
-    if !cx.targets.is_empty() || cx.page.is_tui() {
-        return Err(Error::Usage(
-            "a command can be launched only from the command line, in place of a target".to_owned(),
-        ));
-    }
+    Launched::require_no_target(cx)?;
     let (launched, is_seen) = (RefCell::new(Launched::default()), Arc::new(AtomicBool::new(false)));
     let launch = || {
         let output = || if marker.is_some() { Stdio::piped() } else { Stdio::inherit() };
-        let spawned = Command::new(&command[0]).args(&command[1..]).stdout(output()).stderr(output()).spawn();
-        let mut child = spawned
-            .map_err(|error| sa_core::Error::Access(format!("cannot start {}: {error}", command[0].display())))?;
+        let mut child =
+            Launched::spawn(Command::new(&command[0]).args(&command[1..]).stdout(output()).stderr(output()))?;
         let marker = marker.unwrap_or_default();
         let out = child.stdout.take().map(|from| relay(from, io::stdout(), marker, &is_seen));
         let err = child.stderr.take().map(|from| relay(from, io::stderr(), marker, &is_seen));

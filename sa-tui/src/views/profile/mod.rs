@@ -89,13 +89,13 @@ enum SamplerChoice {
 
 impl View for Profile {
     const NAME: &str = "profile";
-    const ABOUT: &str = "Sample a live JVM: CPU time down to the instruction, waiting, locks or allocation";
+    const ABOUT: &str = "What is slow: CPU time down to the instruction, waiting, locks or allocation";
     const TABS: &[Tab] = &[
-        Tab { group: "Profile", title: "Top", order: 460, command: "profile --watch" },
-        Tab { group: "Profile", title: "Flames", order: 470, command: "profile" },
-        Tab { group: "Profile", title: "Wall", order: 473, command: "profile --event wall" },
-        Tab { group: "Profile", title: "Locks", order: 476, command: "profile --event lock" },
-        Tab { group: "Profile", title: "Allocation", order: 480, command: "profile --event alloc" },
+        Tab { group: "Profile", title: "Top", order: 280, command: "profile --watch" },
+        Tab { group: "Profile", title: "Flames", order: 282, command: "profile" },
+        Tab { group: "Profile", title: "Wall", order: 284, command: "profile --event wall" },
+        Tab { group: "Profile", title: "Locks", order: 286, command: "profile --event lock" },
+        Tab { group: "Profile", title: "Allocation", order: 288, command: "profile --event alloc" },
     ];
     const TERMINAL_ROWS: Option<usize> = Some(20);
     type Args = Args;

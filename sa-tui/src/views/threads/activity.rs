@@ -1,6 +1,5 @@
 //! `threads --cpu`: a line for each thread, the busiest first.
 
-use std::collections::HashMap;
 use std::time::Instant;
 
 use sa_core::report::{JavaThread, OtherThread, ThreadDump, ThreadOptions, ThreadState};
@@ -8,6 +7,7 @@ use sa_core::report::{JavaThread, OtherThread, ThreadDump, ThreadOptions, Thread
 use super::dump::thread_page;
 use super::frames::state_tone;
 use crate::context::wait;
+use crate::views::jit::links::without_package;
 use crate::views::prelude::*;
 
 /// How long the command line watches. The TUI compares each refresh with the one before.
@@ -22,26 +22,10 @@ pub fn collect(cx: &mut Context, options: &ThreadOptions) -> Result<Reading<Thre
         wait(INTERVAL, cx.budget)?;
     }
     let mut reading = jvm.threads(options, cx.budget)?;
-    if let Some((earlier, at)) = earlier {
-        measure(&mut reading.report, &earlier, at.elapsed());
+    if let Some((earlier, at)) = earlier.filter(|_| jvm.is_live()) {
+        reading.report.compare_with(&earlier, at.elapsed());
     }
     Ok(reading)
-}
-
-fn measure(dump: &mut ThreadDump, earlier: &ThreadDump, elapsed: Duration) {
-    let java = earlier.threads.iter().filter_map(|thread| thread.tid.zip(thread.cpu_ms));
-    let before: HashMap<_, _> =
-        java.chain(earlier.other_threads.iter().filter_map(|it| Some((it.tid, it.cpu_ms?)))).collect();
-    let share = |tid: i32, now: Option<f64>| {
-        Some(((now? - before.get(&tid).unwrap_or(&0.0)) / (elapsed.as_secs_f64() * 1e3)).clamp(0.0, 1.0))
-    };
-    dump.threads.iter_mut().for_each(|thread| thread.cpu_share = thread.tid.and_then(|tid| share(tid, thread.cpu_ms)));
-    let allocated: HashMap<_, _> = earlier.threads.iter().map(|thread| (thread.id, thread.allocated)).collect();
-    for thread in &mut dump.threads {
-        let before = allocated.get(&thread.id).copied().flatten().unwrap_or(0);
-        thread.allocation_rate = thread.allocated.map(|now| now.saturating_sub(before) as f64 / elapsed.as_secs_f64());
-    }
-    dump.other_threads.iter_mut().for_each(|thread| thread.cpu_share = share(thread.tid, thread.cpu_ms));
 }
 
 pub fn present(dump: &ThreadDump, doc: &mut Doc) {
@@ -53,9 +37,16 @@ pub fn present(dump: &ThreadDump, doc: &mut Doc) {
         ((share.unwrap_or(0.0) * 1000.0) as u64, total.unwrap_or(0.0) as u64)
     };
     rows.sort_by_key(|row| std::cmp::Reverse(busyness(row)));
-    let table = Table::new(["thread", "id", "tid", "state", "cpu", "cpu time", "where", "allocates/s"])
-        .optional(["id", "tid", "cpu time"]);
-    doc.push(table.rows(rows.into_iter().map(|(.., row)| row)));
+    doc.push(table().rows(rows.into_iter().map(|(.., row)| row)));
+}
+
+pub fn table() -> Table {
+    Table::new(["thread", "id", "tid", "state", "cpu", "cpu time", "where", "allocates/s"]).optional([
+        "id",
+        "tid",
+        "cpu time",
+        "allocates/s",
+    ])
 }
 
 fn cpu_cells(share: Option<f64>, milliseconds: Option<f64>) -> [Cell; 2] {
@@ -66,10 +57,11 @@ fn cpu_cells(share: Option<f64>, milliseconds: Option<f64>) -> [Cell; 2] {
     ]
 }
 
-fn java_row(thread: &JavaThread) -> Row {
+pub fn java_row(thread: &JavaThread) -> Row {
     let state = Cell::text(thread.state.name()).tone(state_tone(thread.state));
     let allocates = thread.allocation_rate.filter(|rate| *rate > 0.0).map(|rate| Cell::bytes(rate as u64));
-    let head = [thread.reference().name.into(), thread.id.map(Cell::id).into(), thread.tid.map(Cell::id).into(), state];
+    let head =
+        [Cell::thread(thread.reference().name), thread.id.map(Cell::id).into(), thread.tid.map(Cell::id).into(), state];
     let row = Row::new(
         head.into_iter()
             .chain(cpu_cells(thread.cpu_share, thread.cpu_ms))
@@ -81,7 +73,7 @@ fn java_row(thread: &JavaThread) -> Row {
     }
 }
 
-fn other_row(thread: &OtherThread) -> Row {
+pub fn other_row(thread: &OtherThread) -> Row {
     let name = thread.name.as_deref().unwrap_or("?");
     let head = [Cell::dim(name), Cell::empty(), Cell::id(thread.tid), Cell::dim("not Java")];
     let row = Row::new(
@@ -90,9 +82,9 @@ fn other_row(thread: &OtherThread) -> Row {
     row.key(format!("tid {}", thread.tid)).link_as("stack", Command::new("threads --native").arg(name))
 }
 
-fn whereabouts(thread: &JavaThread) -> Cell {
+pub fn whereabouts(thread: &JavaThread) -> Cell {
     match thread.own_frame() {
-        Some(frame) if thread.idle => Cell::dim(format!("idle in {}", frame.method)),
+        Some(frame) if thread.idle => Cell::dim(format!("idle in {}", without_package(&frame.method))),
         Some(frame) => {
             Cell::method(thread.waits_on.iter().fold(frame.method.to_string(), |text, it| format!("{text}, {it}")))
         }

@@ -2,7 +2,7 @@
 
 use sa_core::report::{JavaThread, StackFrame, ThreadDump, ThreadOptions};
 
-use super::{activity, diagnosis, jstack, locks};
+use super::{activity, diagnosis, families, jstack, locks};
 use crate::views::prelude::*;
 
 pub struct Threads;
@@ -84,7 +84,9 @@ impl View for Threads {
         if args.is_of_all() {
             diagnosis::present(dump, &mut doc, page.is_tui());
         }
-        if args.cpu {
+        if args.cpu && page.is_tui() {
+            doc.push(families::list(dump, args.is_of_all()));
+        } else if args.cpu {
             activity::present(dump, &mut doc);
         } else if args.locks {
             locks::present(dump, &mut doc);

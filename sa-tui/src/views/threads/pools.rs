@@ -6,7 +6,7 @@ use super::dump::thread_page;
 use crate::views::prelude::*;
 
 /// No pool is bounded at this, so it stands for no bound.
-const UNBOUNDED: u64 = 1 << 28;
+pub const UNBOUNDED: u64 = 1 << 28;
 const MOST_OCCUPATIONS: usize = 5;
 
 pub struct Pools;

@@ -50,7 +50,7 @@ struct Baseline(Option<(report::Counters, Instant)>);
 impl View for Counters {
     const NAME: &str = "counters";
     const ABOUT: &str = "PerfData and Graal's benchmark counters in groups, with shares and rates";
-    const TABS: &[Tab] = &[Tab { group: "Counters", title: "Counters", order: 600, command: "counters" }];
+    const TABS: &[Tab] = &[Tab { group: "VM", title: "Counters", order: 705, command: "counters" }];
     type Args = Args;
     type Report = report::Counters;
 

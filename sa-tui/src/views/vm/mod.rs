@@ -4,7 +4,6 @@ mod counters;
 mod flags;
 mod info;
 mod libs;
-mod overview;
 mod props;
 mod ps;
 mod snapshot;
@@ -15,7 +14,6 @@ use crate::view::AnyView;
 
 pub const VIEWS: &[&dyn AnyView] = &[
     &ps::Ps,
-    &overview::Overview,
     &info::Info,
     &flags::Flags,
     &props::Props,

@@ -46,7 +46,8 @@ impl Probe<'_> {
             Ok(methods) => all.retain(|it| it.state != CodeState::Dead && methods.contains(&it.method)),
             Err(error @ Error::NoMatch(_)) => {
                 let pattern = Pattern::new(pattern);
-                let is_named = |guest: GuestFunction| pattern.matches(&guest.name) || pattern.matches(&guest.to_string());
+                let is_named =
+                    |guest: GuestFunction| pattern.matches(&guest.name) || pattern.matches(&guest.to_string());
                 all.retain(|it| it.guest(self).is_some_and(is_named));
                 all.first().ok_or(error)?;
             }

@@ -8,7 +8,7 @@ mod contiguous;
 pub mod epoch;
 mod g1;
 pub mod g1_bitmap;
-mod history;
+pub mod history;
 pub mod in_flight;
 pub mod shenandoah;
 pub mod spaces;

@@ -6,7 +6,8 @@ use super::history::{self, History};
 use super::spaces;
 use super::survey::Collector;
 use crate::Result;
-use crate::report::{Collection, CollectionKind, Gc, Heap, HeapSample, PauseTimes, ThreadAllocation};
+use crate::analysis::pauses::{TOO_FAST, live_bytes, percentiles, trend};
+use crate::report::{Collection, Gc, Heap, HeapSample, ThreadAllocation};
 use crate::sources::hotspot::compiler::events::Follower;
 use crate::sources::hotspot::counters::perfdata::PerfData;
 use crate::sources::hotspot::threads::rates::Allocators;
@@ -16,8 +17,6 @@ use crate::sources::hotspot::{Probe, clock};
 const BETWEEN_LOOKS: Duration = Duration::from_millis(2);
 const BETWEEN_SAMPLES: Duration = Duration::from_millis(100);
 const MOST_SAMPLES: u32 = 600;
-const COLLECTIONS_FOR_THE_LIVE_SET: usize = 5;
-const FEWEST_FOR_A_TREND: usize = 3;
 
 /// The VM's totals of safepoints: how many, and the seconds to reach them and in them.
 #[derive(Clone, Copy, Default)]
@@ -115,10 +114,7 @@ pub fn read(probe: &Probe<'_>, duration: Duration) -> Result<Gc> {
     let watched = heaps.last().map(|(at, ..)| since_start(*at)).filter(|_| !duration.is_zero());
     let (uptime, too_fast) = (clock::uptime_seconds(probe), watcher.logs.as_ref().is_some_and(|logs| logs.has_missed));
     if too_fast {
-        probe.warn(
-            "collections",
-            "collections came too fast to tell apart, so some are missing; the share paused counts them",
-        );
+        probe.warn("collections", TOO_FAST);
     }
     let pauses_between = |after: f64, until: f64| {
         pauses.iter().filter(move |(end, _)| *end > after + 1e-9 && *end <= until + 1e-9).map(|(_, ms)| *ms)
@@ -153,7 +149,7 @@ pub fn read(probe: &Probe<'_>, duration: Duration) -> Result<Gc> {
             .or(uptime)
             .map(|_| threads.iter().filter_map(|it| it.allocation_rate).fold(0.0, |a, b| a + b)),
         promotion_rate: promoted.zip(watched).map(|(bytes, seconds)| bytes as f64 / seconds),
-        live_bytes: collections.iter().rev().filter_map(|it| it.heap_after).take(COLLECTIONS_FOR_THE_LIVE_SET).min(),
+        live_bytes: live_bytes(&collections),
         live_trend: trend(&collections),
         humongous_bytes: (!heap.regions.is_empty())
             .then(|| humongous.map(|region| region.used).fold(0, u64::saturating_add)),
@@ -175,28 +171,4 @@ fn threads(allocators: &Allocators, watched: Option<f64>, uptime: Option<f64>) -
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|it| (std::cmp::Reverse((it.allocation_rate.unwrap_or(0.0) as u64, it.allocated)), it.id));
     rows
-}
-
-fn percentiles(mut pauses: Vec<f64>) -> Option<PauseTimes> {
-    pauses.sort_by(f64::total_cmp);
-    let at = |percent: usize| pauses.get((pauses.len() * percent).div_ceil(100).checked_sub(1)?).copied();
-    Some(PauseTimes { count: pauses.len() as u64, p50_ms: at(50)?, p90_ms: at(90)?, p99_ms: at(99)?, max_ms: at(100)? })
-}
-
-/// The slope of the heap after collections, by least squares. Those of the whole heap leave no garbage, so they come first.
-fn trend(collections: &[Collection]) -> Option<f64> {
-    let points = |is_wanted: fn(CollectionKind) -> bool| {
-        let points: Vec<_> = collections
-            .iter()
-            .filter(|it| is_wanted(it.kind))
-            .filter_map(|it| Some((it.time, it.heap_after? as f64)))
-            .collect();
-        Some(points).filter(|points| points.len() >= FEWEST_FOR_A_TREND)
-    };
-    let points = points(|kind| matches!(kind, CollectionKind::Full | CollectionKind::Concurrent))
-        .or_else(|| points(|kind| kind != CollectionKind::Marking))?;
-    let mean = |of: &dyn Fn(&(f64, f64)) -> f64| points.iter().map(of).sum::<f64>() / points.len() as f64;
-    let (time, bytes) = (mean(&|it| it.0), mean(&|it| it.1));
-    Some(mean(&|it| (it.0 - time) * (it.1 - bytes)) / mean(&|it| (it.0 - time).powi(2)))
-        .filter(|slope| slope.is_finite())
 }

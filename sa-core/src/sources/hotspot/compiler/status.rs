@@ -131,7 +131,7 @@ fn compilers(queues: &CompileQueues, tiers: &[TierSummary]) -> Vec<CompilerSumma
 }
 
 /// The VM's table has a row for each reason, which starts with its total. The first row is the sum.
-fn all_traps(probe: &Probe<'_>) -> Result<Option<Vec<TrapCount>>> {
+pub fn all_traps(probe: &Probe<'_>) -> Result<Option<Vec<TrapCount>>> {
     let symbol = probe.vm.libjvm.local_symbol(probe.target(), "_ZN14Deoptimization20_deoptimization_histE");
     let (Ok((table, size)), traps) = (symbol, Traps::of(probe)?) else { return Ok(None) };
     let Some(stride) = size.checked_div(traps.reason_limit().into()) else { return Ok(None) };

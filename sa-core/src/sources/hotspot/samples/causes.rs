@@ -44,7 +44,7 @@ struct Blamed {
 /// The inner error says why there can be no samples without a stop.
 pub fn sample(probe: &Probe<'_>, live: &Live) -> Result<Result<Costs, String>> {
     let mut code = HotSpotCode::new(probe, Syntax::Intel);
-    code.causes = Some(Causes::default());
+    (code.causes, code.listings) = (Some(Causes::default()), None);
     let options =
         SampleOptions { duration: DURATION, frequency: FREQUENCY, sampler: Some(Sampler::Perf), ..Default::default() };
     let mut outcome = Ok(());

@@ -32,7 +32,7 @@ pub struct HotSpotCode<'a, 'vm> {
     symbols: FxHashMap<Addr, Code>,
     /// What Truffle has compiled each nmethod for, by compile id.
     guests: FxHashMap<u32, Option<Arc<str>>>,
-    listings: Listings,
+    listings: Option<Listings>,
     /// Only for the doctor.
     causes: Option<causes::Causes>,
 }
@@ -53,12 +53,19 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
             java_threads: FxHashMap::default(),
             symbols: FxHashMap::default(),
             guests: FxHashMap::default(),
-            listings: Listings::new(syntax),
+            listings: Some(Listings::new(syntax)),
             causes: None,
         };
         // Reading libjvm's symbols takes long enough to lose samples, so it comes first.
         this.native_code(probe.vm.libjvm.module.base);
         this
+    }
+
+    /// For a run with no end: drops what would grow or go stale, and reads no machine code.
+    pub fn start_afresh(&mut self) {
+        self.listings = None;
+        self.thread_names.clear();
+        self.guests.clear();
     }
 
     fn thread_name(&mut self, tid: Tid) -> Arc<str> {
@@ -124,7 +131,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
     }
 
     pub fn attach_listings(&self, report: &mut Samples) {
-        self.listings.attach_to(self.probe, report);
+        self.listings.iter().for_each(|listings| listings.attach_to(self.probe, report));
     }
 
     fn java_frame(&self, method: Method, kind: SampledKind) -> Result<SampledFrame> {
@@ -209,8 +216,8 @@ impl Namer for HotSpotCode<'_, '_> {
             }
             Ok(code) => code.unwrap_or_else(|| self.native_code(pc)),
         };
-        if let Some(compile_id) = code.compile_id.filter(|_| self.causes.is_none()) {
-            self.listings.note(self.probe, compile_id, pc, sample.weight);
+        if let Some((listings, compile_id)) = self.listings.as_mut().zip(code.compile_id) {
+            listings.note(self.probe, compile_id, pc, sample.weight);
         }
         let Walked { mut frames, places, java, is_complete } =
             self.stack(sample).inspect_err(|error| self.doubt_unless_torn("who called", error)).unwrap_or_default();

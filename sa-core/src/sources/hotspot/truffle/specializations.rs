@@ -60,7 +60,8 @@ pub fn read(probe: &Probe<'_>, scope: Scope, only: Option<&[Klass]>) -> Result<S
                 let of_class = tallies.entry(klass).or_default();
                 let (count, _, functions) = of_class.entry(state).or_insert((0, object, BTreeSet::new()));
                 *count += 1;
-                functions.extend((*count <= NODES_WITH_FUNCTIONS).then(|| guests::of_node(object.peek(probe))).flatten());
+                functions
+                    .extend((*count <= NODES_WITH_FUNCTIONS).then(|| guests::of_node(object.peek(probe))).flatten());
             }
         }
         Ok((tallies, statistics::read(probe, &histograms, only)?))
@@ -110,7 +111,15 @@ impl Generated {
                 _ => "polymorphic",
             };
             let (instances, example) = (*instances, example.0);
-            NodeState { instances, morphism, specializations: legend.active(bits), bits: bits.clone(), caches, example, guests: guests.iter().cloned().collect() }
+            NodeState {
+                instances,
+                morphism,
+                specializations: legend.active(bits),
+                bits: bits.clone(),
+                caches,
+                example,
+                guests: guests.iter().cloned().collect(),
+            }
         };
         let mut states: Vec<_> = tally.iter().map(state).collect();
         states.sort_by_cached_key(|state| (Reverse(state.instances), state.bits.clone(), state.caches.clone()));

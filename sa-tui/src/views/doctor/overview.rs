@@ -1,11 +1,15 @@
 //! `overview`: the first screen, made of the readings that never stop the JVM.
 
+use std::sync::OnceLock;
+
 use sa_core::report;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::dashboard::Recent;
+use super::monitor::Monitor;
+use crate::doc::Block;
 use crate::views::doctor;
-use crate::views::doctor::checkups::Checkups;
 use crate::views::jit::QueueLength;
 use crate::views::prelude::*;
 
@@ -22,6 +26,8 @@ pub struct Summary {
     threads: Option<report::ThreadCounts>,
     queues: Option<Vec<QueueLength>>,
     findings: Option<Vec<report::Finding>>,
+    #[serde(skip)]
+    recent: Option<Recent>,
 }
 
 /// The Java heap, without its regions.
@@ -34,28 +40,34 @@ struct HeapUse {
 
 impl View for Overview {
     const NAME: &str = "overview";
-    const ABOUT: &str = "Heap, code cache, threads and compile queues on one screen";
+    const ABOUT: &str = "The state of the JVM on one screen; in the TUI, a dashboard";
     const TABS: &[Tab] = &[Tab { group: "Overview", title: "Overview", order: 0, command: "overview" }];
     type Args = ();
     type Report = Summary;
 
     fn collect(cx: &mut Context, _: &()) -> Result<Reading<Summary>> {
-        let (jvm, budget) = (cx.jvm()?, cx.budget);
+        let (target, budget) = (cx.jvm()?, cx.budget);
+        let watched = cx.targets.first().filter(|_| cx.page.is_tui() && target.is_live());
+        let monitor =
+            watched.and_then(|jvm| cx.page.state::<OnceLock<_>>().get_or_init(|| Monitor::start(jvm)).as_ref());
+        let recording = monitor.map(Monitor::so_far).transpose()?;
+        let jvm = recording.as_ref().unwrap_or(target);
         let mut whole = jvm.info(budget)?;
+        (whole.pause_ms, whole.recorded_at) = (whole.pause_ms.or(recording.as_ref().map(|_| 0.0)), None);
+        let recent = jvm.period().map(|period| Recent::read(jvm, period.at, budget)).transpose()?;
+        let recent = recent.map(|reading| part(&mut whole, "gauges", Ok(reading))).transpose()?.flatten();
         let heap = part(&mut whole, "heap", jvm.heap(budget))?;
         let code_heaps = part(&mut whole, "code cache", jvm.code_heaps(budget))?;
-        let threads = part(&mut whole, "threads", jvm.thread_counts(budget))?;
+        let is_counted = recent.is_none() || !cx.page.is_tui();
+        let threads = is_counted.then(|| part(&mut whole, "threads", jvm.thread_counts(budget))).transpose()?.flatten();
         let compilers = part(&mut whole, "compile queues", jvm.compile_queues(budget))?;
-        let reading = match cx.targets.first().filter(|_| cx.page.is_tui() && jvm.is_live()) {
-            Some(jvm) => cx.page.state::<Checkups>().latest(jvm),
-            None => Some(jvm.diagnose(budget)),
-        };
-        let diagnosis = reading.map(|reading| part(&mut whole, "diagnosis", reading)).transpose()?.flatten();
+        let diagnosis = part(&mut whole, "diagnosis", jvm.diagnose(budget))?;
         Ok(whole.map(|info| Summary {
             info,
             heap: heap.map(|heap| HeapUse { used: heap.used, capacity: heap.capacity, spaces: heap.spaces }),
             code_heaps,
             threads,
+            recent,
             findings: diagnosis.map(|diagnosis| diagnosis.findings),
             queues: compilers.map(|it| it.queues.into_iter().map(QueueLength::from).collect()),
         }))
@@ -63,27 +75,20 @@ impl View for Overview {
 
     fn present(summary: &Arc<Summary>, _: &(), page: &mut Page) -> Doc {
         let mut doc = Doc::new();
+        if let Some(recent) = &summary.recent {
+            return doc.with(verdict(summary)).with(Block::Panels(recent.panels()));
+        }
         doc.note(Tone::Plain, headline(&summary.info, page));
         if let Some(signal) = &summary.info.signal {
             let text = Cell::text(format!("{} in thread {}", signal.name, signal.tid)).tone(Tone::Bad);
             doc.push(Fields::new().linked("dumped on", text, Command::new("threads")));
         }
+        doc.push(verdict(summary));
         let gauges = [heap(summary), code_cache(summary), summary.threads.as_ref().map(threads)];
         for gauge in gauges.into_iter().flatten() {
             doc.push(gauge);
         }
-        match summary.findings.as_deref() {
-            Some([]) => {
-                let line =
-                    Line::new(0).span(Tone::Good, "No check finds anything wrong.").dim("  `doctor` lists them.");
-                doc.push(Listing::verbatim().lines([line.link(Command::new("doctor"))]))
-            }
-            Some(findings) => doc.push(worst(findings)),
-            None => doc.note(Tone::Dim, "No diagnosis yet."),
-        };
-        if page.is_tui() && summary.info.file.is_none() {
-            trends(summary, page, &mut doc);
-        } else if let Some(waiting) = waiting(summary) {
+        if let Some(waiting) = waiting(summary) {
             doc.push(Fields::new().linked("compile queues", waiting, Command::new("queue")));
         }
         doc
@@ -118,7 +123,7 @@ fn part<T>(whole: &mut Reading<report::Info>, name: &str, reading: sa_core::Resu
         Ok(reading) => {
             let known = whole.warnings.clone();
             whole.warnings.extend(reading.warnings.into_iter().filter(|warning| !known.contains(warning)));
-            whole.pause_ms = whole.pause_ms.zip(reading.pause_ms).map(|(before, more)| before + more);
+            whole.pause_ms = whole.pause_ms.map(|before| before + reading.pause_ms.unwrap_or(0.0));
             Ok(Some(reading.report))
         }
         Err(error @ (sa_core::Error::Cancelled | sa_core::Error::Exited)) => Err(error.into()),
@@ -142,10 +147,22 @@ fn headline(info: &report::Info, page: &Page) -> String {
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-fn worst(findings: &[report::Finding]) -> Listing {
-    let others = findings.len().saturating_sub(MOST_FINDINGS);
-    let more = (others > 0).then(|| Line::new(0).dim(format!("and {others} more")).link(Command::new("doctor")));
-    Listing::verbatim().lines(findings.iter().take(MOST_FINDINGS).map(doctor::headline).chain(more))
+/// The worst findings, or that there are none.
+fn verdict(summary: &Summary) -> Listing {
+    let (line, to_doctor) = (Line::new(0), Command::new("doctor"));
+    let uptime = summary.info.uptime_seconds.filter(|_| summary.recent.is_some());
+    let uptime = uptime.map(|seconds| format!("  Up {}.", units::seconds(seconds))).unwrap_or_default();
+    let lines = match summary.findings.as_deref() {
+        None => vec![line.dim("No diagnosis yet.").link(to_doctor)],
+        Some([]) => vec![line.span(Tone::Good, "No check finds anything wrong.").dim(uptime).link(to_doctor)],
+        Some(findings) => {
+            let shown = if findings.len() > MOST_FINDINGS { MOST_FINDINGS - 1 } else { findings.len() };
+            let more = (shown < findings.len())
+                .then(|| line.dim(format!("and {} more", findings.len() - shown)).link(to_doctor));
+            findings.iter().take(shown).map(doctor::headline).chain(more).collect()
+        }
+    };
+    Listing::verbatim().lines(lines)
 }
 
 fn heap(summary: &Summary) -> Option<Gauge> {
@@ -187,27 +204,4 @@ fn waiting(summary: &Summary) -> Option<String> {
     let lengths: Vec<String> =
         summary.queues.as_ref()?.iter().map(|queue| format!("{} {}", queue.compiler, queue.length)).collect();
     Some(if lengths.is_empty() { "no compiler".to_owned() } else { lengths.join(", ") })
-}
-
-fn trends(summary: &Summary, page: &mut Page, doc: &mut Doc) {
-    doc.heading("Each second");
-    let mut chart = |label: &str, value: usize, caption: String, tone: Tone, height: usize| {
-        doc.push(Series::new(label, page.trend(label, value as f64)).caption(caption).tone(tone).height(height));
-    };
-    if let Some(heap) = &summary.heap {
-        chart("Heap used", heap.used as usize, units::bytes(heap.used), Tone::Kind(0), 3);
-    }
-    if let Some(threads) = &summary.threads {
-        chart(
-            "Runnable",
-            threads.runnable as usize,
-            units::counted(threads.runnable, "thread", "threads"),
-            Tone::Good,
-            1,
-        );
-        chart("Blocked", threads.blocked as usize, units::counted(threads.blocked, "thread", "threads"), Tone::Bad, 1);
-    }
-    if let Some((queued, caption)) = queued(summary).zip(waiting(summary)) {
-        chart("JIT queues", queued, caption, Tone::Kind(3), 2);
-    }
 }
