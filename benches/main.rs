@@ -26,6 +26,7 @@ mod heap_dumps;
 mod jit;
 mod launch;
 mod memory;
+mod recorder;
 mod targets;
 mod threads;
 mod ui;
@@ -45,6 +46,7 @@ fn main() {
         jit::SCENARIOS,
         classes::SCENARIOS,
         targets::SCENARIOS,
+        recorder::SCENARIOS,
         ui::SCENARIOS,
         growth::SCENARIOS,
     ];

@@ -14,6 +14,7 @@ mod jitlog;
 mod memory;
 mod openj9;
 mod profile;
+mod recording;
 mod targets;
 mod threads;
 mod ui;

@@ -3,6 +3,7 @@
 //! An error is a right answer to nonsense. A panic, an overflow, a hang and a large allocation are finds.
 
 mod heap_dumps;
+mod recordings;
 pub mod seeds;
 
 use std::fs;
@@ -80,6 +81,15 @@ pub fn thread_dump(input: &[u8]) {
     inspect(input);
 }
 
+/// A recording. Lines of a kind and its JSON are packed first, so that the checksums hold.
+pub fn recording(input: &[u8]) {
+    recordings::inspect(&if input.first().is_some_and(u8::is_ascii_lowercase) {
+        recordings::pack(input)
+    } else {
+        input.into()
+    });
+}
+
 /// A script, which is parsed and not run. Each statement must read back as it prints.
 pub fn script(input: &[u8]) {
     for statement in sa_tui::parse_script(input).unwrap_or_default() {
@@ -146,7 +156,7 @@ mod tests {
 
     type Target = fn(&[u8]);
 
-    const TARGETS: [(&str, Target); 9] = [
+    const TARGETS: [(&str, Target); 10] = [
         ("core_dump", core_dump),
         ("compressed", compressed),
         ("snapshot", snapshot),
@@ -155,6 +165,7 @@ mod tests {
         ("hprof", hprof),
         ("phd", phd),
         ("thread_dump", thread_dump),
+        ("recording", recording),
         ("script", script),
     ];
 
@@ -173,6 +184,12 @@ mod tests {
             [heap_dumps::hprof(), heap_dumps::phd()].map(|it| inspect_objects(&it)),
             [Some((10, 10)), Some((7, 7))]
         );
+    }
+
+    #[test]
+    fn packed_lines_are_read_as_a_recording() {
+        let lines = seeds::of("recording").into_iter().find(|seed| seed.starts_with(b"info ")).unwrap();
+        assert_eq!(recordings::inspect(&recordings::pack(&lines)), Some(2));
     }
 
     /// Else the fuzzer would spend its time on the first check.

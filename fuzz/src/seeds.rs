@@ -34,6 +34,7 @@ pub fn of(target: &str) -> Vec<Vec<u8>> {
             let (index, stream) = snapshot();
             [vec![[index.as_bytes(), &[0], &stream].concat()], fixtures(&["snapshots/format-1.rsa"])].concat()
         }
+        "recording" => fixtures(&["recordings/format-1.rec"]),
         "hprof" => vec![crate::heap_dumps::hprof()],
         "phd" => vec![crate::heap_dumps::phd()],
         "jitlog" => fixtures(&["openj9/first.vlog", "openj9/second.vlog"]),

@@ -32,6 +32,7 @@ const VARIANTS: &[&str] = &[
     "profile --event lock --duration 100ms",
     "profile --event wall --duration 100ms",
     "query 'select *, _retained from [Showcase$Book] order by _address'",
+    "record -o box.rec --duration 100ms --interval 20ms",
     "referrers OBJECT",
     "snapshot -o snapshot.rsa",
     "strings *1*",
@@ -44,7 +45,7 @@ const VARIANTS: &[&str] = &[
 ];
 
 /// These measure over time, so they need a JVM that runs, and take long unless told otherwise.
-const OVER_TIME: &[&str] = &["profile"];
+const OVER_TIME: &[&str] = &["profile", "record"];
 
 pub fn showcase(jdk: &Jdk) -> Launch {
     // JDK 8 leaves counters that are in a shared file out of its core.
@@ -67,7 +68,9 @@ pub fn commands(target: &dyn Target) -> Vec<String> {
         let find = || target.json("objects Showcase$Book")["objects"][0]["address"].string().to_owned();
         object.get_or_insert_with(find).clone()
     };
-    let views = sa_tui::views::all().filter(|view| view.needs_target() && !view.name().starts_with("diff"));
+    // Only a recording has a timeline.
+    let is_of_a_jvm = |name: &str| !name.starts_with("diff") && name != "timeline";
+    let views = sa_tui::views::all().filter(|view| view.needs_target() && is_of_a_jvm(view.name()));
     let mut commands = Vec::new();
     for view in views {
         let name = view.name();

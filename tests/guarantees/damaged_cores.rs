@@ -18,9 +18,10 @@ const CPU_CAP_SECONDS: u64 = 20;
 
 /// These choose their rows by values that nothing vouches for, such as a string's text, a count or a reference. Damage
 /// can change such a value to another that is just as valid.
-const CHOSEN_BY_VALUE: [&str; 22] = [
+const CHOSEN_BY_VALUE: [&str; 23] = [
     "allocations",
     "annotate",
+    "calls",
     "disasm",
     "doctor",
     "duplicates",

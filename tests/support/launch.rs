@@ -96,6 +96,13 @@ impl Jdk {
         self.fixture_with("Storefront", &["tomcat10-embed-core", "tomcat10-annotations-api"])
     }
 
+    /// `fixtures/java/Checkout.java`: Tomcat, H2 and a pool of connections between them.
+    pub fn checkout(&self, pool: &str) -> Option<Launch> {
+        let tomcat = ["tomcat10-embed-core", "tomcat10-annotations-api", "tomcat10-jdbc"];
+        let jars = [&tomcat[..], &["HikariCP", "slf4j-api", "slf4j-nop", "h2"]].concat();
+        Some(self.fixture_with("Checkout", &jars)?.arg(pool))
+    }
+
     /// A fixture that uses some of Debian's libraries. `None`, after a `skip`, if one is not installed.
     pub fn fixture_with(&self, name: &str, libraries: &[&str]) -> Option<Launch> {
         let jars = debian_jars(libraries)?;

@@ -14,13 +14,9 @@ fn attach(jvm: &Jvm) -> Terminal {
 fn the_overview_is_true_and_quitting_restores_the_terminal(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").flags("-Xmx64m -XX:+UseG1GC").start();
     let mut terminal = attach(&jvm);
-    terminal
-        .shows(&format!("pid {}  Idle", jvm.pid))
-        .shows("G1  ● live")
-        .shows("of 64.0 MiB")
-        .shows("0 G1 collections");
+    terminal.shows(&format!("pid {}  Idle", jvm.pid)).shows("G1  ● live").shows("of 64.0 MiB").shows("0 collections");
     jvm.ask("gc");
-    terminal.shows("1 G1 collection");
+    terminal.shows("1 collection");
     assert!(jvm.is_free());
     assert_eq!(terminal.keys("q").ending().exit_code(), 0);
     terminal.is_restored();
@@ -31,6 +27,8 @@ on_each_jdk!(the_overview_is_true_and_quitting_restores_the_terminal);
 fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let mut terminal = attach(&jvm);
+    // The tabs of a JVM are fewer than all, so this comes round to the first.
+    let mut has_come_round = false;
     for _ in sa_tui::views::all().flat_map(|view| view.tabs()) {
         let place = |terminal: &Terminal| terminal.screen().rows_formatted(0, 80).skip(1).take(2).collect::<Vec<_>>();
         let before = place(&terminal);
@@ -39,8 +37,12 @@ fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
         terminal.wait("page", |terminal| endings.iter().any(|ending| terminal.text().contains(ending)));
         assert!(!terminal.text().contains("internal error"), "{}", terminal.text());
         wait_until("the JVM to run", || jvm.is_free());
+        has_come_round = terminal.text().contains("Hottest methods");
+        if has_come_round {
+            break;
+        }
     }
-    terminal.shows("Each second");
+    assert!(has_come_round);
     jvm.assert_runs_on();
 }
 

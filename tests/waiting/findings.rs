@@ -1,6 +1,6 @@
 //! The doctor's findings about waits.
 
-use super::{checkout, virtual_waits, waits};
+use super::{virtual_waits, waits};
 use crate::doctor::{assert_finds, kinds};
 use crate::support::*;
 
@@ -63,7 +63,7 @@ fn pinned_carriers(jdk: &Jdk) {
 
 fn tomcat_runs_out_of_connections(jdk: &Jdk) {
     for library in ["hikari", "tomcat"] {
-        let Some(jvm) = checkout(jdk, library).map(Launch::start_and_settle) else { return };
+        let Some(jvm) = jdk.checkout(library).map(Launch::start_and_settle) else { return };
         let pools = jvm.json("pools");
         let idle = pools["pools"].row("name", "orders");
         assert_eq!([&idle["active"], &idle["maximum"], &idle["queued"]], [0, 3, 0]);
@@ -87,7 +87,7 @@ fn tomcat_runs_out_of_connections(jdk: &Jdk) {
 }
 
 fn idle_pools_and_short_queues_are_no_finding(jdk: &Jdk) {
-    let Some(jvm) = checkout(jdk, "hikari").map(Launch::start_and_settle) else { return };
+    let Some(jvm) = jdk.checkout("hikari").map(Launch::start_and_settle) else { return };
     assert_eq!(kinds(&jvm.json("doctor")), [""; 0]);
     let waiting = waits(jdk, &["readers", "split"]);
     assert_eq!(kinds(&waiting.json("doctor")), [""; 0]);

@@ -22,17 +22,3 @@ fn set(launch: Launch, scenes: &[&str]) -> Jvm {
     jvm.settle();
     jvm
 }
-
-/// `fixtures/java/Checkout.java`: Tomcat, H2 and a pool of connections between them.
-fn checkout(jdk: &Jdk, pool: &str) -> Option<Launch> {
-    let jars = [
-        "tomcat10-embed-core",
-        "tomcat10-annotations-api",
-        "tomcat10-jdbc",
-        "HikariCP",
-        "slf4j-api",
-        "slf4j-nop",
-        "h2",
-    ];
-    Some(jdk.fixture_with("Checkout", &jars)?.arg(pool))
-}

@@ -6,8 +6,16 @@ pub const TOO_FAST: &str = "collections came too fast to tell apart, so some are
 const COLLECTIONS_FOR_THE_LIVE_SET: usize = 5;
 const FEWEST_FOR_A_TREND: usize = 3;
 
+/// A full collection leaves only what is live, so a lower figure from before it is out of date.
 pub fn live_bytes(collections: &[Collection]) -> Option<u64> {
-    collections.iter().rev().filter_map(|it| it.heap_after).take(COLLECTIONS_FOR_THE_LIVE_SET).min()
+    let last_full = collections.iter().rposition(|it| it.kind == CollectionKind::Full && it.heap_after.is_some());
+    collections
+        .get(last_full.unwrap_or(0)..)?
+        .iter()
+        .rev()
+        .filter_map(|it| it.heap_after)
+        .take(COLLECTIONS_FOR_THE_LIVE_SET)
+        .min()
 }
 
 pub fn percentiles(mut pauses: Vec<f64>) -> Option<PauseTimes> {

@@ -77,6 +77,10 @@ impl Inspector {
             return Ok(Self::of(javacore));
         }
         let input = Input::open(path)?;
+        // It comes first, since the others would expand it as one stream, which damage stops.
+        if Recording::recognises(&input) {
+            return Recording::open(input, budget).map(Self::of);
+        }
         if let Some(dumps) = ThreadDumps::open(&input, number, budget)? {
             return Ok(Self::of(dumps));
         }
@@ -85,9 +89,6 @@ impl Inspector {
         }
         if Phd::recognises(&input) {
             return Phd::open(input, budget).map(Self::of);
-        }
-        if Recording::recognises(&input) {
-            return Recording::open(input, budget).map(Self::of);
         }
         match Process::recognise(Target::Dump(Box::new(Dump::open(input, options)?)))? {
             Ok(process) => Ok(Self::of(process)),

@@ -6,8 +6,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** Something to look at: hot code with mixed receivers, a growing heap and threads that contend. */
+/** A shop with three things to find: a leak, a starved pool and a slow method. */
 public final class Shop {
     private static final int MOST_RECEIPTS = 400_000;
 
@@ -15,6 +19,11 @@ public final class Shop {
     static final Deque<Receipt> RECEIPTS = new ArrayDeque<>();
     static final BlockingQueue<List<Item>> BASKETS = new ArrayBlockingQueue<>(4);
     static final Till TILL = new Till();
+    static final AtomicInteger MAILERS_HIRED = new AtomicInteger();
+    /** The starved pool: each mail takes a minute, and there are two mailers. */
+    static final Executor MAILERS = new ThreadPoolExecutor(2, 2, 0, TimeUnit.SECONDS, new ArrayBlockingQueue<>(5000),
+            task -> new Thread(task, "mailer-" + MAILERS_HIRED.incrementAndGet()),
+            new ThreadPoolExecutor.DiscardPolicy());
     static volatile long lastQuote;
 
     interface Item {
@@ -65,6 +74,21 @@ public final class Shop {
         }
     }
 
+    static final class Mail implements Runnable {
+        @Override
+        public void run() {
+            try {
+                awaitMailServer();
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
+        }
+
+        static void awaitMailServer() throws InterruptedException {
+            Thread.sleep(60_000);
+        }
+    }
+
     /** One lock for all cashiers, held for too long. */
     static final class Till {
         long takings;
@@ -77,6 +101,7 @@ public final class Shop {
                 takings += item.cents();
                 RECEIPTS.add(new Receipt("customer " + takings % 1000, item.cents()));
             }
+            MAILERS.execute(new Mail());
             Thread.sleep(40);
         }
     }
@@ -98,6 +123,15 @@ public final class Shop {
         return cents - cents / 10;
     }
 
+    /** The slow method: most coupons are no number, and each of those costs an exception. */
+    static int rebate(String coupon) {
+        try {
+            return Integer.parseInt(coupon);
+        } catch (NumberFormatException e) {
+            return 0;
+        }
+    }
+
     /** Six items in ten are books, three coffee and one a lamp. */
     static List<Item> fillBasket(Random random) {
         List<Item> basket = new ArrayList<>();
@@ -109,13 +143,13 @@ public final class Shop {
         return basket;
     }
 
-    /** Keeps about a fifth of a processor busy. */
+    /** Keeps about a third of a processor busy. */
     static void quote(Random random) throws InterruptedException {
-        long end = System.nanoTime() + 5_000_000;
+        long end = System.nanoTime() + 10_000_000;
         while (System.nanoTime() < end) {
             List<Item> basket = fillBasket(random);
             for (int i = 0; i < 40; i++) {
-                lastQuote = price(basket);
+                lastQuote = price(basket) - rebate(i % 8 == 0 ? "250" : "none");
             }
         }
         Thread.sleep(20);

@@ -78,6 +78,8 @@ pub fn scan(file: &[u8]) -> (Vec<(usize, Label)>, u64) {
                 length
             }
             (_, Some(length)) => length,
+            // A full disk has left no room for the padding's own header.
+            _ if padding(0).get(..rest.len()) == Some(rest) => rest.len(),
             _ => {
                 let skipped = rest.get(1..).and_then(find).map_or(rest.len(), |next| next + 1);
                 stray += skipped as u64;

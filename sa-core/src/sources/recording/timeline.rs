@@ -2,16 +2,18 @@
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::Recording;
+use super::file::Scratch;
 use crate::analysis::pauses;
 use crate::base::account::Account;
 use crate::base::time::rfc3339;
 use crate::model::recording::{Entry, Sampled, Tick};
 use crate::profiler::{Code, Named, SampleCounts};
 use crate::report::{
-    Diagnosis, Ending, GaugeSample, Gc, HeapSample, Info, SampledEvent, Samples, ThreadAllocation, ThreadDump,
-    TimedFinding, TimedNote, Timeline,
+    Diagnosis, Ending, GaugeSample, Gc, HeapSample, Info, JavaThread, SampledEvent, Samples, ThreadAllocation,
+    ThreadDump, TimedFinding, TimedNote, Timeline,
 };
 use crate::{Addr, Budget, Error, Reading, Result, SampleOptions};
 
@@ -63,8 +65,7 @@ impl Recording {
             let pause_ms = it.longest_pause.unwrap_or(0.0) * 1e3;
             Some(HeapSample { time: it.unix_seconds - start, used: it.heap_used?, pause_ms })
         };
-        let dump = self.latest::<ThreadDump>().map(|it| it.report.threads).unwrap_or_default();
-        let threads = dump.into_iter().filter_map(|it| {
+        let threads = self.threads_over(&times).into_iter().filter_map(|it| {
             let allocated = it.allocated.filter(|bytes| *bytes > 0)?;
             Some(ThreadAllocation { name: it.name, id: it.id, allocation_rate: it.allocation_rate, allocated })
         });
@@ -89,6 +90,17 @@ impl Recording {
             ..Gc::default()
         };
         Ok(self.over(&times, &account, gc))
+    }
+
+    /// With their rates from the first dump of a range to its last.
+    fn threads_over(&self, times: &RangeInclusive<i64>) -> Vec<JavaThread> {
+        let read = |place: Option<_>| self.entries.read::<ThreadDump>(place?, &mut Scratch::default()).ok()?;
+        let places = self.entries.within::<ThreadDump>(times);
+        let Some(mut last) = read(places.last()) else { return Vec::new() };
+        if let Some(first) = read(places.first()).filter(|first| first.time < last.time) {
+            last.report.compare_with(&first.report, Duration::from_millis(last.time.abs_diff(first.time)));
+        }
+        last.report.threads
     }
 
     pub fn profile(&self, options: &SampleOptions, budget: &Budget) -> Result<Reading<Samples>> {
