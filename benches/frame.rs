@@ -1,13 +1,18 @@
 //! Measuring commands, and printing the figures beside their goals.
 
-use std::time::{Duration, Instant};
+use std::ffi::OsString;
+use std::time::Duration;
 
-use crate::support::{Jdk, Jvm, Outcome, Run, Target};
+use crate::support::{Jdk, Jvm, Outcome, Run, Target, binary_under_test};
 
 /// A command is repeated this often, unless that takes longer than [`TIME_FOR_REPEATS`].
 const REPEATS: usize = 7;
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
 const MEGABYTE: f64 = 1e6;
+const LESS_MEMORY: &str = "--less-memory";
+
+/// A run, and its stall.
+type Timed = (Outcome, Duration);
 
 pub struct Scenario {
     /// `area/case`, which the filter is matched against.
@@ -34,6 +39,8 @@ pub enum Goal {
 
 pub struct Bench {
     cap: Duration,
+    /// An earlier build of rsa, which takes turns with this one.
+    released: Option<OsString>,
     scenario: &'static str,
     met: usize,
     missed: Vec<String>,
@@ -45,7 +52,7 @@ impl Bench {
         let cap = humantime::parse_duration(&cap).expect("RSA_BENCH_CAP is a time, such as 90s");
         let cores = std::thread::available_parallelism().unwrap();
         println!("{}, {cores} cores; medians of up to {REPEATS} runs", Jdk::any());
-        Self { cap, scenario: "", met: 0, missed: Vec::new() }
+        Self { cap, released: std::env::var_os("RSA_BENCH_RELEASED"), scenario: "", met: 0, missed: Vec::new() }
     }
 
     pub fn run(&mut self, scenario: &Scenario) {
@@ -80,17 +87,45 @@ impl Bench {
     /// Measures any command that must succeed, and prints its row. `command` is called before each run, untimed.
     pub fn measure(&mut self, label: &str, watched: Option<&Jvm>, mut command: impl FnMut() -> Run) -> Measured {
         let take_stall = || watched.map_or(0, |jvm| jvm.ask("stall").parse().unwrap());
-        let mut runs: Vec<(Outcome, Duration)> = Vec::new();
-        let start = Instant::now();
-        while runs.is_empty() || (runs.len() < REPEATS && start.elapsed() < TIME_FOR_REPEATS) {
-            let run = command().time_limit(self.cap);
+        let time = |run: Run| {
             take_stall();
-            let outcome = run.run();
-            let stall = Duration::from_nanos(take_stall());
-            let outcome = if outcome.timed_out { outcome } else { outcome.exits(0) };
+            let outcome = run.time_limit(self.cap).run();
             // A child's peak memory starts from this process's size, so output is not kept.
-            runs.push((Outcome { stdout: String::new(), ..outcome }, stall));
+            (Outcome { stdout: String::new(), ..outcome }, Duration::from_nanos(take_stall()))
+        };
+        let (mut runs, mut of_released) = (Vec::new(), Vec::new());
+        while runs.len() < REPEATS && runs.iter().map(|it: &Timed| it.0.wall).sum::<Duration>() < TIME_FOR_REPEATS {
+            let (outcome, stall) = time(command());
+            runs.push((if outcome.timed_out { outcome } else { outcome.exits(0) }, stall));
+            let released =
+                self.released.as_ref().and_then(|it| command().by_another_build(&binary_under_test(), it, LESS_MEMORY));
+            // It fails for a view or a kind of file that it lacks.
+            of_released.extend(released.map(time).filter(|(outcome, _)| outcome.code == Some(0)));
         }
+        let measured = Self::summarise(label, &runs, watched.is_some());
+        if !of_released.is_empty() {
+            let released = Self::summarise("  the released build", &of_released, watched.is_some());
+            self.compare(&measured, &released);
+        }
+        measured
+    }
+
+    /// A copy of the heap trades memory for a short stall, so those views are compared under the option that makes none.
+    fn compare(&mut self, ours: &Measured, released: &Measured) {
+        let copies =
+            ["--live", "retained"].iter().any(|it| ours.label.contains(it)) && !ours.label.contains(LESS_MEMORY);
+        let memory = (!copies).then(|| ("memory", ours.peak_bytes as f64 / released.peak_bytes as f64));
+        for (what, ratio) in [("time", ours.wall.div_duration_f64(released.wall))].into_iter().chain(memory) {
+            self.goal(
+                &format!("{}: {what}, of the released build's", ours.label),
+                100.0 * ratio,
+                "%",
+                Goal::AtMost(110.0),
+            );
+        }
+    }
+
+    fn summarise(label: &str, runs: &[Timed], is_watched: bool) -> Measured {
         let measured = Measured {
             label: label.to_owned(),
             wall: median(runs.iter().map(|(outcome, _)| outcome.wall)),
@@ -101,7 +136,7 @@ impl Bench {
         };
         let time = |time: Duration| format!("{}{time:.1?}", if measured.capped { ">" } else { "" });
         let memory = format!("{:.0} MB", measured.peak_bytes as f64 / MEGABYTE);
-        let stall = watched.map_or("-".into(), |_| time(measured.stall));
+        let stall = if is_watched { time(measured.stall) } else { "-".into() };
         print_row(&format!("  {label}"), [&time(measured.wall), &time(measured.cpu), &memory, &stall]);
         measured
     }

@@ -10,8 +10,8 @@ use std::{env, fs, thread};
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use vt100::{Cell, Color, Parser, Screen};
 
-const COLUMNS: u16 = 110;
-const ROWS: u16 = 23;
+const COLUMNS: u16 = 120;
+const ROWS: u16 = 36;
 /// Of a cell, in pixels.
 const WIDTH: u16 = 9;
 const HEIGHT: u16 = 18;

@@ -66,7 +66,9 @@ impl Intact {
 
 fn rows(report: &Value) -> BTreeMap<String, usize> {
     let length = |list: &Value| list.as_array().map(Vec::len).or(list.as_object().map(serde_json::Map::len));
-    report.as_object().unwrap().iter().filter_map(|(key, list)| Some((key.clone(), length(list)?))).collect()
+    // `locks` only sums up the threads by two such values: the reference that each waits for, and the name of its class.
+    let lists = report.as_object().unwrap().iter().filter(|(key, _)| *key != "locks");
+    lists.filter_map(|(key, list)| Some((key.clone(), length(list)?))).collect()
 }
 
 fn every_view_survives_a_damaged_core(jdk: &Jdk) {

@@ -108,7 +108,9 @@ fn graalpys_nodes_and_functions_are_named(jdk: &Jdk) {
         def churn(n):\n  while n > 0: n -= 1\n\
         print('fixture ready', flush=True)\ninput()\nwhile True: churn(300)";
     // Python takes the harness's Java options that follow as arguments of the script.
-    let launcher = [home.join("bin/graalpy"), "--jvm".into(), "-S".into(), "-c".into(), script.into()];
+    // Were the function inlined, its samples would count for its caller.
+    let options = ["--jvm", "--experimental-options", "--engine.Inlining=false", "-S", "-c", script];
+    let launcher = [home.join("bin/graalpy")].into_iter().chain(options.map(Into::into));
     let jvm = jdk.main_class("none").launcher(launcher).start();
     let report = jvm.json("specializations");
     let states = || report["nodes"].items().iter().flat_map(|class| class["states"].items());

@@ -57,7 +57,7 @@ pub use nix::sys::signal::Signal;
 pub use optional::{debian_jars, has_perf_events, is_root, note, program, skip};
 pub use process::{Outcome, Run, Running, spawn};
 pub use recordings::RecordedEntry;
-pub use rsa::{RSA, Target, rsa};
+pub use rsa::{RSA, Target, binary_under_test, rsa};
 pub use samples::{json_of, openj9_fixture, real_samples, respellings, samples, with_file};
 pub use scratch::scratch_dir;
 pub use seeded::Seeded;

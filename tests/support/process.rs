@@ -131,6 +131,14 @@ impl Run {
         self
     }
 
+    /// The same run of another build, if this is one of `program`, without an option that the other lacks.
+    pub fn by_another_build(&self, program: &OsStr, other: &OsStr, lacking: &str) -> Option<Self> {
+        let run =
+            Self::new(other).args(self.command.get_args().filter(|it| *it != lacking)).time_limit(self.time_limit);
+        let run = self.command.get_current_dir().into_iter().fold(run, Self::current_dir);
+        (self.command.get_program() == program).then_some(run)
+    }
+
     pub fn start(mut self) -> Running {
         let (stdout, stderr) = (anonymous_file(), anonymous_file());
         self.command.stdout(self.stdout.unwrap_or_else(|| stdout.try_clone().unwrap().into()));

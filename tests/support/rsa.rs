@@ -10,8 +10,12 @@ use super::{Run, words};
 pub const RSA: &str = env!("CARGO_BIN_EXE_rsa");
 
 /// `RSA_BINARY` stands in for the tests' own build, which is slow.
+pub fn binary_under_test() -> OsString {
+    std::env::var_os("RSA_BINARY").unwrap_or(RSA.into())
+}
+
 fn binary() -> Run {
-    Run::new(std::env::var_os("RSA_BINARY").unwrap_or(RSA.into()))
+    Run::new(binary_under_test())
 }
 
 /// `rsa` with arguments as they are typed in a shell.

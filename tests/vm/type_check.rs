@@ -86,7 +86,7 @@ fn lost_views(jvm: &Jvm) -> BTreeSet<String> {
 fn a_renamed_field_costs_only_the_views_that_the_check_names(jdk: &Jdk) {
     let jvm = showcase(jdk).start();
     let (future, mut commands) = (Future::of(jdk, &jvm), commands(&jvm));
-    commands.retain(|command| !["types", "snapshot", "profile"].contains(&view_of(command)));
+    commands.retain(|command| !["types", "snapshot", "profile", "record"].contains(&view_of(command)));
     // Each with a view that needs it, and one close by that does not.
     for (field, needed_by, spared) in [
         ("_deopt_handler_entry_offset", "disasm", "codecache"),

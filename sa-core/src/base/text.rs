@@ -143,6 +143,11 @@ pub fn is_of_the_jdk(name: &str) -> bool {
     ["java.", "javax.", "jdk.", "sun.", "com.sun.", "["].iter().any(|start| name.starts_with(start))
 }
 
+/// In collapsed stacks a name must not end its frame or its line, nor hold what XML forbids.
+pub fn is_unsafe_in_a_stack(c: char) -> bool {
+    c == ';' || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

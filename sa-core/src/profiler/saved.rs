@@ -52,7 +52,7 @@ fn read(path: &Path) -> Result<Saved> {
 fn stable(frame: &Frame) -> String {
     static BY_CHANCE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(\$\d+)?/(0x)?[0-9a-f]+::").ok());
     let name = BY_CHANCE.as_ref().map_or(frame.method.as_str().into(), |it| it.replace(&frame.method, "::"));
-    name.replace(crate::export::profile::is_unsafe, "_")
+    name.replace(crate::base::text::is_unsafe_in_a_stack, "_")
 }
 
 pub fn compare(first: &Path, second: &Path) -> Result<ProfileComparison> {

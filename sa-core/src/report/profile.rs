@@ -261,3 +261,11 @@ report! {
         State,
     }
 }
+
+impl StackSamples {
+    /// The frame that stands for it: the youngest Java method outside the JDK, else the youngest of all.
+    pub fn own_frame(&self) -> Option<&SampledFrame> {
+        let is_own = |it: &&SampledFrame| it.descriptor.is_some() && !crate::base::text::is_of_the_jdk(&it.method);
+        self.frames.iter().rfind(is_own).or(self.frames.last())
+    }
+}

@@ -123,7 +123,7 @@ public final class Shop {
         return cents - cents / 10;
     }
 
-    /** The slow method: most coupons are no number, and each of those costs an exception. */
+    /** The slow method: two coupons in three are no number, and each of those costs an exception. */
     static int rebate(String coupon) {
         try {
             return Integer.parseInt(coupon);
@@ -143,13 +143,13 @@ public final class Shop {
         return basket;
     }
 
-    /** Keeps about a third of a processor busy. */
+    /** Keeps about half of a processor busy. */
     static void quote(Random random) throws InterruptedException {
-        long end = System.nanoTime() + 10_000_000;
+        long end = System.nanoTime() + 20_000_000;
         while (System.nanoTime() < end) {
             List<Item> basket = fillBasket(random);
             for (int i = 0; i < 40; i++) {
-                lastQuote = price(basket) - rebate(i % 8 == 0 ? "250" : "none");
+                lastQuote = price(basket) - rebate("250") - rebate("none") - rebate("expired");
             }
         }
         Thread.sleep(20);

@@ -24,7 +24,13 @@ impl Frame {
 
     fn line(&self, label: &str, chart: Vec<Span>, caption: &str) -> Vec<Span> {
         let label = fit(vec![safe(Tone::Plain, label)], self.label.saturating_sub(2));
-        [label, vec![blank(self.label.min(2))], chart, vec![blank(2), safe(Tone::Plain, caption)]].concat()
+        [
+            label,
+            vec![blank(self.label.min(2))],
+            chart,
+            vec![blank(if caption.is_empty() { 0 } else { 2 }), safe(Tone::Plain, caption)],
+        ]
+        .concat()
     }
 }
 

@@ -2,17 +2,13 @@
 
 mod pprof;
 
+use crate::base::text::is_unsafe_in_a_stack;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use inferno::flamegraph::color::{MultiPalette, Palette};
 
 use crate::report::{ProfileComparison, SampledFrame, SampledKind, Samples};
-
-/// A name must not end its frame or its line, nor hold what XML forbids.
-pub(crate) fn is_unsafe(c: char) -> bool {
-    c == ';' || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')
-}
 
 impl ProfileComparison {
     /// Writes the second profile's flame graph as SVG, red where it takes longer than the first and blue where less.
@@ -54,7 +50,8 @@ impl Samples {
     fn collapsed(&self, suffix: impl Fn(&SampledFrame) -> &'static str) -> Vec<String> {
         let mut stacks = BTreeMap::<String, u64>::new();
         for stack in &self.stacks {
-            let names: Vec<_> = stack.frames.iter().map(|it| it.method.replace(is_unsafe, "_") + suffix(it)).collect();
+            let names: Vec<_> =
+                stack.frames.iter().map(|it| it.method.replace(is_unsafe_in_a_stack, "_") + suffix(it)).collect();
             *stacks.entry(names.join(";")).or_default() += stack.bytes.unwrap_or(stack.samples);
         }
         stacks.into_iter().map(|(stack, samples)| format!("{stack} {samples}")).collect()

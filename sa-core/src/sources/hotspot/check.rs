@@ -54,7 +54,7 @@ const SUBSYSTEMS: [Subsystem; 20] = [
     Subsystem {
         name: "class definitions",
         sample: |it| Definition::read(it, Klass::well_known(it, "java.lang.String")?).map(drop),
-        views: "class method annotate mdo sites inlining disasm",
+        views: "class method annotate mdo sites inlining disasm allocations calls uses",
     },
     Subsystem { name: "shared archives", sample: |it| cds::read(it).map(drop), views: "cds snapshot" },
     Subsystem { name: "native memory", sample: |it| memory::tracking::read(it).map(drop), views: "nmt" },
@@ -88,15 +88,15 @@ const SUBSYSTEMS: [Subsystem; 20] = [
     Subsystem {
         name: "compiled code",
         sample: compiled_code,
-        views: "disasm inlining annotate profile pools suspended threads doctor histo referrers path retained suspects holders waste query memory loaders hprof",
+        views: "disasm inlining inlined calls allocations annotate record profile pools suspended threads doctor histo referrers path retained suspects holders waste query memory loaders hprof",
     },
     Subsystem {
         name: "profiles",
         sample: profiles,
-        views: "mdo sites annotate inlining jit doctor class method overview",
+        views: "mdo sites annotate inlining calls allocations jit doctor class method overview",
     },
     Subsystem { name: "compile queues", sample: |it| queue::read(it).map(drop), views: "queue jit overview doctor" },
-    Subsystem { name: "compilers", sample: |it| status::read(it).map(drop), views: "jit inlining doctor" },
+    Subsystem { name: "compilers", sample: |it| status::read(it).map(drop), views: "jit inlining calls doctor" },
     Subsystem { name: "event logs", sample: |it| events::read(it).map(drop), views: "events jit gc doctor" },
 ];
 

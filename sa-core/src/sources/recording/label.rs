@@ -75,7 +75,11 @@ pub fn scan(file: &[u8]) -> (Vec<(usize, Label)>, u64) {
         at += match (entry.filter(|(_, length)| *length <= rest.len()), padded.filter(|it| *it <= rest.len())) {
             (Some((label, length)), _) => {
                 labels.push((at, label));
-                length
+                // If it has lost bytes, the next entry starts within it.
+                let is_followed =
+                    rest.get(length..).is_some_and(|it| it.starts_with(&LABEL) || it.starts_with(&PADDING));
+                let inner = || find(rest.get(LABEL_BYTES..length.saturating_add(LABEL_BYTES).min(rest.len()))?);
+                if is_followed { length } else { inner().map_or(length, |next| LABEL_BYTES + next) }
             }
             (_, Some(length)) => length,
             // A full disk has left no room for the padding's own header.

@@ -1,6 +1,9 @@
 //! The overview's panels, from the last minutes of a recording.
 
-use sa_core::report::{GaugeSample, JavaThread, MethodSamples, PoolLoad, Samples, ThreadDump, ThreadOptions};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use sa_core::report::{GaugeSample, JavaThread, PoolLoad, Samples, ThreadDump, ThreadOptions};
 use sa_core::{Budget, Inspector, SampleOptions, When};
 
 use super::monitor::KEPT;
@@ -80,13 +83,18 @@ impl Recent {
         let Some(profile) = &self.profile else {
             return Panel::new("Hottest methods", "no samples yet", "profile --watch");
         };
-        let row = |it: &MethodSamples| {
-            let cells = [Cell::share(units::ratio(it.samples, profile.samples)), Cell::method(&it.method)];
-            it.descriptor.as_ref().map_or(Row::new(cells.clone()), |descriptor| {
-                links::method_row(cells, "annotate", &it.method, descriptor)
-            })
+        // Time in the JDK and the VM counts for the application's method that asked for it.
+        let mut own = BTreeMap::<_, u64>::new();
+        for (frame, samples) in profile.stacks.iter().filter_map(|it| Some((it.own_frame()?, it.samples))) {
+            *own.entry((&frame.method, &frame.descriptor)).or_default() += samples;
+        }
+        let mut own = Vec::from_iter(own);
+        own.sort_by_key(|(_, samples)| Reverse(*samples));
+        let row = |((method, descriptor), samples): ((&Arc<str>, &Option<Arc<str>>), u64)| {
+            let cells = [Cell::share(units::ratio(samples, profile.samples)), Cell::method(method)];
+            descriptor.as_ref().map_or(Row::new(cells.clone()), |it| links::method_row(cells, "annotate", method, it))
         };
-        let rows = profile.methods.iter().filter(|it| it.samples > 0).take(MOST_ROWS).map(row).collect();
+        let rows = own.into_iter().take(MOST_ROWS).map(row).collect();
         let caption =
             format!("{} in {:.0} s", units::counted(profile.samples, "sample", "samples"), profile.duration_seconds);
         Panel { rows, ..Panel::new("Hottest methods", caption, "profile --watch") }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::classes::{ClassShape, Classes, HEAD, Lookup, u64_at};
 use super::window::{WINDOW, Window};
+use crate::base::bits::set_bits;
 use crate::base::workers::map_unordered;
 use crate::process::{BLOCK, Memory};
 use crate::sources::hotspot::collectors::g1_bitmap::MarkBitmap;
@@ -301,15 +302,4 @@ impl<V: Visitor> Walker<'_, V> {
 
 fn lost(error: Error, bytes: u64) -> Result<Damage> {
     if error.is_fatal() { Err(error) } else { Ok(Damage { bytes, first: Some(error) }) }
-}
-
-/// The numbers of the bits that are set, lowest first.
-pub fn set_bits(words: impl IntoIterator<Item = u64>) -> impl Iterator<Item = u64> {
-    words.into_iter().zip(0u64..).flat_map(|(mut word, index)| {
-        std::iter::from_fn(move || {
-            let bit = (word != 0).then(|| index * 64 + u64::from(word.trailing_zeros()));
-            word &= word.wrapping_sub(1);
-            bit
-        })
-    })
 }

@@ -135,7 +135,11 @@ impl Klass {
     /// Whether it is, or extends, the class of that name.
     pub fn extends(self, probe: &Probe<'_>, name: &'static str) -> Result<bool> {
         probe.memo(memos::Ancestry, (self, name), || {
-            self.lineage(probe)?.into_iter().try_fold(false, |found, klass| Ok(found || *klass.name(probe)? == *name))
+            let names = self.lineage(probe)?.into_iter().map(|klass| klass.name(probe)).collect::<Result<Vec<_>>>()?;
+            match names.last().map(|root| &**root) {
+                Some("java.lang.Object") => Ok(names.iter().any(|it| **it == *name)),
+                _ => Err(Error::corrupt("a chain of superclasses", self.0)),
+            }
         })
     }
 
