@@ -1,5 +1,7 @@
 //! The public items of the released version. A program that uses them must go on compiling, so this file must.
 
+#![allow(clippy::type_complexity)]
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
