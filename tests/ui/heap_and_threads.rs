@@ -32,7 +32,7 @@ fn a_deadlock_leads_to_its_threads_locals_and_objects(jdk: &Jdk) {
     let mut terminal = open("threads", &jvm, "--locks");
     terminal.shows("Deadlock: \"t-dead-1\", \"t-dead-2\"").shows("\"t-holder\"");
     terminal.keys(":threads --group\r").shows("1 thread").shows("at ");
-    terminal.keys(":threads --cpu\r").shows("t-dead-* (2)").keys("/t-dead-\rG");
+    terminal.keys(":threads --cpu\r").shows("t-dead-* (2)").keys("/t-dead-1\rG");
     terminal.shows("→ threads --cpu 't-dead-*'").keys("\r").hides("t-dead-* (2)").shows("BLOCKED");
     terminal.keys("/t-dead-1\rG").shows("→ threads --id").keys("\r");
     terminal.shows("waiting to lock").keys("j").shows("→ method").keys("o").shows("Go to").keys("2");

@@ -10,6 +10,8 @@ use crate::{Addr, Error, Result};
 
 /// The cache starts afresh at 32 MiB, which holds the classes of a large application.
 const MAX_BLOCKS: usize = 8192;
+/// 4 MiB, for work that has time and must stay small.
+const FEW_BLOCKS: usize = 1024;
 /// No single structure of the VM is larger.
 const LARGEST_READ: u64 = 64 << 20;
 const LONGEST_C_STRING: usize = 1 << 20;
@@ -44,6 +46,7 @@ impl Cache {
 pub struct Reader<'m> {
     memory: &'m dyn Memory,
     cache: RefCell<Cache>,
+    most_blocks: usize,
 }
 
 impl<'m> Reader<'m> {
@@ -56,7 +59,11 @@ impl<'m> Reader<'m> {
             reads: 0,
             newest_used: 0,
         };
-        Self { memory, cache: RefCell::new(cache) }
+        Self { memory, cache: RefCell::new(cache), most_blocks: MAX_BLOCKS }
+    }
+
+    pub fn with_small_cache(self, is_small: bool) -> Self {
+        Self { most_blocks: if is_small { FEW_BLOCKS } else { MAX_BLOCKS }, ..self }
     }
 
     /// The memory itself, for bulk reads and for values that must be current.
@@ -93,7 +100,7 @@ impl<'m> Reader<'m> {
         if !self.memory.reads_in_blocks(Addr(start)) {
             return None;
         }
-        if cache.slots.len() >= MAX_BLOCKS {
+        if cache.slots.len() >= self.most_blocks {
             cache.clear();
         }
         let slot = cache.slots.len();

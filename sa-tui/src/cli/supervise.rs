@@ -17,6 +17,8 @@ use crate::error::Result;
 use crate::render::spans::escape;
 
 const POLL: Duration = Duration::from_millis(20);
+/// The recorder works for days, and waking costs it CPU time.
+const SLOWEST_POLL: Duration = Duration::from_millis(150);
 /// Quicker work shows no progress.
 const PATIENCE: Duration = Duration::from_millis(300);
 
@@ -66,7 +68,8 @@ fn watch(budget: &Budget, done: &mpsc::Receiver<()>) {
     let started = Instant::now();
     let mut bar: Option<ProgressBar> = None;
     loop {
-        let is_done = done.recv_timeout(POLL) != Err(RecvTimeoutError::Timeout);
+        let is_done =
+            done.recv_timeout((started.elapsed() / 100).clamp(POLL, SLOWEST_POLL)) != Err(RecvTimeoutError::Timeout);
         if SIGNALS.caught.load(Ordering::SeqCst) != 0 {
             budget.cancel();
         }

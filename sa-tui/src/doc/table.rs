@@ -16,6 +16,8 @@ pub struct Column {
 pub struct Row {
     pub cells: Vec<Cell>,
     pub links: Vec<Link>,
+    /// What it stands for and does not show. A filter finds it by that too.
+    pub unshown: String,
     key: Option<String>,
 }
 

@@ -188,7 +188,7 @@ fn common_name(threads: &[ThreadName]) -> Option<String> {
 /// Where a thread is, and what it waits for or on. Requests differ too much to group by.
 pub fn occupation(thread: &JavaThread) -> String {
     let place = thread.own_frame().map_or_else(
-        || if thread.carrying.is_some() { "carrying a virtual thread" } else { "running" }.to_owned(),
+        || if thread.carrying.is_some() { "a virtual thread" } else { "code that was running" }.to_owned(),
         |it| it.place(),
     );
     let wait = thread.waits_for.as_ref().map(|wait| match (wait.kind, &wait.detail) {

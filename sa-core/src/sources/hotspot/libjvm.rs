@@ -2,12 +2,14 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 use types_db::TypeDb;
 use types_db::dwarf::Merger;
 use types_db::vmstructs::Image;
 
+use crate::base::budget::lock;
 use crate::process::native::exports::Exports;
 use crate::process::native::module_file::ModuleFile;
 use crate::process::native::symbols::demangle;
@@ -22,22 +24,27 @@ pub struct Libjvm {
     pub module: Module,
     pub exports: Exports,
     pub file: ModuleFile,
+    /// A search reads the whole table of symbols.
+    found: Mutex<FxHashMap<String, (Addr, u64)>>,
 }
 
 impl Libjvm {
     pub fn new(module: Module, exports: Exports) -> Self {
-        Self { file: ModuleFile::new(module.clone()), module, exports }
+        Self { file: ModuleFile::new(module.clone()), module, exports, found: Mutex::default() }
     }
 
     /// The address and size of a symbol that only `.symtab` has, by its mangled name.
     pub fn local_symbol(&self, target: &Target, name: &str) -> Result<(Addr, u64)> {
+        if let Some(known) = lock(&self.found).get(name) {
+            return Ok(*known);
+        }
         let unavailable =
             |why: &dyn std::fmt::Display| Error::Unsupported(format!("{} cannot be found: {why}", demangle(name)));
         let file = self.file.with_section(target, ".symtab").map_err(|error| unavailable(&error))?;
         let file = file.ok_or_else(|| unavailable(&"libjvm.so is stripped; install the JDK's debug symbols"))?;
         let symbol = file.symbols(".symtab").find(|symbol| symbol.is_named(name));
         let symbol = symbol.ok_or_else(|| unavailable(&"this libjvm.so has no such symbol"))?;
-        Ok((self.exports.bias.plus(symbol.value), symbol.size))
+        Ok(*lock(&self.found).entry(name.to_owned()).or_insert((self.exports.bias.plus(symbol.value), symbol.size)))
     }
 
     /// `db` with the library's DWARF merged in, if it has any. This takes seconds.

@@ -67,7 +67,7 @@ impl<'vm> Probe<'vm> {
         Self {
             vm,
             budget,
-            reader: Reader::new(vm.target.memory()),
+            reader: Reader::new(vm.target.memory()).with_small_cache(budget.small_cache),
             meta: OnceCell::new(),
             memos: RefCell::default(),
             account: Account::default(),

@@ -45,7 +45,7 @@ impl Filter {
 
     /// Looks at names, ids and addresses, but not at amounts: those are for sorting.
     pub fn keeps_row(&self, row: &Row) -> bool {
-        let mut text = String::new();
+        let mut text = row.unshown.clone();
         for cell in &row.cells {
             match &cell.value {
                 Value::Text(name) => text += name,

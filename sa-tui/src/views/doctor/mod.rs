@@ -4,7 +4,9 @@ mod dashboard;
 mod monitor;
 mod overview;
 
-use sa_core::report::{Diagnosis, Finding, FindingKind};
+use std::collections::BTreeSet;
+
+use sa_core::report::{Diagnosis, Finding, FindingKind, SkippedCheck};
 
 use crate::views::prelude::*;
 
@@ -35,11 +37,14 @@ impl View for Doctor {
         }
         let listed = |kinds: &mut dyn Iterator<Item = FindingKind>| kinds.map(word).collect::<Vec<_>>().join(", ");
         doc.note(Tone::Dim, format!("Checked: {}.", listed(&mut report.checked.iter().copied())));
-        let mut reasons: Vec<_> = report.skipped.iter().map(|it| &it.reason).collect();
-        reasons.sort_unstable();
-        reasons.dedup();
-        for reason in reasons {
-            let mut kinds = report.skipped.iter().filter(|it| it.reason == *reason).map(|it| it.kind);
+        // A file may lack a dozen subjects, and one line says that.
+        let gist = |it: &SkippedCheck| {
+            it.reason
+                .split_once(" does not tell of ")
+                .map_or(it.reason.clone(), |(file, _)| format!("{file} does not tell"))
+        };
+        for reason in BTreeSet::from_iter(report.skipped.iter().map(gist)) {
+            let mut kinds = report.skipped.iter().filter(|it| gist(it) == reason).map(|it| it.kind);
             doc.note(Tone::Dim, format!("Not checked, as {reason}: {}.", listed(&mut kinds)));
         }
         doc

@@ -15,6 +15,8 @@ use crate::context::is_stream;
 use crate::memory;
 use crate::views::prelude::*;
 
+const TICKS_BETWEEN_TRIMS: u64 = 10;
+
 pub struct Record;
 
 #[derive(clap::Args)]
@@ -74,9 +76,11 @@ impl View for Record {
         let (file, pid) = (publish(unnamed, &args.output)?, jvm.pid().unwrap_or(0));
         // Past `ulimit -f`, a write must fail as on a full disk, and not end rsa.
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+        let mut ticks = 0u64;
         let observe = &mut |sample: &_, findings: &[_]| {
             metrics.iter_mut().for_each(|metrics| metrics.update(pid, sample, findings));
-            memory::give_back();
+            ticks += 1;
+            ticks.is_multiple_of(TICKS_BETWEEN_TRIMS).then(memory::give_back);
             triggers.look(pid, sample, findings)
         };
         let mut reading = jvm.record(&file, &options, observe, cx.budget)?;

@@ -117,5 +117,7 @@ fn family_row(stem: &str, members: &[Member<'_>]) -> Row {
             .into(),
     ];
     let of = |view| Command::new(view).arg(format!("{stem}*"));
-    Row::new(cells).key(stem).link_as("its threads", of("threads --cpu")).link_as("their stacks", of("threads --group"))
+    let mut row = Row::new(cells);
+    row.unshown = members.iter().flat_map(|it| [it.name, " "]).collect();
+    row.key(stem).link_as("its threads", of("threads --cpu")).link_as("their stacks", of("threads --group"))
 }

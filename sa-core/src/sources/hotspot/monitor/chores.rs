@@ -21,8 +21,8 @@ use crate::sources::hotspot::{Probe, flags, info};
 pub fn examine(monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
     let mut exam = Examination::new(monitor.vm, &monitor.stacks);
     exam.evidence.is_early = true;
-    let diagnosis = Pace::new(if monitor.options.is_watched { 1 } else { 5 }, 4.0);
-    let (mut diagnosis, mut memory, mut loads) = (diagnosis, Pace::new(1, 2.0), Pace::new(1, 1.5));
+    let diagnosis = Pace::new(if monitor.options.is_watched { 1..=10 } else { 5..=30 }, 4.0);
+    let (mut diagnosis, mut memory, mut loads) = (diagnosis, Pace::new(1..=30, 2.0), Pace::new(1..=30, 1.5));
     let (mut memory_warnings, mut dumped_at) = (Vec::new(), Instant::now());
     loop {
         memory.if_due(monitor, || {
@@ -84,8 +84,8 @@ fn diagnose(exam: &mut Examination<'_>, monitor: &Monitor<'_>, outbox: &Outbox) 
 /// What takes a walk of every method or object, and what seldom changes.
 pub fn survey(monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
     let is_watched = monitor.options.is_watched;
-    let (mut lasting, mut census) = (Pace::new(300, 1.0), Pace::new(60, 1.0));
-    let mut metadata = Pace::new(if is_watched { 10 } else { 30 }, 2.0);
+    let (mut lasting, mut census) = (Pace::new(300..=300, 1.0), Pace::new(60..=3600, 1.0));
+    let mut metadata = Pace::new(if is_watched { 10..=120 } else { 30..=600 }, 1.5);
     loop {
         lasting.if_due(monitor, || {
             record(monitor, outbox, info::read)?;

@@ -2,23 +2,27 @@
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
+
 use super::Monitor;
-use crate::Result;
 use crate::base::budget::lock;
 use crate::base::host::Status;
 use crate::base::time::rfc3339;
 use crate::model::recording::Tick;
-use crate::report::{CodeHeap, Collection, GaugeSample, MemoryKind, Pool, PoolKind, PoolLoad, ResidentMemory};
+use crate::report::{
+    CodeHeap, Collection, GaugeSample, MemoryKind, Pool, PoolKind, PoolLoad, ResidentMemory, ThreadCounts,
+};
 use crate::sources::hotspot::code::usage;
 use crate::sources::hotspot::collectors::{activity, history, spaces, watch};
 use crate::sources::hotspot::compiler::events::Follower;
 use crate::sources::hotspot::compiler::{queue, status};
 use crate::sources::hotspot::counters::perfdata::PerfData;
-use crate::sources::hotspot::threads::dump;
-use crate::sources::hotspot::threads::rates::Allocators;
+use crate::sources::hotspot::threads::{allocation, dump};
 use crate::sources::hotspot::{Probe, clock};
+use crate::{Addr, Result};
 
 const MOST_POOLS: usize = 32;
+const THREADS_EACH_TICK: u64 = 500;
 
 /// Totals, whose growth gives the rates.
 #[derive(Clone, Copy)]
@@ -34,8 +38,11 @@ struct Totals {
 #[derive(Default)]
 pub struct Gauger {
     before: Option<Totals>,
-    allocators: Allocators,
-    by_ended_threads: u64,
+    /// Each thread's count at the last tick, and the sum of their growth.
+    counts: FxHashMap<Addr, u64>,
+    allocated: u64,
+    states: Option<ThreadCounts>,
+    ticks_without_states: u64,
     logs: Option<Follower>,
     last_collection: Option<Collection>,
     heap_after_gc: Option<u64>,
@@ -55,6 +62,7 @@ impl Gauger {
         let counted = activity::totals(probe, &counters).ok().filter(|_| !counters.counters.is_empty());
         it.collections = counted.map(|(count, _)| count).or(it.collections);
 
+        self.states(&mut it, probe);
         let now = Totals { at, cpu, periods, paused_seconds: counted.map(|it| it.1), allocated: self.allocated(probe) };
         let Some(before) = self.before.replace(now) else {
             return Ok((time, Tick { gauges: it, collections: Vec::new(), too_fast: false }));
@@ -73,10 +81,27 @@ impl Gauger {
     }
 
     fn allocated(&mut self, probe: &Probe<'_>) -> Option<u64> {
-        self.allocators.look(probe).ok()?;
-        let ended = self.allocators.ended.drain(..).map(|it| it.bytes());
-        self.by_ended_threads = ended.fold(self.by_ended_threads, u64::saturating_add);
-        Some(self.allocators.all().map(|it| it.bytes()).fold(self.by_ended_threads, u64::saturating_add))
+        let (threads, before) = (allocation::of_all_threads(probe).ok()?, std::mem::take(&mut self.counts));
+        for now in threads {
+            // A torn look can be short by a buffer. A count that is lower still is a new thread's, at the old one's address.
+            let known = before.get(&now.thread).copied().filter(|known| *known <= now.bytes.saturating_add(now.buffer));
+            self.allocated = self.allocated.saturating_add(now.bytes.saturating_sub(known.unwrap_or(0)));
+            self.counts.insert(now.thread, now.bytes.max(known.unwrap_or(0)));
+        }
+        Some(self.allocated)
+    }
+
+    /// They take a read of each thread's object, so many threads are counted less often.
+    fn states(&mut self, it: &mut GaugeSample, probe: &Probe<'_>) {
+        self.ticks_without_states += 1;
+        if self.states.as_ref().is_none_or(|last| self.ticks_without_states > last.total / THREADS_EACH_TICK) {
+            (self.states, self.ticks_without_states) = (dump::counts(probe).ok(), 0);
+        }
+        if let Some(counts) = &self.states {
+            (it.threads, it.threads_runnable) = (Some(counts.total), Some(counts.runnable));
+            (it.threads_blocked, it.threads_waiting) =
+                (Some(counts.blocked), Some(counts.waiting + counts.timed_waiting));
+        }
     }
 
     /// And whether the VM has forgotten some.
@@ -144,10 +169,6 @@ fn levels(it: &mut GaugeSample, probe: &Probe<'_>, counters: &PerfData) {
     if let Ok(heap) = spaces::read(probe) {
         (it.heap_used, it.heap_committed) = (Some(heap.used), Some(heap.capacity));
         (it.heap_max, it.collections) = (heap.max, heap.collections);
-    }
-    if let Ok(counts) = dump::counts(probe) {
-        (it.threads, it.threads_runnable) = (Some(counts.total), Some(counts.runnable));
-        (it.threads_blocked, it.threads_waiting) = (Some(counts.blocked), Some(counts.waiting + counts.timed_waiting));
     }
     if let Ok(heaps) = usage::heaps(probe) {
         let sum = |of: fn(&CodeHeap) -> u64| heaps.iter().map(of).reduce(u64::saturating_add);

@@ -50,6 +50,8 @@ struct Latest {
     pause_ms: f64,
 }
 
+type Chore = fn(&Monitor<'_>, &Outbox) -> Result<()>;
+
 struct Outbox(SyncSender<Entry>, Clock);
 
 impl Outbox {
@@ -123,7 +125,8 @@ pub fn run(
     budget: &Budget,
     sink: &mut dyn FnMut(&Entry),
 ) -> Result<Reading<Ending>> {
-    let stacks = Budget::default().with_max_pause(budget.max_pause.unwrap_or(Duration::MAX));
+    let mut stacks = Budget::default().with_max_pause(budget.max_pause.unwrap_or(Duration::MAX));
+    stacks.small_cache = true;
     let (own, clock) = (stacks.clone().with_max_pause(Duration::ZERO), Clock::start());
     let monitor = &Monitor { vm, live, options, budget: own, stacks, clock, latest: Mutex::default() };
     let info = vm.read(&monitor.budget, info::read)?;
@@ -131,10 +134,20 @@ pub fn run(
     let ending = std::thread::scope(|scope| {
         let (sender, inbox) = mpsc::sync_channel(MOST_WAITING_ENTRIES);
         let dismissal = Dismissal(&monitor.budget);
-        // Each ends only with the JVM, or when it is dismissed.
-        let [examining, ..] = [chores::examine, chores::survey, profile::sample].map(|chore| {
+        let chores: [(&str, Chore); 3] = [
+            ("threads and findings", chores::examine),
+            ("compilers and histograms", chores::survey),
+            ("samples", profile::sample),
+        ];
+        let [examining, ..] = chores.map(|(subject, chore)| {
             let outbox = Outbox(sender.clone(), clock);
-            scope.spawn(move || chore(monitor, &outbox))
+            scope.spawn(move || {
+                // It should end only with the JVM, or when it is dismissed.
+                let failure = chore(monitor, &outbox).err().filter(|error| !error.is_fatal());
+                lock(&monitor.latest)
+                    .warnings
+                    .extend(failure.map(|error| format!("{subject} are missing, or end early: {error}")));
+            })
         });
         drop(sender);
         let ending = monitor.keep_time(&inbox, budget, || !examining.is_finished(), sink);

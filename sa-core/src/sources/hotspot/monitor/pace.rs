@@ -1,5 +1,6 @@
 //! Keeps a chore within its share of a CPU, by doing it less often on a JVM where it costs more.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use nix::time::ClockId;
@@ -8,20 +9,24 @@ use super::Monitor;
 use crate::Result;
 use crate::base::workers::worker_count;
 
-const CANCEL_LATENCY: Duration = Duration::from_millis(100);
+const CANCEL_LATENCY: Duration = Duration::from_millis(250);
 /// Whoever watches would rather have fresh figures than a light footprint.
 const ALLOWANCE_WHILE_WATCHED: f64 = 5.0;
 
 pub struct Pace {
     due: Instant,
     fewest_intervals: u32,
+    most_intervals: u32,
     /// CPU time for each interval.
     allowance_ms: f64,
+    last_cost_ms: f64,
 }
 
 impl Pace {
-    pub fn new(fewest_intervals: u32, allowance_ms: f64) -> Self {
-        Self { due: Instant::now(), fewest_intervals, allowance_ms }
+    /// `intervals` bounds the time from one turn to the next. A JVM in trouble is costly to read, and must be read still.
+    pub fn new(intervals: RangeInclusive<u32>, allowance_ms: f64) -> Self {
+        let (fewest_intervals, most_intervals) = intervals.into_inner();
+        Self { due: Instant::now(), fewest_intervals, most_intervals, allowance_ms, last_cost_ms: 0.0 }
     }
 
     pub fn if_due(&mut self, monitor: &Monitor<'_>, chore: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -37,7 +42,10 @@ impl Pace {
         // Its helpers' time shows only in the process's, with that of other chores.
         let cost_ms = (process - process_before).min((thread - thread_before) * worker_count() as f64);
         let allowance_ms = self.allowance_ms * if monitor.options.is_watched { ALLOWANCE_WHILE_WATCHED } else { 1.0 };
-        self.due = start + monitor.options.interval.mul_f64((cost_ms / allowance_ms).max(self.fewest_intervals.into()));
+        // The first turn fills caches, and any may meet a collection, so only what costs twice in a row counts.
+        let cost_ms = cost_ms.min(std::mem::replace(&mut self.last_cost_ms, cost_ms));
+        let intervals = (cost_ms / allowance_ms).clamp(self.fewest_intervals.into(), self.most_intervals.into());
+        self.due = start + monitor.options.interval.mul_f64(intervals);
         Ok(())
     }
 

@@ -50,15 +50,10 @@ pub fn sample(monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
     if frequency == 0 {
         return Ok(());
     }
-    let outcome = match with(Sampler::Perf, frequency, monitor, outbox) {
+    match with(Sampler::Perf, frequency, monitor, outbox) {
         Err(Error::Access(_)) if monitor.may_stop_a_thread() => with(Sampler::Ptrace, frequency, monitor, outbox),
         outcome => outcome,
-    };
-    let failure = outcome.as_ref().err().filter(|error| !error.is_fatal());
-    lock(&monitor.latest)
-        .warnings
-        .extend(failure.map(|error| format!("the profile is missing, or ends early: {error}")));
-    outcome
+    }
 }
 
 fn with(sampler: Sampler, frequency: u32, monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
