@@ -47,6 +47,11 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
     surgeon.cut(surgeon.place(loader, "ClassLoaderData", "_next"), 0, &["loaders", "classes"]);
 
     let class = address(&core.json("classes java.util.HashMap")["classes"][0]["address"]);
+    // A class in its first state is still being parsed, and no view lists it.
+    let state = surgeon.place(class, "InstanceKlass", "_init_state");
+    let (word, shift) = (state & !7, 8 * (state % 8));
+    surgeon.cut(word, surgeon.file.load(word) & !(0xff << shift), &["classes"]);
+
     let link = if jdk.release == 8 { "_next_sibling" } else { "_next_link" };
     let class = if jdk.release == 8 { surgeon.file.load(surgeon.place(class, "Klass", "_super")) } else { class };
     surgeon.cut(surgeon.place(class, "Klass", link), 0, &with_classes);

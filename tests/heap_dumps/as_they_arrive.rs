@@ -13,16 +13,16 @@ use crate::support::*;
 const VIEWS: &str = "info\nhisto\nhisto --live\nobjects String --top 3\nstrings Zo\nduplicates\nretained --top 3\n\
                      inspect Zoo.MAP\npath Zoo.chain\nclasses\nloaders\nprops\nthreads --locals\ndoctor\n";
 
-fn out_of_memory(jdk: &Jdk) -> (Jvm, PathBuf) {
+fn out_of_memory(jdk: &Jdk, command: &str) -> (Jvm, PathBuf) {
     let jvm =
         jdk.fixture("Glutton").flags("-Xmx40m -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=oom.hprof").start();
-    jvm.ask("gorge");
+    jvm.ask(command);
     let dump = jvm.dir().join("oom.hprof");
     (jvm, dump)
 }
 
 fn the_thread_that_failed_leads(jdk: &Jdk) {
-    let (_jvm, dump) = out_of_memory(jdk);
+    let (_jvm, dump) = out_of_memory(jdk, "gorge");
     let report = dump.json("threads --locals");
     assert_eq!([&report["out_of_memory"]["name"], &report["threads"][0]["name"]], ["glutton"; 2]);
     let locals = &report["threads"][0]["frames"].row("method", "Glutton::gorge")["locals"];
@@ -37,8 +37,14 @@ fn the_thread_that_failed_leads(jdk: &Jdk) {
     assert_eq!([&top["object"]["class"], &top["root"]["thread"]], ["java.util.ArrayList", "glutton"]);
 }
 
+fn a_field_is_blamed_before_the_stack_that_adds_to_it(jdk: &Jdk) {
+    let (_jvm, dump) = out_of_memory(jdk, "hoard");
+    assert_eq!(dump.json("suspects")["suspects"][0]["field"], "Glutton.PANTRY");
+}
+on_one_jdk!(a_field_is_blamed_before_the_stack_that_adds_to_it);
+
 fn a_dump_that_is_cut_off_gives_what_it_holds(jdk: &Jdk) {
-    let (_jvm, dump) = out_of_memory(jdk);
+    let (_jvm, dump) = out_of_memory(jdk, "gorge");
     let (whole, file) = (zoo::counts(&dump.json("histo"))["[J"].0, File::options().write(true).open(&dump).unwrap());
     let length = file.metadata().unwrap().len();
     // Without only its last record, it still does not say that it is whole.

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::*;
 
-on_key_jdks!(a_known_split_is_measured);
+on_key_jdks!(a_known_split_is_measured, each_line_has_its_own_class);
 on_one_jdk!(the_flight_recorder_agrees, a_thread_that_starts_later_is_sampled_and_a_kill_leaves_nothing);
 
 /// A standard error of one point, were they independent.
@@ -43,6 +43,23 @@ fn a_known_split_is_measured(jdk: &Jdk) {
         let percent = heavy_percent(&producing(jdk, shape, ""), class);
         assert!((percent - 75.0).abs() <= 5.0, "{percent}% with {shape}");
     }
+}
+
+/// Objects and arrays take different ways through the VM, and each leaves its traces on the stack.
+fn each_line_has_its_own_class(jdk: &Jdk) {
+    let jvm = jdk.fixture("Producer").start();
+    jvm.ask("litter 1");
+    jvm.ask("start arrays");
+    let mut samples = 0;
+    wait_until("there are enough samples", || {
+        let report = jvm.json_maybe_partial("profile --event alloc --duration 500ms --frequency 600");
+        for (method, class) in [("Producer::heavy", "[J"), ("Producer::light", "Producer$Letter")] {
+            let mut lines = report["lines"].items().iter().filter(|line| line["method"] == method);
+            assert!(lines.all(|line| line["class"] == class), "{}", report["lines"]);
+        }
+        samples += report["samples"].number();
+        samples >= ENOUGH_SAMPLES / 4
+    });
 }
 
 fn the_flight_recorder_agrees(jdk: &Jdk) {

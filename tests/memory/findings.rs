@@ -26,6 +26,7 @@ fn full_metaspace(jdk: &Jdk) {
     let jvm = ailing(jdk, "-XX:MaxMetaspaceSize=32m", "metaspace");
     assert_finds(&jvm, "metaspace-full", "of 32.0 MiB");
     assert_finds(&jvm, "out-of-memory", "Metaspace");
+    assert!(!jvm.json_maybe_partial("doctor")["findings"].to_string().contains("heap space"));
 }
 
 fn requested_collections(jdk: &Jdk) {

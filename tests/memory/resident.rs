@@ -132,6 +132,8 @@ fn nettys_pools_have_owners(jdk: &Jdk) {
     } else {
         ""
     };
+    // Netty would wrap one buffer in 128, at random, in its leak detector.
+    let launch = launch.flags("-Dio.netty.leakDetection.level=disabled");
     let jvm = jars.into_iter().fold(launch, Launch::class_path).flags(past_the_jdk).start();
     jvm.ask("netty 20");
     let report = jvm.json("memory --owners");

@@ -11,8 +11,8 @@ use super::ways::{self, Keys, Ways};
 use crate::Result;
 use crate::analysis::is_of_the_jdk;
 use crate::base::bits::Bits;
+use crate::model::HeapReader;
 use crate::model::graph::Graph;
-use crate::model::{HeapReader, Strength};
 use crate::report::{Accumulation, Holder, Suspect, Suspects};
 
 /// A suspect retains at least this part of the heap.
@@ -47,7 +47,7 @@ pub fn read(graphs: Graphs<'_>) -> Result<Suspects> {
     count_contents(graph, &tree, &mut piles, least);
 
     let ids: Vec<_> = piles.iter().map(|pile| pile.id).collect();
-    let ways = (!ids.is_empty()).then(|| Ways::search(graph, &ids, Strength::Soft, heap.budget())).transpose()?;
+    let ways = (!ids.is_empty()).then(|| Ways::search_for_keepers(graph, &ids, heap.budget())).transpose()?;
     let suspects = ways.iter().flat_map(|ways| piles.iter().map(|pile| describe(heap, &kept, &tree, ways, pile)));
     Ok(Suspects {
         reachable_objects: tree.reachable().len() as u64,

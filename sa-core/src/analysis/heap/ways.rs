@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::containers::{Containers, Element};
 use crate::model::graph::{Graph, NONE, STEPS_BETWEEN_CHECKS};
 use crate::model::{Object, ObjectReader, Strength};
-use crate::report::{GcRoot, Holder};
+use crate::report::{GcRoot, Holder, RootKind};
 use crate::{Budget, Result};
 
 const LONGEST_KEY: usize = 80;
@@ -30,13 +30,32 @@ impl Ways {
     /// Searches until it has reached all of `wanted`, or everything if there are none. A root that may be stale is tried
     /// only when no sure one will do.
     pub fn search(graph: &Graph, wanted: &[u32], weakest: Strength, budget: &Budget) -> Result<Self> {
+        Self::search_in_turns(graph, wanted, weakest, budget, |root| root.conservative)
+    }
+
+    /// As [`search`](Self::search), but what a running method holds comes last too. A thread that is just adding to a
+    /// static map is nearer to it than its class is, and is not what keeps it.
+    pub fn search_for_keepers(graph: &Graph, wanted: &[u32], budget: &Budget) -> Result<Self> {
+        use RootKind::{Code, JniLocal, Monitor, Stack};
+        let is_passing = |root: &GcRoot| root.conservative || matches!(root.kind, Stack | Monitor | Code | JniLocal);
+        Self::search_in_turns(graph, wanted, Strength::Soft, budget, is_passing)
+    }
+
+    fn search_in_turns(
+        graph: &Graph,
+        wanted: &[u32],
+        weakest: Strength,
+        budget: &Budget,
+        is_late: impl Fn(&GcRoot) -> bool,
+    ) -> Result<Self> {
         let (mut previous, mut missing) = (vec![NONE; graph.len() as usize], wanted.to_vec());
         let reach = |previous: &mut Vec<u32>, id: u32, from: u32| {
             previous.get_mut(id as usize).filter(|it| **it == NONE).map(|it| *it = from).is_some()
         };
         let mut steps = 0u32;
-        for conservative in [false, true] {
-            let roots = graph.roots.iter().filter(|(_, root)| root.conservative == conservative).map(|(id, _)| *id);
+        for turn in [(false, false), (true, false), (true, true)] {
+            let roots =
+                graph.roots.iter().filter(|(_, root)| (is_late(root), root.conservative) == turn).map(|(id, _)| *id);
             let mut queue: VecDeque<_> = roots.filter(|id| reach(&mut previous, *id, *id)).collect();
             while let Some(id) = queue.pop_front() {
                 while missing.pop_if(|id| previous.get(*id as usize) != Some(&NONE)).is_some() {}

@@ -86,10 +86,12 @@ impl Heap {
 }
 
 /// The blocks within `gap` that were mapped one by one. Each starts a page with a header that few other words look like.
+/// `foreign` has addresses, in order, that no block can hold.
 pub fn large_blocks(
     memory: &dyn Memory,
     footprint: &Footprint,
     gap: &Range<Addr>,
+    foreign: &[Addr],
     budget: &Budget,
 ) -> Result<Vec<Range<Addr>>> {
     const MOST_PAGES_AT_ONCE: usize = 512;
@@ -113,7 +115,8 @@ pub fn large_blocks(
             let end = Addr(page.0.checked_add((size & !FLAGS).checked_next_multiple_of(BLOCK)?)?);
             // From 2.43 on, the size leaves out the header.
             let is_size = [IS_MAPPED, BLOCK - HEADER + IS_MAPPED].contains(&(size % BLOCK));
-            (before == 0 && is_size && size > BLOCK && end <= gap.end).then_some(*page..end)
+            let is_clear = || foreign.get(foreign.partition_point(|it| it < page)).is_none_or(|it| *it >= end);
+            (before == 0 && is_size && size > BLOCK && end <= gap.end && is_clear()).then_some(*page..end)
         });
         // Blocks mostly follow each other.
         (from, at_once) =

@@ -9,8 +9,10 @@ use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::compiler::events::Follower;
 
 const HEAP: &str = "Java heap space";
-const COUNTERS: [(&str, &str); 3] = [
-    (HEAP, "_ZN10Exceptions37_out_of_memory_error_java_heap_errorsE"),
+/// Despite its name it counts every kind that has no counter of its own, and up to JDK 17 those too.
+const COUNTER_OF_THE_REST: &str = "_ZN10Exceptions37_out_of_memory_error_java_heap_errorsE";
+const FORGOTTEN: &str = "Java heap space, or a kind that the VM counts with it";
+const COUNTERS: [(&str, &str); 2] = [
     ("Metaspace", "_ZN10Exceptions37_out_of_memory_error_metaspace_errorsE"),
     ("Compressed class space", "_ZN10Exceptions43_out_of_memory_error_class_metaspace_errorsE"),
 ];
@@ -23,10 +25,13 @@ pub fn read(probe: &Probe<'_>) -> Result<Vec<Thrown>> {
             (*count, *time) = (*count + 1, Some(event.time));
         }
     }
-    for (what, symbol) in COUNTERS {
-        if let Ok(count @ 1..) = probe.local_symbol(symbol).and_then(|addr| probe.i32(addr)) {
-            kinds.entry(what.to_owned()).or_default().0 = count as u64;
-        }
+    let count = |symbol| probe.local_symbol(symbol).and_then(|addr| probe.i32(addr)).ok().filter(|it| *it > 0);
+    let counted: Vec<_> = COUNTERS.iter().filter_map(|(what, symbol)| Some((*what, count(symbol)?))).collect();
+    let has_other_kinds = kinds.keys().any(|kind| kind != HEAP && counted.iter().all(|(what, _)| what != kind));
+    let rest = count(COUNTER_OF_THE_REST).filter(|_| !has_other_kinds);
+    let rest = rest.map(|count| (if kinds.contains_key(HEAP) { HEAP } else { FORGOTTEN }, count));
+    for (what, count) in counted.into_iter().chain(rest) {
+        kinds.entry(what.to_owned()).or_default().0 = count as u64;
     }
     Ok(kinds.into_iter().map(|(what, (count, time))| Thrown { what, count, time }).collect())
 }

@@ -41,8 +41,11 @@ pub fn read(probe: &Probe<'_>) -> Result<ResidentMemory> {
     let (mut arenas, mut large_blocks) = (Vec::new(), Vec::new());
     if other_allocator.is_none() {
         arenas = claim_arenas(probe, footprint, &mut ledger)?;
+        // Pages of metaspace do sometimes start like a block.
+        let mut foreign: Vec<_> = landmarks.iter().map(|landmark| landmark.addr).collect();
+        foreign.sort_unstable();
         for gap in ledger.gaps() {
-            large_blocks.extend(malloc::large_blocks(probe.memory(), footprint, &gap, probe.budget)?);
+            large_blocks.extend(malloc::large_blocks(probe.memory(), footprint, &gap, &foreign, probe.budget)?);
         }
         large_blocks.iter().for_each(|block| ledger.claim(Malloc, block.clone()));
     }

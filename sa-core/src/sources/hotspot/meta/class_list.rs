@@ -146,9 +146,11 @@ fn check_against_tree(probe: &Probe<'_>, listed: &FxHashSet<Addr>) -> Result<()>
     let (tree, list) = (probe.layout::<ClassTree>()?, probe.layout::<LoaderList>()?);
     for klass in listed {
         for link in [tree.first_subclass, tree.next_sibling, array_link(probe, &tree, *klass)?] {
-            let Some(other) = probe.get_ptr(*klass, link)?.non_null().filter(|it| !listed.contains(it)) else {
+            let Some(other) = probe.get_ptr(*klass, link)?.non_null() else { continue };
+            if listed.contains(&other) {
+                check_is_loaded(probe, other)?;
                 continue;
-            };
+            }
             // An archived class brings the classes of its arrays, which have no loader until they are needed.
             let Some(loader) = Klass(other).loader_data(probe)?.non_null() else { continue };
             if list.is_unloading.map_or(Ok(0), |flag| probe.get(loader, flag))? == 0 {
@@ -157,6 +159,12 @@ fn check_against_tree(probe: &Probe<'_>, listed: &FxHashSet<Addr>) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// A class that seems to be still in the parser is left out of every view. But nothing links to such a class.
+fn check_is_loaded(probe: &Probe<'_>, klass: Addr) -> Result<()> {
+    let is_loaded = Klass(klass).is_array(probe)? || Klass(klass).is_loaded(probe)?;
+    is_loaded.then_some(()).ok_or(Error::corrupt("the state of the class", klass))
 }
 
 /// JDK 8 keeps every class that has a name in one hash table as well.
@@ -171,6 +179,7 @@ fn check_against_dictionary(probe: &Probe<'_>, listed: &FxHashSet<Addr>) -> Resu
             if !listed.contains(&klass) {
                 return Err(Error::corrupt("the link to the class", klass));
             }
+            check_is_loaded(probe, klass)?;
             // The lowest bit marks an archived entry.
             entry = Addr(probe.get(current, layout.next)? & !1);
         }

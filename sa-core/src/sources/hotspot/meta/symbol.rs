@@ -1,7 +1,7 @@
 //! `Symbol`: an interned name in modified UTF-8 (`oops/symbol.hpp`).
 
 use crate::sources::hotspot::Probe;
-use crate::{Addr, Result};
+use crate::{Addr, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(pub Addr);
@@ -27,6 +27,11 @@ impl Symbol {
     }
 
     pub fn text(self, probe: &Probe<'_>) -> Result<String> {
-        Ok(simd_cesu8::mutf8::decode_lossy(&self.bytes(probe)?).into_owned())
+        let bytes = self.bytes(probe)?;
+        // The encoding has no zero byte, and other memory is full of them.
+        if bytes.contains(&0) {
+            return Err(Error::corrupt("a name", self.0));
+        }
+        Ok(simd_cesu8::mutf8::decode_lossy(&bytes).into_owned())
     }
 }

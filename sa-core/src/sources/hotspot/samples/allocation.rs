@@ -121,13 +121,14 @@ impl Profile<'_, '_> {
         let trace = Walker::new(probe, &stack, None)?.mixed(true).trace(Some(&sample.registers));
         let java: Vec<_> = trace.frames.iter().flat_map(|frame| frame.java_frames()).collect();
         let is_for_a_buffer = self.code.native_code(pc).name.contains("ThreadLocalAllocBuffer");
-        let (class, object_bytes, is_instance) = match (self.request_on(sample.stack, thread), java.first()) {
-            (Some((class, bytes)), _) => (class, Some(bytes), false),
+        let made = java.first().and_then(|top| self.made_by(*top));
+        let expected = made.as_ref().map(|(class, _)| &**class);
+        let (class, object_bytes, is_instance) = match self.request_on(sample.stack, thread, expected) {
+            Some((class, bytes)) => (class, Some(bytes), false),
             // A concurrent collector makes threads give up their buffers too.
-            (None, _) if self.has_requests => return Ok(()),
-            (None, top) => {
-                let (class, is_instance) =
-                    top.and_then(|top| self.made_by(*top)).unwrap_or((UNKNOWN_CLASS.into(), false));
+            None if self.has_requests => return Ok(()),
+            None => {
+                let (class, is_instance) = made.unwrap_or((UNKNOWN_CLASS.into(), false));
                 (class, self.added(&sample.registers).filter(|_| !is_for_a_buffer), is_instance)
             }
         };
@@ -163,16 +164,21 @@ impl Profile<'_, '_> {
     }
 
     /// The class and the size that were asked for. The VM keeps them on the stack, after a vtable and the thread.
-    fn request_on(&self, stack: &[u8], thread: Addr) -> Option<(Arc<str>, u64)> {
+    /// Earlier requests linger in the gaps of its frames, so the one for the class that the bytecode names comes first.
+    fn request_on(&self, stack: &[u8], thread: Addr, expected: Option<&str>) -> Option<(Arc<str>, u64)> {
         let (probe, library) = (self.code.probe, &self.code.probe.vm.libjvm.module);
         let words: Vec<_> =
             stack.as_chunks().0.iter().take(SEARCHED_WORDS).map(|word| Addr(u64::from_le_bytes(*word))).collect();
-        words.array_windows().filter(|_| self.has_requests).find_map(|[first, second, owner, klass, size]| {
-            // JDK 11 has the heap in between.
-            let has_vtable = [first, second].iter().any(|word| (library.base..library.end).contains(word));
-            let is_request = has_vtable && *owner == thread && (1..1 << 32).contains(&size.0);
-            is_request.then(|| Klass(*klass).name(probe).ok()).flatten().map(|class| (class, size.0 * 8))
-        })
+        let requests =
+            words.array_windows().filter(|_| self.has_requests).filter_map(|[first, second, owner, klass, size]| {
+                // JDK 11 has the heap in between.
+                let has_vtable = [first, second].iter().any(|word| (library.base..library.end).contains(word));
+                let is_request = has_vtable && *owner == thread && (1..1 << 32).contains(&size.0);
+                let klass = Some(Klass(*klass))
+                    .filter(|klass| is_request && klass.extends(probe, "java.lang.Object").is_ok())?;
+                Some((klass.name(probe).ok()?, size.0 * 8))
+            });
+        requests.min_by_key(|(class, _)| Some(&**class) != expected)
     }
 
     /// What the instruction that has just run added to the counter, if it is x86-64's `add [thread + counter], register`.
