@@ -66,8 +66,21 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
         surgeon.cut(length, surgeon.file.load(length) - 1, &with_threads);
     }
 
+    for in_its_size in [false, true] {
+        surgeon.file.spoil_a_threads_note(in_its_size);
+        core.rsa("threads").run().exits(3).complains("are damaged");
+        surgeon.file.repair();
+    }
+
     let flags = surgeon.variable(if jdk.release == 8 { "Flag" } else { "JVMFlag" }, "numFlags");
     surgeon.cut(flags, surgeon.file.load(flags) - 20, &["flags"]);
+
+    if jdk.release > 8 {
+        let heaps = surgeon.file.load(surgeon.variable("CodeCache", "_heaps"));
+        let base = if jdk.release == 11 { "GenericGrowableArray" } else { "GrowableArrayBase" };
+        let length = surgeon.place(heaps, base, "_len");
+        surgeon.cut(length, surgeon.file.load(length) & !0xffff_ffff, &["nmethods"]);
+    }
 
     // A block's header is its length and whether it is used.
     let block_size = surgeon.types["types"].row("name", "HeapBlock")["size"].number();

@@ -10,6 +10,7 @@ const PAGE: u64 = 4096;
 const VM_DATA_SIZE: u64 = 1 << 20;
 const PT_LOAD: u32 = 1;
 const PT_NOTE: u32 = 4;
+const NT_PRSTATUS: u64 = 1;
 const PF_W: u32 = 2;
 const PROGRAM_HEADER_SIZE: u64 = 56;
 const P_FILESZ: u64 = 32;
@@ -123,6 +124,17 @@ impl CoreFile {
                 }
             }
         }
+    }
+
+    /// Gives the last thread's first note another type, or a size that ends the list there.
+    pub fn spoil_a_threads_note(&mut self, in_its_size: bool) {
+        let notes = self.segments.iter().find(|segment| segment.kind == PT_NOTE).unwrap();
+        let padded = |at: u64| (self.word(at) & 0xffff_ffff).next_multiple_of(4);
+        let starts = std::iter::successors(Some(notes.offset), |at| {
+            Some(at + 12 + padded(*at) + padded(at + 4)).filter(|next| *next < notes.offset + notes.size)
+        });
+        let note = starts.filter(|at| self.word(at + 4) >> 32 == NT_PRSTATUS).last().unwrap();
+        self.set_word(note + 4, self.word(note + 4) ^ if in_its_size { 1 << 30 } else { 1 << 62 });
     }
 
     /// The word at an address of the JVM.

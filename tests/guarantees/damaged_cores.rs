@@ -1,6 +1,8 @@
 //! Every view on real cores with seeded damage: no panic, no hang, no large allocation, and no row lost in silence.
 //!
-//! `RSA_DAMAGE_ROUNDS` asks for more than one round of each kind of damage, and `RSA_SEED` for other damage.
+//! `RSA_DAMAGE_ROUNDS` asks for a search: more rounds of each kind of damage, and `RSA_SEED` for other damage. Only a search
+//! counts the rows after damage that forges values, since in some cores a forgery is as good as the real thing. What a search
+//! finds becomes a case in `cut_lists`.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,20 +18,23 @@ const MEMORY_CAP: u64 = 512 << 20;
 /// CPU time, since wall time depends on what else the machine does.
 const CPU_CAP_SECONDS: u64 = 20;
 
-/// These choose their rows by values that nothing vouches for, such as a string's text, a count or a reference. Damage
-/// can change such a value to another that is just as valid.
-const CHOSEN_BY_VALUE: [&str; 23] = [
+/// These choose their rows by values that nothing vouches for, such as a string's text, a count, a reference, or a
+/// name in the VM's own tables or the core's list of files. Damage can change such a value to another that is just as valid.
+/// The newest of the logs of `events` is found only by its shape.
+const CHOSEN_BY_VALUE: [&str; 26] = [
     "allocations",
     "annotate",
     "calls",
     "disasm",
     "doctor",
     "duplicates",
+    "events",
     "gc",
     "holders",
     "inlined",
     "inlining",
     "jit",
+    "libs",
     "memory",
     "nmt",
     "path",
@@ -41,6 +46,7 @@ const CHOSEN_BY_VALUE: [&str; 23] = [
     "strings",
     "suspects",
     "suspended",
+    "types",
     "waste",
 ];
 
@@ -75,14 +81,16 @@ fn every_view_survives_a_damaged_core(jdk: &Jdk) {
     let Some(core) = showcase(jdk).start_and_settle().into_core() else { return };
     let commands: Vec<_> = commands(&core).into_iter().filter(|command| !measures_over_time(command)).collect();
     let commands: Vec<_> = commands.into_iter().map(|command| Intact::of(&core, command)).collect();
-    let rounds = std::env::var("RSA_DAMAGE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let search = std::env::var("RSA_DAMAGE_ROUNDS").ok();
+    let rounds = search.as_ref().map_or(1, |rounds| rounds.parse().unwrap());
     let mut random = Seeded(Seeded::from_env().word() ^ u64::from(jdk.release));
     let mut file = CoreFile::open(&core.path, a_static_of_the_vm(&core));
     let mut codes = Vec::new();
     for damage in Damage::ALL.repeat(rounds) {
         let rarity = *random.pick(&[1, 4, 16]);
         file.inflict(damage, rarity, &mut random);
-        let of_round = run_capped(&core, &commands, &format!("{damage:?}"), &mut random);
+        let counts_rows = search.is_some() || matches!(damage, Damage::ZeroedPages | Damage::MissingPages);
+        let of_round = run_capped(&core, &commands, &format!("{damage:?}"), counts_rows, &mut random);
         println!("{damage:?}, in one page of {rarity}: exit codes {of_round:?}");
         codes.extend(of_round);
         file.repair();
@@ -90,7 +98,7 @@ fn every_view_survives_a_damaged_core(jdk: &Jdk) {
     assert!(codes.iter().any(|&code| code != 1), "the damage never let a view get past opening the core");
     for _ in 0..rounds.min(10) {
         file.cut_to(1.0 - (1 + random.below(100)) as f64 / 1000.0);
-        run_capped(&core, &commands, "a cut end", &mut random);
+        run_capped(&core, &commands, "a cut end", true, &mut random);
     }
 }
 on_each_jdk!(only [11, 27]: every_view_survives_a_damaged_core);
@@ -108,7 +116,7 @@ fn a_static_of_the_vm(core: &Core) -> u64 {
 }
 
 /// The exit code of each command.
-fn run_capped(core: &Core, commands: &[Intact], damage: &str, random: &mut Seeded) -> Vec<i32> {
+fn run_capped(core: &Core, commands: &[Intact], damage: &str, counts_rows: bool, random: &mut Seeded) -> Vec<i32> {
     let run = |intact: &Intact| {
         let (dir, format) = (scratch_dir(), *random.pick(&["text", "json", "csv"]));
         let rsa = core.rsa(&intact.command).arg("--format").arg(format).current_dir(&dir);
@@ -119,7 +127,7 @@ fn run_capped(core: &Core, commands: &[Intact], damage: &str, random: &mut Seede
             Some(0) if !outcome.panicked() => {
                 let as_json = || core.rsa(&intact.command).line("--format json").current_dir(&dir).run().exits(0);
                 let lost = match format {
-                    _ if intact.rows.is_empty() => Vec::new(),
+                    _ if intact.rows.is_empty() || !counts_rows => Vec::new(),
                     "json" => intact.lost_in(&outcome.json()),
                     _ => intact.lost_in(&as_json().json()),
                 };

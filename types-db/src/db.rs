@@ -70,9 +70,15 @@ pub struct TypeDb {
     types: FxHashMap<String, TypeInfo>,
     constants: FxHashMap<String, Constant>,
     pub(crate) release: Release,
+    pub(crate) damage: Option<String>,
 }
 
 impl TypeDb {
+    /// Why JVMCI's tables, which only add to the others, were read in part.
+    pub fn damage(&self) -> Option<&str> {
+        self.damage.as_deref()
+    }
+
     pub fn release(&self) -> Release {
         self.release
     }

@@ -37,7 +37,10 @@ pub fn load(image: &dyn Image) -> Result<TypeDb> {
     let mut db = TypeDb::default();
     Tables { image, source: Source::VmStructs }.read_into(&mut db)?;
     // These only add to the first, and a stripped library or JDK 8 has none.
-    let _ = Tables { image, source: Source::Jvmci }.read_into(&mut db);
+    let added = Tables { image, source: Source::Jvmci }.read_into(&mut db);
+    if let Err(damage @ (TableError::Unreadable(_) | TableError::Endless)) = added {
+        db.damage = Some(damage.to_string());
+    }
 
     let major = Static::lookup(&db, "Abstract_VM_Version::_vm_major_version").and_then(|at| image.word(at.address));
     let major = major.map(|word| word as u32).filter(|major| *major != 0).ok_or(TableError::NotInitialised)?;

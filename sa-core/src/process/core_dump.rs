@@ -21,7 +21,9 @@ use crate::{Addr, Error, Result};
 
 /// `e_phnum` has this value when the true count is in the first section header.
 const PN_XNUM: u16 = 0xffff;
+const NT_PRFPREG: u32 = 2;
 const NT_AUXV: u32 = 6;
+const NOTE_HEADER: usize = 12;
 /// Linux and gdb write one. Thousands could all name the same long list of files.
 const MOST_NOTE_SEGMENTS: usize = 4;
 
@@ -40,20 +42,18 @@ impl Dump {
         let mut notes = Notes::default();
         let mut note_segments = headers.iter().filter(|segment| segment.p_type == PT_NOTE);
         for segment in note_segments.by_ref().take(MOST_NOTE_SEGMENTS) {
-            for (_, kind, note) in files::notes(files::segment_bytes(&bytes, segment)).filter(|note| note.0 == b"CORE")
-            {
-                // A damaged note costs only what it describes.
-                let _ = notes.add(arch, kind, note);
-            }
+            notes.add_segment(arch, files::segment_bytes(&bytes, segment), segment.p_filesz);
         }
-        let warning = note_segments.next().map(|_| {
+        let excess = note_segments.next().map(|_| {
             format!("{name} has over {MOST_NOTE_SEGMENTS} segments of notes; threads and files in the rest are missing")
         });
+        let is_damaged = notes.is_damaged || notes.float_register_sets > notes.tasks.len();
+        let damage = is_damaged.then(|| format!("the notes of {name} are damaged; threads and files may be missing"));
 
         let (mut loads, others): (Vec<_>, Vec<_>) = headers.into_iter().partition(|segment| segment.p_type == PT_LOAD);
         loads.sort_by_key(|load| load.p_vaddr);
         let mut dump = Self {
-            warning,
+            warning: excess.or(damage),
             pid: notes.pid,
             signal: notes.signal,
             tasks: notes.tasks,
@@ -150,9 +150,22 @@ struct Notes {
     last_tid: Tid,
     files: Vec<Mapping>,
     auxv: Vec<u8>,
+    /// Each thread has one, so they tell of a thread whose own note is lost.
+    float_register_sets: usize,
+    is_damaged: bool,
 }
 
 impl Notes {
+    /// A damaged note costs only what it describes. A segment that is cut off is reported with the rest of the cut.
+    fn add_segment(&mut self, arch: Arch, bytes: &[u8], claimed_size: u64) {
+        let mut used = 0;
+        for (owner, kind, note) in files::notes(bytes) {
+            used += NOTE_HEADER + (owner.len() + 1).next_multiple_of(4) + note.len().next_multiple_of(4);
+            self.is_damaged |= owner == b"CORE" && self.add(arch, kind, note).is_err();
+        }
+        self.is_damaged |= bytes.len() as u64 == claimed_size && used != bytes.len();
+    }
+
     fn add(&mut self, arch: Arch, kind: u32, note: &[u8]) -> Result<()> {
         let at = |offset: usize| Cursor::new(note.get(offset..).unwrap_or_default(), "a note", Addr::NULL);
         match kind {
@@ -161,6 +174,7 @@ impl Notes {
                 self.tasks.insert(tid, Task { tid, registers: arch.registers(at(112).rest()), ..Task::default() });
                 self.last_tid = tid;
             }
+            NT_PRFPREG => self.float_register_sets += 1,
             NT_PRPSINFO => self.pid = Some(at(24).u32()? as i32),
             // The thread that took the signal comes first.
             NT_SIGINFO if self.signal.is_none() => {

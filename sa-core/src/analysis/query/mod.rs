@@ -74,10 +74,11 @@ fn prepared<T>(session: &Session<'_>, sql: &str, work: impl FnOnce(&Connection) 
 }
 
 fn open(budget: &Budget) -> rusqlite::Result<Connection> {
-    let (mut connection, budget) = (Connection::open_in_memory()?, budget.clone());
+    // SQLite sorts far faster, and in less room, through temporary files. Under `memdb` they lie in its own memory.
+    let (mut connection, budget) = (Connection::open("file:query?vfs=memdb")?, budget.clone());
     // Else a misspelled "column" would be a string.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    connection.execute_batch(&format!("pragma temp_store = memory; pragma hard_heap_limit = {};", allowance()))?;
+    connection.execute_batch(&format!("pragma temp_store = file; pragma hard_heap_limit = {};", allowance()))?;
     connection.progress_handler(INSTRUCTIONS_BETWEEN_CHECKS, Some(move || budget.check().is_err()))?;
     tables::register(&connection)?;
     Ok(connection)
@@ -159,7 +160,7 @@ fn explain(session: &Session<'_>, error: rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::OperationInterrupted) => Error::Cancelled,
         Some(ErrorCode::AuthorizationForStatementDenied) => not_a_select(),
-        Some(ErrorCode::OutOfMemory) => Error::Unsupported(
+        Some(ErrorCode::OutOfMemory | ErrorCode::DiskFull) => Error::Unsupported(
             "the query needs more memory than can be spared here; filter its rows before it sorts or groups them"
                 .into(),
         ),

@@ -10,6 +10,9 @@ use crate::{Addr, Result};
 pub fn read(probe: &Probe<'_>, name: Option<&str>) -> Result<Types> {
     let debug_db = probe.vm.debug_db(probe.budget)?;
     let db = debug_db.unwrap_or(&probe.vm.db);
+    if let Some(damage) = probe.vm.db.damage() {
+        probe.warn("tables", format_args!("what JVMCI adds is missing in part: {damage}"));
+    }
     let pattern = Pattern::new(name.unwrap_or("*"));
     let mut types: Vec<_> = db.types().filter(|(name, _)| pattern.matches(name)).map(describe).collect();
     types.sort_by(|a, b| a.name.cmp(&b.name));

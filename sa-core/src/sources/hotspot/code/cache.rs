@@ -64,10 +64,15 @@ impl CodeCache {
             }
             (None, only) => vec![probe.global_ptr(only.ok_or(Error::Missing("CodeCache::_heaps"))?)?],
         };
-        let heaps = addresses.into_iter().map(|addr| CodeHeap::read(probe, &layout, addr)).collect::<Result<_>>()?;
+        let heaps: Vec<_> =
+            addresses.into_iter().map(|addr| CodeHeap::read(probe, &layout, addr)).collect::<Result<_>>()?;
         let queue = probe.global_ptr(layout.interpreter.queue)?;
         let start = probe.get_ptr(queue, layout.interpreter.buffer)?;
         let interpreter = Span::new(start, start.plus(probe.get(queue, layout.interpreter.limit)?));
+        // A list or a heap that is damaged can look empty.
+        if !heaps.iter().any(|heap| heap.committed.contains(start)) {
+            return Err(Error::corrupt("the code heap of the interpreter", start));
+        }
         Ok(Self { layout, heaps, interpreter })
     }
 
