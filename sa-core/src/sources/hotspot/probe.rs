@@ -82,7 +82,8 @@ impl<'vm> Probe<'vm> {
 
     /// A probe that can [work on a copy](super::heap::copy) of the heap.
     pub fn with_overlay(vm: &'vm Vm, budget: &'vm Budget, overlay: &'vm Overlay<'vm>) -> Self {
-        Self { reader: Reader::new(overlay), overlay: Some(overlay), ..Self::new(vm, budget) }
+        let reader = Reader::new(overlay).with_small_cache(budget.small_cache);
+        Self { reader, overlay: Some(overlay), ..Self::new(vm, budget) }
     }
 
     pub fn can_copy(&self) -> bool {
