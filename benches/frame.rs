@@ -97,8 +97,9 @@ impl Bench {
         while runs.len() < REPEATS && runs.iter().map(|it: &Timed| it.0.wall).sum::<Duration>() < TIME_FOR_REPEATS {
             let (outcome, stall) = time(command());
             runs.push((if outcome.timed_out { outcome } else { outcome.exits(0) }, stall));
-            let released =
-                self.released.as_ref().and_then(|it| command().by_another_build(&binary_under_test(), it, LESS_MEMORY));
+            // Making a peer's command once more could remove what it has just written.
+            let released = self.released.as_ref().filter(|_| label.starts_with("rsa"));
+            let released = released.and_then(|it| command().by_another_build(&binary_under_test(), it, LESS_MEMORY));
             // It fails for a view or a kind of file that it lacks.
             of_released.extend(released.map(time).filter(|(outcome, _)| outcome.code == Some(0)));
         }
