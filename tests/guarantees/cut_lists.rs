@@ -93,3 +93,12 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
     surgeon.cut(class_word, 1, &["histo", "histo --live", "retained", "hprof -o heap.hprof"]);
 }
 on_key_jdks!(a_list_that_ends_early_is_never_whole);
+
+/// The JDK's archive of classes is a mapped file, to which the VM writes.
+fn a_mapped_file_does_not_stand_in_for_lost_pages(jdk: &Jdk) {
+    let Some(core) = showcase(jdk).flags("-Xshare:on").start_and_settle().into_core() else { return };
+    let class = address(&core.json("classes java.util.HashMap")["classes"][0]["address"]);
+    CoreFile::open(&core.path, 0).lose_from(class);
+    core.rsa("classes").run().exits_with_one_of(&[1, 3]).complains("was left out of the dump");
+}
+on_key_jdks!(only [17, 27]: a_mapped_file_does_not_stand_in_for_lost_pages);

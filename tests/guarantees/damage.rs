@@ -106,7 +106,9 @@ impl CoreFile {
             Damage::MissingPages => {
                 for _ in 0..=self.segments.len() / 16 {
                     let segment = random.pick(&self.segments);
-                    self.set_word(segment.header_offset + P_FILESZ, random.below(segment.size / PAGE + 1) * PAGE);
+                    // With no page at all, it would say that the process has never written there.
+                    let kept = random.below(segment.size / PAGE + 1).max(1) * PAGE;
+                    self.set_word(segment.header_offset + P_FILESZ, kept.min(segment.size));
                 }
             }
             Damage::VmData => {
@@ -146,10 +148,22 @@ impl CoreFile {
         self.set_word(self.offset_of(address), word);
     }
 
-    fn offset_of(&self, address: u64) -> u64 {
+    /// Ends the segment that holds `address` before its page, which must not be the first.
+    pub fn lose_from(&mut self, address: u64) {
+        let segment = self.segment_at(address);
+        let kept = (address - segment.address) / PAGE * PAGE;
+        assert!(kept > 0);
+        self.set_word(segment.header_offset + P_FILESZ, kept);
+    }
+
+    fn segment_at(&self, address: u64) -> &Segment {
         let holds =
             |segment: &&Segment| segment.kind == PT_LOAD && address.wrapping_sub(segment.address) < segment.size;
-        let segment = self.segments.iter().find(holds).unwrap_or_else(|| panic!("{address:#x} is not in the core"));
+        self.segments.iter().find(holds).unwrap_or_else(|| panic!("{address:#x} is not in the core"))
+    }
+
+    fn offset_of(&self, address: u64) -> u64 {
+        let segment = self.segment_at(address);
         segment.offset + address - segment.address
     }
 

@@ -80,10 +80,8 @@ fn rows(report: &Value) -> BTreeMap<String, usize> {
 fn every_view_survives_a_damaged_core(jdk: &Jdk) {
     let Some(core) = showcase(jdk).start_and_settle().into_core() else { return };
     let commands: Vec<_> = commands(&core).into_iter().filter(|command| !measures_over_time(command)).collect();
-    let mut commands: Vec<_> = commands.into_iter().map(|command| Intact::of(&core, command)).collect();
+    let commands: Vec<_> = commands.into_iter().map(|command| Intact::of(&core, command)).collect();
     let search = std::env::var("RSA_DAMAGE_ROUNDS").ok();
-    // A known fault, which only a search reports: a lost page can hide roots from a trace with no warning.
-    commands.iter_mut().filter(|it| search.is_none() && it.command == "histo --live").for_each(|it| it.rows.clear());
     let rounds = search.as_ref().map_or(1, |rounds| rounds.parse().unwrap());
     let mut random = Seeded(Seeded::from_env().word() ^ u64::from(jdk.release));
     let mut file = CoreFile::open(&core.path, a_static_of_the_vm(&core));

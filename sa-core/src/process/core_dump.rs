@@ -1,6 +1,7 @@
 //! Parses an ELF core, as the kernel or gcore writes it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use goblin::elf::header::ET_CORE;
@@ -23,7 +24,6 @@ use crate::{Addr, Error, Result};
 const PN_XNUM: u16 = 0xffff;
 const NT_PRFPREG: u32 = 2;
 const NT_AUXV: u32 = 6;
-const NOTE_HEADER: usize = 12;
 /// Linux and gdb write one. Thousands could all name the same long list of files.
 const MOST_NOTE_SEGMENTS: usize = 4;
 
@@ -64,6 +64,7 @@ impl Dump {
         };
         let files = if notes.files.is_empty() { dump.linked_files(&notes.auxv) } else { notes.files };
         dump.mappings = merge_mappings(files, &loads);
+        dump.lost = loads.iter().filter_map(|load| lost_part(load, &dump.mappings)).collect();
         Ok(dump)
     }
 
@@ -125,6 +126,15 @@ fn dumped_part(load: &ProgramHeader) -> Segment {
     Segment { start: Addr(load.p_vaddr), end: Addr(end), file_offset: Some(load.p_offset) }
 }
 
+/// A mapping is dumped whole once any of it has changed. Of others, a core holds nothing, or a file's first page.
+fn lost_part(load: &ProgramHeader, mappings: &[Mapping]) -> Option<Range<Addr>> {
+    let held = dumped_part(load);
+    let mapping = mappings.get(mappings.partition_point(|mapping| mapping.end <= held.start))?;
+    let is_start_of_file = mapping.file_offset == 0 && !mapping.is_writable;
+    let is_partial = (1..load.p_memsz).contains(&load.p_filesz);
+    (is_partial && !is_start_of_file).then_some(held.end..mapping.end)
+}
+
 /// Joins the note of mapped files, which has no permissions, with the segments, which have no names.
 fn merge_mappings(files: Vec<Mapping>, loads: &[ProgramHeader]) -> Vec<Mapping> {
     let mut mappings: BTreeMap<Addr, Mapping> = files.into_iter().map(|file| (file.start, file)).collect();
@@ -158,12 +168,10 @@ struct Notes {
 impl Notes {
     /// A damaged note costs only what it describes. A segment that is cut off is reported with the rest of the cut.
     fn add_segment(&mut self, arch: Arch, bytes: &[u8], claimed_size: u64) {
-        let mut used = 0;
         for (owner, kind, note) in files::notes(bytes) {
-            used += NOTE_HEADER + (owner.len() + 1).next_multiple_of(4) + note.len().next_multiple_of(4);
             self.is_damaged |= owner == b"CORE" && self.add(arch, kind, note).is_err();
         }
-        self.is_damaged |= bytes.len() as u64 == claimed_size && used != bytes.len();
+        self.is_damaged |= bytes.len() as u64 == claimed_size && !files::notes_fill(bytes);
     }
 
     fn add(&mut self, arch: Arch, kind: u32, note: &[u8]) -> Result<()> {

@@ -51,6 +51,8 @@ pub struct Dump {
     pub warning: Option<String>,
     /// The heap of a snapshot that holds only single objects of it.
     pub left_out: Vec<Range<Addr>>,
+    /// Memory that the process had changed and a damaged core lacks. The mapped file would give older bytes.
+    pub(super) lost: Vec<Range<Addr>>,
     /// What a snapshot of a live process has recorded.
     pub(super) footprint: Option<Footprint>,
     pub(super) limits: Option<Limits>,
@@ -95,6 +97,7 @@ impl Dump {
             time: None,
             warning: None,
             left_out: Vec::new(),
+            lost: Vec::new(),
             footprint: None,
             limits: None,
             tap: Tap::default(),
@@ -204,7 +207,9 @@ impl Dump {
             let copied = match self.dumped(addr, buffer.len())? {
                 Some(bytes) => Ok(copy_prefix(bytes, buffer)),
                 None if self.left_out.iter().any(|range| range.contains(&addr)) => Err(Absence::HeapLeftOut),
-                None if may_use_files => self.copy_from_file(addr, buffer),
+                None if may_use_files && !self.lost.iter().any(|range| range.contains(&addr)) => {
+                    self.copy_from_file(addr, buffer)
+                }
                 None => Err(Absence::NotDumped),
             };
             let copied = copied.map_err(|why| Error::Fault { addr, why })?;

@@ -107,11 +107,24 @@ pub fn segment_bytes<'a>(image: &'a [u8], segment: &ProgramHeader) -> &'a [u8] {
 /// The owner, type and contents of each whole note in a `PT_NOTE` segment.
 pub fn notes(segment: &[u8]) -> impl Iterator<Item = (&[u8], u32, &[u8])> {
     let mut cursor = Cursor::new(segment, "a note", Addr::NULL);
-    std::iter::from_fn(move || {
-        let (owner_size, size, kind) = (cursor.u32().ok()? as usize, cursor.u32().ok()? as usize, cursor.u32().ok()?);
-        let owner = cursor.take(owner_size.next_multiple_of(4)).ok()?.get(..owner_size.saturating_sub(1))?;
-        Some((owner, kind, cursor.take(size.next_multiple_of(4)).ok()?.get(..size)?))
-    })
+    std::iter::from_fn(move || next_note(&mut cursor))
+}
+
+/// Whether the last note ends where the segment does.
+pub fn notes_fill(segment: &[u8]) -> bool {
+    let mut cursor = Cursor::new(segment, "a note", Addr::NULL);
+    while !cursor.rest().is_empty() {
+        if next_note(&mut cursor).is_none() {
+            return false;
+        }
+    }
+    true
+}
+
+fn next_note<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a [u8], u32, &'a [u8])> {
+    let (owner_size, size, kind) = (cursor.u32().ok()? as usize, cursor.u32().ok()? as usize, cursor.u32().ok()?);
+    let owner = cursor.take(owner_size.next_multiple_of(4)).ok()?.get(..owner_size.saturating_sub(1))?;
+    Some((owner, kind, cursor.take(size.next_multiple_of(4)).ok()?.get(..size)?))
 }
 
 pub fn build_id(image: &[u8]) -> Option<&[u8]> {

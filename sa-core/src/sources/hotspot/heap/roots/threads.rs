@@ -77,11 +77,11 @@ impl Finder<'_, '_> {
         self.jni_blocks(RootKind::JniLocal, probe.get_ptr(thread.addr, layout.jni_locals)?)?;
 
         // The VM's own code keeps references in an arena, whose current chunk comes before its top and its end.
-        let arena = probe.pointers(probe.get_ptr(thread.addr, layout.handle_area)?, 6).unwrap_or_default();
+        let arena = probe.pointers(probe.get_ptr(thread.addr, layout.handle_area)?, 6)?;
         let is_chunk =
             |[chunk, top, end]: &&[Addr; 3]| chunk < top && top <= end && end.since(*chunk) < LARGEST_HANDLE_CHUNK;
         if let Some([chunk, top, _]) = arena.array_windows().find(is_chunk) {
-            let handles = probe.pointers(*chunk, top.since(*chunk) / 8).unwrap_or_default();
+            let handles = probe.pointers(*chunk, top.since(*chunk) / 8)?;
             handles.into_iter().for_each(|handle| self.guess_wide(RootKind::Vm, handle.0));
         }
         Ok(())
