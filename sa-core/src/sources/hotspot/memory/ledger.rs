@@ -16,6 +16,13 @@ pub struct Landmark {
     pub above: u64,
 }
 
+impl Landmark {
+    /// A collector commits its tables piece by piece, in step with the heap.
+    fn may_have_holes(&self) -> bool {
+        self.kind == MemoryKind::Gc
+    }
+}
+
 pub struct Ledger<'a> {
     footprint: &'a Footprint,
     /// The end of each gap by its start. No gap spans two mappings.
@@ -79,9 +86,19 @@ impl<'a> Ledger<'a> {
             if let Some(gap) = self.gap_at(landmark.addr) {
                 let at = page(landmark).0;
                 let (start, end) = (Addr(at.saturating_sub(landmark.below)), Addr(at.saturating_add(landmark.above)));
-                self.claim(landmark.kind, start.max(gap.start)..end.min(gap.end).min(next));
+                let reach = if landmark.may_have_holes() { self.beyond_holes(gap.end) } else { gap.end };
+                self.claim(landmark.kind, start.max(gap.start)..end.min(reach).min(next));
             }
         }
+    }
+
+    /// The end of the gaps that only reserved address space parts from `end`, and from each other.
+    fn beyond_holes(&self, mut end: Addr) -> Addr {
+        let hole_at = |addr| self.footprint.region_at(addr).filter(|it| it.is_anonymous() && !it.is_accessible);
+        while let Some(next) = hole_at(end).and_then(|hole| self.gaps.get(&hole.range().end)) {
+            end = *next;
+        }
+        end
     }
 }
 
@@ -90,6 +107,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_table_goes_on_beyond_its_holes_until_another_owner() {
+        let region = |pages: Range<u64>, is_accessible: bool| serde_json::json!({"start": pages.start * BLOCK, "end": pages.end * BLOCK, "is_accessible": is_accessible});
+        let regions: Vec<_> = (1..8).map(|at| region(at * 10..at * 10 + 10, at % 2 == 1)).collect();
+        let footprint: Footprint = serde_json::from_value(serde_json::json!({"regions": regions})).unwrap();
+        let mut ledger = Ledger::new(&footprint);
+        ledger.claim(MemoryKind::Stacks, Addr(50 * BLOCK)..Addr(60 * BLOCK));
+        ledger.claim_around(vec![Landmark { addr: Addr(10 * BLOCK), kind: MemoryKind::Gc, below: 0, above: u64::MAX }]);
+        assert_eq!(ledger.parts[&MemoryKind::Gc].committed, 20 * BLOCK);
+        assert_eq!(ledger.gaps(), [Addr(70 * BLOCK)..Addr(80 * BLOCK)]);
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
