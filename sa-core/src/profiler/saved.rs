@@ -51,8 +51,17 @@ fn read(path: &Path) -> Result<Saved> {
 /// Without the numbers that hidden classes get by chance, and with nothing that would end a frame of a flame graph.
 fn stable(frame: &Frame) -> String {
     static BY_CHANCE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(\$\d+)?/(0x)?[0-9a-f]+::").ok());
-    let name = BY_CHANCE.as_ref().map_or(frame.method.as_str().into(), |it| it.replace(&frame.method, "::"));
+    let method = if frame.kind == "stub" { bare_stub(&frame.method) } else { &frame.method };
+    let name = BY_CHANCE.as_ref().map_or(method.into(), |it| it.replace(method, "::"));
     name.replace(crate::base::text::is_unsafe_in_a_stack, "_")
+}
+
+/// Nearly every release dresses a stub's name in another way.
+fn bare_stub(name: &str) -> &str {
+    let name = name.split_once(" (").map_or(name, |(name, _)| name);
+    let before = ["C1 Runtime ", "C2 Runtime ", "Shared Runtime ", "_"];
+    let name = before.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    [" Runtime1 stub", "_blob", "_stub", "_Java"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
 }
 
 pub fn compare(first: &Path, second: &Path) -> Result<ProfileComparison> {
@@ -78,4 +87,20 @@ pub fn compare(first: &Path, second: &Path) -> Result<ProfileComparison> {
         methods: by(&|it| it.frames.last().map(stable).unwrap_or_default()),
         stacks: by(&|it| it.frames.iter().map(stable).collect::<Vec<_>>().join(";")),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stub_has_one_name_in_every_release() {
+        let name = |method: &str| stable(&Frame { method: method.to_owned(), kind: "stub".to_owned() });
+        assert_eq!(
+            ["_new_array_Java", "C2 Runtime new_array", "new_array_blob (C2 runtime)"].map(name),
+            ["new_array"; 3]
+        );
+        assert_eq!(["monitorenter Runtime1 stub", "C1 Runtime monitorenter_blob"].map(name), ["monitorenter"; 2]);
+        assert_eq!(["jlong_arraycopy", "jlong_arraycopy_stub (stub gen)"].map(name), ["jlong_arraycopy"; 2]);
+    }
 }
