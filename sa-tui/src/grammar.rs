@@ -4,6 +4,7 @@ use clap::{Arg, ArgMatches, Args, Command, value_parser};
 
 use crate::request::Options;
 use crate::target::Target;
+use crate::view::AnyView;
 use crate::{diff, views};
 
 /// The ids of the arguments that name targets.
@@ -26,16 +27,18 @@ pub fn script() -> Command {
 }
 
 /// Every view, and `diff`.
-pub fn views(targeting: Targeting) -> impl Iterator<Item = Command> {
-    let single = views::all().filter(|view| !view.name().starts_with("diff ")).map(move |view| {
-        let is_named = view.needs_target() && targeting == Targeting::Named;
-        let or_launched = |target: Arg| match view.name() {
-            "profile" | "record" => target.required(false).required_unless_present("command"),
-            _ => target,
-        };
-        view.describe(Command::new(view.name()).args(is_named.then(target).map(or_launched)))
-    });
-    single.chain([diffs(targeting)])
+pub fn views(targeting: Targeting) -> Vec<Command> {
+    let single = views::all().filter(|view| !view.name().starts_with("diff "));
+    single.map(|it| view(it, targeting)).chain([diffs(targeting)]).collect()
+}
+
+pub fn view(view: &dyn AnyView, targeting: Targeting) -> Command {
+    let is_named = view.needs_target() && targeting == Targeting::Named;
+    let or_launched = |target: Arg| match view.name() {
+        "profile" | "record" => target.required(false).required_unless_present("command"),
+        _ => target,
+    };
+    view.describe(Command::new(view.name()).args(is_named.then(target).map(or_launched)))
 }
 
 pub fn target() -> Arg {
@@ -56,7 +59,7 @@ fn diffs(targeting: Targeting) -> Command {
             vec![target().id(AGAINST).long(AGAINST).required(false).help(help)]
         }
     };
-    let compare = |view: &dyn crate::view::AnyView| match view.name().strip_prefix("diff ") {
+    let compare = |view: &dyn AnyView| match view.name().strip_prefix("diff ") {
         Some(name) => Some(view.describe(Command::new(name).args(&sides))),
         None if view.name() == "threads" && targeting == Targeting::Named => {
             let help = "Another [default: the same, at two moments; of a file of thread dumps, the first and the last]";

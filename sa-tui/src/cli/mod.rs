@@ -74,7 +74,8 @@ fn dispatch(mut arguments: Vec<OsString>) -> Result<Status> {
     respell(&mut arguments);
     let is_for_all = arguments.iter().take_while(|word| *word != "--").any(|word| word == "--all");
     let targeting = if is_for_all { Targeting::Implied } else { Targeting::Named };
-    let matches = program::command(targeting).try_get_matches_from(&arguments)?;
+    let first_word = arguments.get(1).and_then(|word| word.to_str());
+    let matches = program::command_for(first_word, targeting).try_get_matches_from(&arguments)?;
     let mut options = Options::from_arg_matches(&matches)?;
     let Some(name) = matches.subcommand_name() else { return browse(Targets::new(), options, None) };
     let mode = Mode::has_subcommand(name).then(|| Mode::from_arg_matches(&matches)).transpose()?;

@@ -52,6 +52,18 @@ pub enum Mode {
 
 /// Under `--all`, targeting is implied: a word after the view is then one of its arguments.
 pub fn command(targeting: Targeting) -> Command {
+    with_views(grammar::views(targeting), targeting)
+}
+
+/// Enough of [`command`] for arguments that start with `first_word`. To describe every view takes as long as a light one runs.
+pub fn command_for(first_word: Option<&str>, targeting: Targeting) -> Command {
+    match first_word.filter(|word| !word.starts_with("diff")).and_then(views::find) {
+        Some(view) => with_views(vec![grammar::view(view, targeting)], targeting),
+        None => command(targeting),
+    }
+}
+
+fn with_views(views: Vec<Command>, targeting: Targeting) -> Command {
     let flag = |name, help| Arg::new(name).long(name).help(help).global(true).action(ArgAction::SetTrue);
     let heading = AnsiColor::Blue.on_default().bold();
     let root = Options::augment_args(Command::new("rsa"))
@@ -66,7 +78,7 @@ pub fn command(targeting: Targeting) -> Command {
     root.help_template(template)
         .mut_subcommand("batch", with_target)
         .mut_subcommand("shell", with_target)
-        .subcommands(grammar::views(targeting))
+        .subcommands(views)
         .version(env!("CARGO_PKG_VERSION"))
         .about("Inspect a running JVM, or its core dump, from outside")
         .after_help(EXAMPLES)

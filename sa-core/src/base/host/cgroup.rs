@@ -56,14 +56,18 @@ impl<'a> Cgroup<'a> {
         self.text(names)?.split_whitespace().next()?.parse().ok()
     }
 
-    pub fn memory(&self) -> Option<MemoryUse> {
+    pub fn memory_limit(&self) -> Option<u64> {
         /// Version 1 writes the largest number that it has for no limit.
         const UNLIMITED: u64 = 1 << 62;
+        self.number(["memory.max", "memory.limit_in_bytes"]).filter(|limit| *limit < UNLIMITED)
+    }
+
+    pub fn memory(&self) -> Option<MemoryUse> {
         let used = self.number(["memory.current", "memory.usage_in_bytes"])?;
         let stat = self.text(["memory.stat"; 2]);
         let of_files = |name: &str| value(&stat, &format!("total_{name}")).or(value(&stat, name)).unwrap_or(0);
         Some(MemoryUse {
-            limit: self.number(["memory.max", "memory.limit_in_bytes"]).filter(|limit| *limit < UNLIMITED),
+            limit: self.memory_limit(),
             used,
             idle_cache: of_files("inactive_file"),
             cache: of_files("inactive_file").saturating_add(of_files("active_file")),
