@@ -8,6 +8,7 @@ use crate::support::{Jdk, Jvm, Outcome, Run, Target, binary_under_test};
 /// A command is repeated this often, unless that takes longer than [`TIME_FOR_REPEATS`].
 const REPEATS: usize = 7;
 const TIME_FOR_REPEATS: Duration = Duration::from_secs(3);
+const WARMED_UP_FROM: u64 = 100 << 20;
 const MEGABYTE: f64 = 1e6;
 const LESS_MEMORY: &str = "--less-memory";
 
@@ -93,13 +94,19 @@ impl Bench {
             // A child's peak memory starts from this process's size, so output is not kept.
             (Outcome { stdout: String::new(), ..outcome }, Duration::from_nanos(take_stall()))
         };
-        let (mut runs, mut of_released) = (Vec::new(), Vec::new());
+        let (mut runs, mut of_released, mut is_warm) = (Vec::new(), Vec::new(), false);
         while runs.len() < REPEATS && runs.iter().map(|it: &Timed| it.0.wall).sum::<Duration>() < TIME_FOR_REPEATS {
-            let (outcome, stall) = time(command());
+            let run = command();
+            let of_release =
+                self.released.as_ref().and_then(|it| run.by_another_build(&binary_under_test(), it, LESS_MEMORY));
+            let (outcome, stall) = time(run);
+            // A virtual machine's unused memory is slow at first, and the build that comes second would find it warm.
+            if !std::mem::replace(&mut is_warm, true) && of_release.is_some() && outcome.peak_bytes > WARMED_UP_FROM {
+                continue;
+            }
             runs.push((if outcome.timed_out { outcome } else { outcome.exits(0) }, stall));
-            // Making a peer's command once more could remove what it has just written.
-            let released = self.released.as_ref().filter(|_| label.starts_with("rsa"));
-            let released = released.and_then(|it| command().by_another_build(&binary_under_test(), it, LESS_MEMORY));
+            // Making the command clears away what the last run has written.
+            let released = of_release.inspect(|_| drop(command()));
             // It fails for a view or a kind of file that it lacks.
             of_released.extend(released.map(time).filter(|(outcome, _)| outcome.code == Some(0)));
         }

@@ -46,9 +46,9 @@ fn main() {
         jit::SCENARIOS,
         classes::SCENARIOS,
         targets::SCENARIOS,
-        recorder::SCENARIOS,
         ui::SCENARIOS,
         growth::SCENARIOS,
+        recorder::SCENARIOS,
     ];
     let (chosen, others): (Vec<_>, Vec<_>) = areas
         .into_iter()
