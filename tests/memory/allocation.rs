@@ -50,15 +50,17 @@ fn each_line_has_its_own_class(jdk: &Jdk) {
     let jvm = jdk.fixture("Producer").start();
     jvm.ask("litter 1");
     jvm.ask("start arrays");
-    let mut samples = 0;
-    wait_until("there are enough samples", || {
+    let (mut samples, mut seen) = (0, std::collections::BTreeSet::new());
+    wait_until("there are enough samples, of both methods", || {
         let report = jvm.json_maybe_partial("profile --event alloc --duration 500ms --frequency 600");
         for (method, class) in [("Producer::heavy", "[J"), ("Producer::light", "Producer$Letter")] {
-            let mut lines = report["lines"].items().iter().filter(|line| line["method"] == method);
-            assert!(lines.all(|line| line["class"] == class), "{}", report["lines"]);
+            for line in report["lines"].items().iter().filter(|line| line["method"] == method) {
+                assert_eq!(line["class"], class, "{}", report["lines"]);
+                seen.insert(method);
+            }
         }
         samples += report["samples"].number();
-        samples >= ENOUGH_SAMPLES / 4
+        samples >= ENOUGH_SAMPLES / 4 && seen.len() == 2
     });
 }
 

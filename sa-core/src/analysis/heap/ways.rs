@@ -17,6 +17,9 @@ const MOST_KEYS: usize = 1000;
 /// For each object that a search has reached, the one that it came from. A root comes from itself.
 pub struct Ways(Vec<u32>);
 
+/// Roots are searched from in turns, the likeliest keepers first.
+const LAST_TURN: u8 = 2;
+
 /// Where a way leaves a collection.
 pub struct Passage {
     /// The places on the way of the collection, and of what it holds.
@@ -30,15 +33,19 @@ impl Ways {
     /// Searches until it has reached all of `wanted`, or everything if there are none. A root that may be stale is tried
     /// only when no sure one will do.
     pub fn search(graph: &Graph, wanted: &[u32], weakest: Strength, budget: &Budget) -> Result<Self> {
-        Self::search_in_turns(graph, wanted, weakest, budget, |root| root.conservative)
+        Self::search_in_turns(graph, wanted, weakest, budget, |root| root.conservative.into())
     }
 
     /// As [`search`](Self::search), but what a running method holds comes last too. A thread that is just adding to a
     /// static map is nearer to it than its class is, and is not what keeps it.
     pub fn search_for_keepers(graph: &Graph, wanted: &[u32], budget: &Budget) -> Result<Self> {
         use RootKind::{Code, JniLocal, Monitor, Stack};
-        let is_passing = |root: &GcRoot| root.conservative || matches!(root.kind, Stack | Monitor | Code | JniLocal);
-        Self::search_in_turns(graph, wanted, Strength::Soft, budget, is_passing)
+        let turn_of = |root: &GcRoot| match root.kind {
+            _ if root.conservative => LAST_TURN,
+            Stack | Monitor | Code | JniLocal => 1,
+            _ => 0,
+        };
+        Self::search_in_turns(graph, wanted, Strength::Soft, budget, turn_of)
     }
 
     fn search_in_turns(
@@ -46,16 +53,15 @@ impl Ways {
         wanted: &[u32],
         weakest: Strength,
         budget: &Budget,
-        is_late: impl Fn(&GcRoot) -> bool,
+        turn_of: impl Fn(&GcRoot) -> u8,
     ) -> Result<Self> {
         let (mut previous, mut missing) = (vec![NONE; graph.len() as usize], wanted.to_vec());
         let reach = |previous: &mut Vec<u32>, id: u32, from: u32| {
             previous.get_mut(id as usize).filter(|it| **it == NONE).map(|it| *it = from).is_some()
         };
         let mut steps = 0u32;
-        for turn in [(false, false), (true, false), (true, true)] {
-            let roots =
-                graph.roots.iter().filter(|(_, root)| (is_late(root), root.conservative) == turn).map(|(id, _)| *id);
+        for turn in 0..=LAST_TURN {
+            let roots = graph.roots.iter().filter(|(_, root)| turn_of(root) == turn).map(|(id, _)| *id);
             let mut queue: VecDeque<_> = roots.filter(|id| reach(&mut previous, *id, *id)).collect();
             while let Some(id) = queue.pop_front() {
                 while missing.pop_if(|id| previous.get(*id as usize) != Some(&NONE)).is_some() {}

@@ -19,7 +19,7 @@ use super::heap::image::Image;
 use crate::base::account::Account;
 use crate::base::workers;
 use crate::process::reader::Reader;
-use crate::process::{Pause, PauseLimit, Selection, Sleeper, Stopper, Target};
+use crate::process::{Memory, Pause, PauseLimit, Selection, Sleeper, Stopper, Target};
 use crate::{Addr, Budget, Error, Result};
 
 pub(super) const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
@@ -64,10 +64,14 @@ impl<'vm> std::ops::Deref for Probe<'vm> {
 
 impl<'vm> Probe<'vm> {
     pub fn new(vm: &'vm Vm, budget: &'vm Budget) -> Self {
+        Self::over(vm.target.memory(), vm, budget)
+    }
+
+    fn over(memory: &'vm dyn Memory, vm: &'vm Vm, budget: &'vm Budget) -> Self {
         Self {
             vm,
             budget,
-            reader: Reader::new(vm.target.memory()).with_small_cache(budget.small_cache),
+            reader: Reader::new(memory).with_small_cache(budget.small_cache),
             meta: OnceCell::new(),
             memos: RefCell::default(),
             account: Account::default(),
@@ -82,8 +86,7 @@ impl<'vm> Probe<'vm> {
 
     /// A probe that can [work on a copy](super::heap::copy) of the heap.
     pub fn with_overlay(vm: &'vm Vm, budget: &'vm Budget, overlay: &'vm Overlay<'vm>) -> Self {
-        let reader = Reader::new(overlay).with_small_cache(budget.small_cache);
-        Self { reader, overlay: Some(overlay), ..Self::new(vm, budget) }
+        Self { overlay: Some(overlay), ..Self::over(overlay, vm, budget) }
     }
 
     pub fn can_copy(&self) -> bool {

@@ -210,7 +210,8 @@ fn in_native_memory(probe: &Probe<'_>, address: Addr) -> Result<Option<Whereabou
     }
     let arenas = Arena::all(probe, &footprint).unwrap_or_default();
     let Some(heap) = arenas.iter().flat_map(|arena| &arena.heaps).find(|heap| heap.space.contains(&address)) else {
-        let blocks = malloc::large_blocks(probe.memory(), &footprint, &region.range(), &[], probe.budget)?;
+        let foreign = super::memory::in_metaspace(probe)?;
+        let blocks = malloc::large_blocks(probe.memory(), &footprint, &region.range(), &foreign, probe.budget)?;
         let block =
             blocks.into_iter().find(|block| block.contains(&address)).map(|range| Chunk { range, is_free: false });
         return Ok(block.and_then(|it| {

@@ -27,6 +27,7 @@ pub fn read(probe: &Probe<'_>) -> Result<Vec<Thrown>> {
     }
     let count = |symbol| probe.local_symbol(symbol).and_then(|addr| probe.i32(addr)).ok().filter(|it| *it > 0);
     let counted: Vec<_> = COUNTERS.iter().filter_map(|(what, symbol)| Some((*what, count(symbol)?))).collect();
+    // With another kind in the log, the counter may hold nothing but that kind, and says nothing about the heap.
     let has_other_kinds = kinds.keys().any(|kind| kind != HEAP && counted.iter().all(|(what, _)| what != kind));
     let rest = count(COUNTER_OF_THE_REST).filter(|_| !has_other_kinds);
     let rest = rest.map(|count| (if kinds.contains_key(HEAP) { HEAP } else { FORGOTTEN }, count));

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::ledger::Ledger;
+pub use self::places::in_metaspace;
 use super::Probe;
 use super::capture::plan::heap_ranges;
 use super::collectors::spaces;

@@ -48,13 +48,19 @@ pub fn stacks(probe: &Probe<'_>, ledger: &mut Ledger<'_>) -> Result<Vec<Landmark
     Ok(others.into_iter().filter_map(|tid| probe.target().stack_pointer(tid)).map(landmark).collect())
 }
 
-/// A class lies in class space, and its constant pool and its methods in the rest.
+/// In order. A class lies in class space, and its constant pool and its methods in the rest.
+pub fn in_metaspace(probe: &Probe<'_>) -> Result<Vec<Addr>> {
+    let pool = |klass: Klass| klass.is_array(probe).is_ok_and(|it| !it).then(|| klass.pool(probe).ok()).flatten();
+    let places = all_classes(probe)?.into_iter().flat_map(|klass| [Some(klass.0), pool(klass).map(|pool| pool.0)]);
+    let mut places: Vec<_> = places.flatten().collect();
+    places.sort_unstable();
+    Ok(places)
+}
+
 pub fn metaspace(probe: &Probe<'_>, ledger: &mut Ledger<'_>) -> Result<Vec<Landmark>> {
     cds::exported_range(probe)?.into_iter().for_each(|archives| ledger.claim(MemoryKind::Metaspace, archives));
-    let pool = |klass: Klass| klass.is_array(probe).is_ok_and(|it| !it).then(|| klass.pool(probe).ok()).flatten();
-    let places =
-        all_classes(probe)?.into_iter().flat_map(|klass| [Some(klass.0), pool(klass).map(|pool| pool.0)]).flatten();
-    let places: Vec<_> = places.filter(|addr| ledger.gap_at(*addr).is_some()).collect();
+    let mut places = in_metaspace(probe)?;
+    places.retain(|addr| ledger.gap_at(*addr).is_some());
     if matches!(probe.layout::<LoaderMetaspace>()?.allocator, Allocator::SpaceManagers(_)) {
         let landmark = |addr| Landmark { addr, kind: MemoryKind::Metaspace, below: OLDER_NODE, above: OLDER_NODE };
         return Ok(places.into_iter().map(landmark).collect());

@@ -163,8 +163,7 @@ fn check_against_tree(probe: &Probe<'_>, listed: &FxHashSet<Addr>) -> Result<()>
 
 /// A class that seems to be still in the parser is left out of every view. But nothing links to such a class.
 fn check_is_loaded(probe: &Probe<'_>, klass: Addr) -> Result<()> {
-    let is_loaded = Klass(klass).is_array(probe)? || Klass(klass).is_loaded(probe)?;
-    is_loaded.then_some(()).ok_or(Error::corrupt("the state of the class", klass))
+    Klass(klass).is_loaded(probe)?.then_some(()).ok_or(Error::corrupt("the state of the class", klass))
 }
 
 /// JDK 8 keeps every class that has a name in one hash table as well.

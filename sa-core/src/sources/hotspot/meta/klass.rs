@@ -193,9 +193,9 @@ impl Klass {
         Ok(probe.u8(self.0.plus(probe.meta()?.klass.init_state.offset))?.into())
     }
 
-    /// Whether it has been parsed and given its place in the hierarchy.
+    /// Whether it has been parsed and given its place in the hierarchy. An array class is, from its start.
     pub fn is_loaded(self, probe: &Probe<'_>) -> Result<bool> {
-        Ok(self.init_state(probe)? >= probe.meta()?.klass.state_loaded.0)
+        Ok(self.is_array(probe)? || self.init_state(probe)? >= probe.meta()?.klass.state_loaded.0)
     }
 
     /// In the pool; 0 if the class names none.

@@ -34,8 +34,7 @@ impl ClassesByName {
 pub fn named_classes(probe: &Probe<'_>) -> Result<Vec<(Klass, Arc<str>)>> {
     let mut named = Vec::new();
     for klass in all_classes(probe)? {
-        let name =
-            || if klass.is_array(probe)? || klass.is_loaded(probe)? { klass.name(probe).map(Some) } else { Ok(None) };
+        let name = || if klass.is_loaded(probe)? { klass.name(probe).map(Some) } else { Ok(None) };
         named.extend(probe.class_row(klass.0, klass, name)?.flatten().map(|name| (klass, name)));
     }
     Ok(named)
