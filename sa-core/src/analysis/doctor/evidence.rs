@@ -107,7 +107,7 @@ pub enum Subject {
     Death,
     Errors,
     Threads,
-    /// Those that threads lead to.
+    /// The locks, pools and queues that threads lead to.
     Objects,
     Safepoint,
     Limits,

@@ -11,7 +11,8 @@ pub fn check(evidence: &Evidence) -> Vec<Finding> {
     let sampled = costly_line::lines(evidence, FindingKind::MegamorphicSite).map(|line| {
         let place = &line.0.place;
         let sites = evidence.sites.iter().flat_map(|all| &all.sites);
-        let site = sites.filter(|it| it.method == place.method && i64::from(it.bci) == i64::from(place.bci));
+        let own = sites.filter(|it| it.method == place.method && it.descriptor == place.descriptor);
+        let site = own.filter(|it| i64::from(it.bci) == i64::from(place.bci));
         let seen = site.flat_map(|site| &site.receivers).map(|it| format!("{} calls on {}", it.count, it.class));
         let facts = ["it has too many receivers to be inlined".to_owned()].into_iter().chain(seen).collect();
         Finding {

@@ -99,11 +99,10 @@ pub fn diagnose(evidence: &Evidence) -> Diagnosis {
 }
 
 /// Whether `dump` shows something that could be over in a moment, and so needs a second look.
-pub fn needs_confirming(dump: &ThreadDump, queues: Option<&Backlog>) -> bool {
-    let is_pressed =
-        |queues: &Backlog| queues.pools.iter().any(Pool::is_saturated) || queues.finalizers >= finalizer_stuck::FEWEST;
+pub fn needs_confirming(dump: &ThreadDump, backlog: Option<&Backlog>) -> bool {
+    let is_pressed = |it: &Backlog| it.pools.iter().any(Pool::is_saturated) || it.finalizers >= finalizer_stuck::FEWEST;
     let is_held_up = !stuck_safepoint::laggards(dump).is_empty() || !dump.blocking_collection.is_empty();
-    is_held_up || lock_convoy::convoys(dump).next().is_some() || queues.is_some_and(is_pressed)
+    is_held_up || lock_convoy::convoys(dump).next().is_some() || backlog.is_some_and(is_pressed)
 }
 
 impl Finding {

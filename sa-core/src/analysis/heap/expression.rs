@@ -7,8 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::library::Contents;
 use crate::base::pattern::{ClassPattern, Pattern};
 use crate::model::handle::Handle;
-use crate::model::{Class, ObjectReader};
-use crate::model::{Object, Value};
+use crate::model::{Class, Object, ObjectReader, Value};
 use crate::report::LoadedClass;
 use crate::{Addr, Error, Result};
 

@@ -10,7 +10,7 @@ pub fn read(heap: &dyn HeapReader, scope: Scope) -> Result<Histogram> {
     let census = heap.census(scope)?;
     let row = |ClassTotals { name, instances, bytes }| ClassTotal { name, instances, bytes };
     let mut classes: Vec<_> = census.classes.into_iter().map(row).collect();
-    classes.sort_by(|a, b| (Reverse(a.bytes), &a.name).cmp(&(Reverse(b.bytes), &b.name)));
+    classes.sort_by(|a, b| (Reverse(a.bytes), &a.name, a.instances).cmp(&(Reverse(b.bytes), &b.name, b.instances)));
     Ok(Histogram {
         live: census.is_live,
         instances: classes.iter().map(|class| class.instances).sum(),

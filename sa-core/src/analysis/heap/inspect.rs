@@ -3,8 +3,7 @@
 use super::expression::{self, Subject};
 use crate::analysis::library::Contents;
 use crate::base::allowance::require_rows;
-use crate::model::{Class, Field, ObjectReader};
-use crate::model::{Object, Value, primitive_name};
+use crate::model::{Class, Field, Object, ObjectReader, Value, primitive_name};
 use crate::report::{FieldValue, InspectedField, InspectedKind, Inspection};
 use crate::{Addr, Result};
 

@@ -18,6 +18,7 @@ pub struct Owners {
     by_object: Vec<u32>,
     /// One holder of each field with its slot, and whether its class is the JDK's. `None` stands for the roots.
     fields: Vec<Option<(u32, u32, bool)>>,
+    /// The insides of collections, and the arrays of strings.
     pub is_inside: Bits,
 }
 

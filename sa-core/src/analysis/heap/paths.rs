@@ -80,7 +80,7 @@ fn awaits_finalization(graph: &Graph, subject: u32, budget: &Budget) -> Result<b
         && !graph.reachable_by(is_usable, budget)?.contains(subject))
 }
 
-/// Makes every step.
+/// The same path with all its steps in memory.
 pub fn whole(found: RootPath<Rows<Holder>>) -> Result<RootPath> {
     let RootPath { object, root, path, only_weakly_reachable, awaits_finalization } = found;
     require_rows(path.len(), "steps of the path", BYTES_PER_STEP)?;

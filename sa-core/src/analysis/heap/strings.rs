@@ -24,7 +24,7 @@ const FEW_ROWS: usize = TEXTS_PER_BATCH / 16;
 
 pub fn search(heap: &dyn HeapReader, pattern: &str, scope: Scope, top: Option<usize>) -> Result<Strings> {
     heap.require_values()?;
-    // Every other pattern of rsa's has `*` for anything, and here that is understood at either end.
+    // Every other pattern of rsa's has `*` for anything, so a leading one is dropped and not refused.
     let regex = Regex::new(pattern.trim_start_matches('*')).map_err(|error| {
         let reason = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
         Error::NoMatch(format!("{pattern} is not a regular expression: {reason}"))

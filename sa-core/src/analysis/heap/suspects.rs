@@ -78,10 +78,8 @@ fn single_piles(mut branches: Branches<'_>, graph: &Graph, tree: &Tree, least: u
         pending.extend(apart.iter().map(|child| (child.id, classes_above.clone())));
         let retained = tree.retained(id).saturating_sub(apart.iter().map(|child| tree.retained(child.id)).sum());
         if retained >= least {
-            let by_class = children.entries.into_iter().flatten();
-            let contents = by_class.max_by_key(|(class, (count, bytes))| (*bytes, *count, *class));
+            let contents = children.entries.and_then(|by_class| heaviest_class(graph, by_class));
             let keys = children.chosen.iter().filter_map(|child| child.element?.key).take(SAMPLED_KEYS).collect();
-            let contents = contents.map(|(class, (count, _))| (class, count));
             piles.push(Pile { id, retained, holders: 1, contents, is_linked, keys });
         }
     }
@@ -123,9 +121,16 @@ fn count_contents(graph: &Graph, tree: &Tree, piles: &mut [Pile], least: u64) {
             let (count, bytes) = by_class.entry(graph.class_id(id)).or_default();
             (*count, *bytes) = (*count + 1, *bytes + tree.retained(id));
         }
-        let most = by_class.into_iter().max_by_key(|(class, (count, bytes))| (*bytes, *count, *class));
-        pile.contents = most.map(|(class, (count, _))| (class, count));
+        pile.contents = heaviest_class(graph, by_class);
     }
+}
+
+/// Of counts and bytes by class, the class with the most bytes and its count. Names settle a tie, since class ids
+/// differ from run to run.
+fn heaviest_class(graph: &Graph, by_class: FxHashMap<u32, (u64, u64)>) -> Option<(u32, u64)> {
+    let name = |class: u32| graph.classes.get(class as usize).map(|it| &it.name);
+    let most = by_class.into_iter().max_by_key(|(class, (count, bytes))| (*bytes, *count, name(*class)));
+    most.map(|(class, (count, _))| (class, count))
 }
 
 fn describe(heap: &dyn HeapReader, kept: &Kept, tree: &Tree, ways: &Ways, pile: &Pile) -> Result<Suspect> {

@@ -112,7 +112,10 @@ impl Tree {
         }
         let [classes, loaders] = [classes, loaders].map(|mut groups| {
             groups.retain(|group| group.instances > 0);
-            groups.sort_by(|a, b| (Reverse(a.retained), &a.name).cmp(&(Reverse(b.retained), &b.name)));
+            // They come in the order of class ids, which differs from run to run, so no tie may be left.
+            let rest = |it: &RetainedGroup| (it.address, it.bytes, it.instances);
+            groups
+                .sort_by(|a, b| (Reverse(a.retained), &a.name, rest(a)).cmp(&(Reverse(b.retained), &b.name, rest(b))));
             groups
         });
         budget.check().map(|()| Self { order: nodes, dominators, retained: sums, classes, loaders })

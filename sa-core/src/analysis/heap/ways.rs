@@ -148,7 +148,9 @@ impl Keys {
                     .or_else(|| key.first_fields(reader).ok().flatten().map(|it| format!("{{{it}}}")));
                 texts.extend(text.map(|text| (id, shortened(text))));
             }
-            texts.retain(|_, _| is_in_place());
+            if !is_in_place() {
+                texts.clear();
+            }
         }
         Ok(Self(texts))
     }

@@ -2,8 +2,7 @@
 
 use super::cycles::walk_once;
 use super::hash_table::Entry;
-use crate::model::ObjectReader;
-use crate::model::{Object, Value};
+use crate::model::{Object, ObjectReader, Value};
 use crate::{Error, Result};
 
 /// How a collection keeps its elements. The names are those of fields.

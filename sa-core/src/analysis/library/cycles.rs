@@ -3,8 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::Result;
-use crate::model::Object;
-use crate::model::ObjectReader;
+use crate::model::{Object, ObjectReader};
 
 /// The nodes that a walk has met.
 #[derive(Default)]

@@ -3,8 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::cycles::{Visited, walk_once};
-use crate::model::Object;
-use crate::model::ObjectReader;
+use crate::model::{Object, ObjectReader};
 use crate::{Error, Result};
 
 pub type Entry = (Option<Object>, Option<Object>);

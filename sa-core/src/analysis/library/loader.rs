@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::tomcat;
-use crate::model::Object;
-use crate::model::ObjectReader;
+use crate::model::{Object, ObjectReader};
 use crate::report::Loader;
 use crate::{Addr, Error, Result};
 

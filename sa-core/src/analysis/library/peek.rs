@@ -20,7 +20,7 @@ impl Object {
 }
 
 impl<'a> Peek<'a> {
-    /// A class's static fields.
+    /// What a static field refers to. `None` if it is null or cannot be read.
     pub fn statics(reader: &'a dyn ObjectReader, class: Class, name: &'static str) -> Option<Self> {
         class.static_value(reader, name).ok()?.as_object().map(|object| Self { reader, object })
     }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Object;
-use crate::model::ObjectReader;
+use crate::model::{Object, ObjectReader};
 use crate::report::Properties;
 use crate::{Error, Result};
 

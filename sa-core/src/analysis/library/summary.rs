@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::model::Field;
-use crate::model::{Flat, ObjectReader, primitive_name};
-use crate::model::{Object, Value};
+use crate::model::{Field, Flat, Object, ObjectReader, Value, primitive_name};
 
 const SHORT_STRING: u64 = 100;
 /// How many values within values a summary spells out.

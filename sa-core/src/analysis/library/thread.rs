@@ -18,8 +18,9 @@ pub struct ThreadClass {
     name: Arc<Field>,
     id: Arc<Field>,
     blocker: Arc<Field>,
-    /// Since JDK 19 a platform thread keeps the last three in an object of their own.
+    /// Since JDK 19 a platform thread keeps the fields of `state` in an object of their own.
     holder: Option<Arc<Field>>,
+    /// `threadStatus`, `priority` and `daemon`.
     state: [Arc<Field>; 3],
 }
 

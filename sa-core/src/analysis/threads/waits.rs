@@ -47,7 +47,7 @@ pub fn choose_readers<'a>(threads: impl Iterator<Item = &'a mut JavaThread>) {
     }
 }
 
-/// The same, given the index that each waits for.
+/// As [`cycles`], given the index that each thread waits for.
 pub fn cycles_of(next: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut is_seen = vec![false; next.len()];
     let mut cycles = Vec::new();

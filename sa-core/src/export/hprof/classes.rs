@@ -28,7 +28,7 @@ impl Slot {
 
     fn of(field: &JavaField, redact: bool) -> Self {
         let size = primitive_size(field.type_code()).unwrap_or(0) as u8;
-        // Past the end of an object every value reads as zero, and as null, which stands for a value object in place.
+        // Past the end of an object everything reads as zero or null, which is right for redacted and flat fields.
         Self { offset: if field.info.is_flat || redact && size > 0 { Self::NOWHERE } else { field.info.offset }, size }
     }
 
@@ -146,7 +146,7 @@ impl Writer<'_, '_> {
         let is_instance_field = |field: &&std::rc::Rc<JavaField>| !field.is_static && !field.info.is_injected;
         let mut slots = Vec::new();
         for declaring in klass.lineage(probe)? {
-            // The size of a virtual thread's stack is that of an object.
+            // A stack chunk's `size` gives the size of the object, which redaction keeps.
             let is_chunk = *declaring.name(probe)? == *"jdk.internal.vm.StackChunk";
             let slot = |field: &JavaField| Slot::of(field, self.redact && !(is_chunk && field.name == "size"));
             slots.extend(declaring.fields(probe)?.iter().filter(is_instance_field).map(|field| slot(field)));

@@ -47,7 +47,7 @@ pub struct HprofOptions {
     pub redact: bool,
 }
 
-/// Writes a heap dump again.
+/// Copies a heap dump that was opened, compressing or redacting it on the way.
 pub fn copy(
     dump: &Hprof,
     out: &mut (dyn Write + Send),

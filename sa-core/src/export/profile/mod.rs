@@ -2,12 +2,12 @@
 
 mod pprof;
 
-use crate::base::text::is_unsafe_in_a_stack;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use inferno::flamegraph::color::{MultiPalette, Palette};
 
+use crate::base::text::is_unsafe_in_a_stack;
 use crate::report::{ProfileComparison, SampledFrame, SampledKind, Samples};
 
 impl ProfileComparison {

@@ -32,7 +32,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// What an instruction does with its target.
     UseKind {
         /// It makes an instance, or an array of them.

@@ -153,7 +153,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// A kind of waste.
     WasteKind {
         /// A collection with no elements, with its insides.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{GuestFunction, worded};
+use super::GuestFunction;
 use crate::Addr;
 
 report! {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CompiledMethod, MethodProfile, Morphism, worded};
+use super::{CompiledMethod, MethodProfile, Morphism};
 use crate::Addr;
 use crate::report::BytecodeSamples;
 

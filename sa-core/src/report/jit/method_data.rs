@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::worded;
 use crate::Addr;
 
 report! {

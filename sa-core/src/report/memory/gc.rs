@@ -98,7 +98,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// What a collection does.
     CollectionKind {
         /// It stops the application, and empties the young generation; under G1, perhaps some old regions too.

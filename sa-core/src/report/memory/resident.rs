@@ -157,7 +157,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// What memory is for.
     MemoryKind {
         /// The Java heap.
@@ -185,7 +185,7 @@ crate::report::jit::worded! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// A kind of object that holds memory outside the heap.
     OwnerKind {
         /// A direct `ByteBuffer`.

@@ -151,7 +151,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// A kind of thing that a thread is busy with.
     SubjectKind {
         /// A socket that it reads, writes or connects.

@@ -81,7 +81,7 @@ report! {
     }
 }
 
-crate::report::jit::worded! {
+worded! {
     /// A kind of pool.
     PoolKind {
         /// Threads that take tasks from one queue.
