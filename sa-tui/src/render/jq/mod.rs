@@ -104,7 +104,7 @@ impl Jq {
         if is_done { Ok(()) } else { self.run(out, input, layout).map(drop) }
     }
 
-    /// False if the filter has halted.
+    /// False if the filter has called `halt`. With `halt_error` it fails.
     fn run(&self, out: &mut dyn Write, input: Map, layout: Layout) -> Result<bool> {
         let context = Ctx::<JustLut<Val>>::new(&self.filter.lut, Vars::new([]));
         for result in self.filter.id.run((context, Val::obj(input))) {
@@ -118,7 +118,10 @@ impl Jq {
                     other => json::write(out, &other, layout)?,
                 },
                 Err(Ok(why)) => return Err(failed(why)),
-                Err(Err(_halted)) => return Ok(false),
+                Err(Err(halt)) => match halt.get_halt() {
+                    Ok(0) | Err(_) => return Ok(false),
+                    Ok(code) => return Err(failed(format_args!("the filter halted with code {code}"))),
+                },
             }
         }
         Ok(true)
@@ -189,6 +192,7 @@ mod tests {
         assert_eq!(filtered(".rows[").unwrap_err(), "expected closing bracket at the end");
         assert_eq!(filtered("lenght").unwrap_err(), "there is no filter `lenght`");
         assert!(filtered(".rows.name").unwrap_err().starts_with("--jq: cannot index"));
+        assert_eq!(filtered("halt(5)").unwrap_err(), "--jq: the filter halted with code 5");
         assert!(filtered("[nan]").unwrap_err().starts_with("--jq: "));
     }
 
