@@ -259,7 +259,11 @@ impl App {
         match (command.view(), &command.words()[1..]) {
             ("q" | "quit" | "exit", _) => self.effects.push(Effect::Quit),
             ("help", []) => self.show(Overlay::Help),
-            ("help", [view, ..]) => return self.try_follow(Command::new("").arg(view).arg("--help")),
+            ("help", [topic, ..]) => match BUILTINS.iter().find(|(name, _)| name == topic) {
+                Some((_, help)) => self.say(Tone::Plain, *help),
+                // clap gives a view's help as an error.
+                None => return Request::parse(&Command::new("").arg(topic).arg("--help"), &self.defaults).map(drop),
+            },
             ("w" | "save", [path]) => self.save(path),
             ("w" | "save", _) => self.act(Action::Save),
             ("attach" | "open", [target]) => {

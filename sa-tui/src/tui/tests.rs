@@ -240,6 +240,7 @@ fn the_command_line_completes_and_complains() {
     let mut session = Session::showing(fruit());
     session.keys(":typ\tap\t").shows(":types Apple").keys("\x1b");
     session.keys(":flgs\n").shows("unrecognized subcommand 'flgs'").shows("'flags'");
+    assert!(!session.keys("\x1b:help quit\n").shows("Leave rsa").has_quit);
     assert!(session.runs.is_empty());
 }
 
