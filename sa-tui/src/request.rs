@@ -132,9 +132,10 @@ impl Request {
                 vec![at(first, When::at(period.start))?, at(last, When::at(period.at))?]
             }
             ([], _) => targets,
-            // A recording may be held against a live JVM.
+            // A live JVM that is compared with a recording stays as it is. With no recording, `at` refuses.
             ([when], _) => {
-                let is_moved = |it: &Inspector| it.period().or(first.period()).or(last.period()) == it.period();
+                let has_recording = first.period().or(last.period()).is_some();
+                let is_moved = |it: &Inspector| it.period().is_some() || !has_recording;
                 targets
                     .iter()
                     .map(|it| if is_moved(it) { at(it, *when) } else { Ok(it.clone()) })

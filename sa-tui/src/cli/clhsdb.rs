@@ -1,4 +1,4 @@
-//! clhsdb's commands, in rsa's words.
+//! The commands of the JDK's `jhsdb clhsdb`, in rsa's words.
 
 use sa_core::Addr;
 

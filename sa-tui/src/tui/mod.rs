@@ -1,7 +1,7 @@
 //! The terminal UI.
 //!
-//! The main thread owns the state and draws it. The keyboard, signals and one worker feed it through one channel, and
-//! only the worker and the overview's recorder read the target.
+//! The main thread owns the state and draws it. The keyboard, signals and one worker feed it through one channel. The
+//! worker and the overview's recorder read the target; the main thread does so only to complete a query.
 
 mod app;
 mod cursor;

@@ -1,4 +1,4 @@
-//! Everything that touches the target or a file. One thread does it, a task at a time.
+//! Running views, opening targets and saving pages. One thread does it, a task at a time.
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};

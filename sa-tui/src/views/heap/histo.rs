@@ -43,9 +43,9 @@ impl View for Histo {
             columns.splice(2..2, ["instances change", "bytes change"]);
         }
         let mut before: Option<HashMap<_, _>> = earlier.as_ref().map(|(earlier, _)| keyed(&earlier.classes).collect());
-        let row = |name: &str, now: (u64, u64), change: Option<(u64, u64)>| {
+        let row = |name: &str, now: (u64, u64), was: Option<(u64, u64)>| {
             let mut cells = vec![Cell::count(now.0), Cell::bytes(now.1)];
-            if let Some((instances, bytes)) = change {
+            if let Some((instances, bytes)) = was {
                 cells.extend([
                     Cell::count_change(now.0 as i64 - instances as i64),
                     Cell::bytes_change(now.1 as i64 - bytes as i64),

@@ -110,20 +110,20 @@ fn line(call: &Call, name: String, total: Option<u64>) -> Line {
     let inferred =
         call.inferred_reason.as_ref().filter(|_| call.fate == CallFate::Called).map(|reason| format!("~{reason}"));
     let mark = if call.outcome == CallOutcome::Gone && call.logged_reason.is_none() { "~" } else { "" };
-    let (outcome, tone) = match call.fate {
+    let (fate_tone, name_tone) = match call.fate {
         CallFate::Inlined | CallFate::Intrinsic => (Tone::Good, Tone::Method),
         CallFate::Called => (Tone::Warn, Tone::Method),
         _ => (Tone::Dim, Tone::Dim),
     };
     let mut line = Line::new(call.depth as usize)
         .dim(format!("@{} ", call.bci))
-        .span(tone, name)
+        .span(name_tone, name)
         .dim(call.bytecode_size.map(|size| format!(" ({size} bytes)")).unwrap_or_default())
-        .span(outcome, format!("  {mark}{}", call.fate))
+        .span(fate_tone, format!("  {mark}{}", call.fate))
         .spans(share.map(|share| Span::new(Tone::Bad, format!("  {}", units::percent(share)))))
         .dim(call.count.map(|count| format!("  ×{}", units::count(count))).unwrap_or_default())
         .spans(call.morphism.map(|morphism| Span::new(morphism_tone(morphism), format!("  {morphism}"))))
-        .spans(call.logged_reason.clone().or(inferred).map(|reason| Span::new(outcome, format!("  {reason}"))));
+        .spans(call.logged_reason.clone().or(inferred).map(|reason| Span::new(fate_tone, format!("  {reason}"))));
     if call.bytecode_size.is_some() {
         line.links = links::to_method("annotate", &call.method, &call.descriptor, None);
     }

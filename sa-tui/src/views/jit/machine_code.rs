@@ -106,14 +106,14 @@ impl<'a> Printer<'a> {
         Self { code, is_tui: page.is_tui(), unfolds_traps: false, shows_bytes: false, focus: None }
     }
 
-    /// The instructions with these indexes, under their labels and scopes, and with their shares of any samples.
-    pub fn lines(&self, range: Range<usize>) -> Vec<Line> {
-        self.lines_of_each(range).into_iter().flatten().collect()
-    }
-
     /// With the short places and names of the TUI, for half a screen.
     pub fn narrow(code: &'a Disassembly) -> Self {
         Self { code, is_tui: true, unfolds_traps: false, shows_bytes: false, focus: None }
+    }
+
+    /// The instructions with these indexes, under their labels and scopes, and with their shares of any samples.
+    pub fn lines(&self, range: Range<usize>) -> Vec<Line> {
+        self.lines_of_each(range).into_iter().flatten().collect()
     }
 
     /// The same lines, apart for each instruction.

@@ -26,9 +26,11 @@ impl View for Queue {
             doc.note(Tone::Dim, "This JVM runs no compiler.");
             return doc;
         }
-        for (queue, tone) in report.queues.iter().zip(0..).filter(|_| page.is_tui()).collect::<Vec<_>>() {
-            let lengths = page.trend(&queue.compiler, queue.tasks.len() as f64);
-            doc.push(Series::new(format!("{} queue", queue.compiler), lengths).tone(Tone::Kind(tone)));
+        if page.is_tui() {
+            for (queue, tone) in report.queues.iter().zip(0..) {
+                let lengths = page.trend(&queue.compiler, queue.tasks.len() as f64);
+                doc.push(Series::new(format!("{} queue", queue.compiler), lengths).tone(Tone::Kind(tone)));
+            }
         }
         let threads = report.threads.iter().map(|thread| {
             let task = report.active.iter().find(|task| Some(task.compile_id) == thread.compile_id);

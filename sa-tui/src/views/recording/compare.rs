@@ -77,7 +77,10 @@ impl View for DiffTimeline {
             for (((side, tone), mut values), axis) in [("a", 0), ("b", 2)].into_iter().zip(values).zip(&axes) {
                 let caption = format!("peak {}", gauges::text(kind, gauges::peak(&values)));
                 // The shorter ends early.
-                values.resize(((a.max(b) / axis.1) as usize + 1).clamp(values.len(), 100 * values.len()), f64::NAN);
+                values.resize(
+                    ((a.max(b) / axis.step_seconds) as usize + 1).clamp(values.len(), 100 * values.len()),
+                    f64::NAN,
+                );
                 let series = Series::new(format!("{} {side}", kind.name), values).whole().caption(caption);
                 doc.push(series.tone(Tone::Kind(tone)).up_to(Some(top)));
             }

@@ -6,7 +6,7 @@ use crate::views::prelude::*;
 
 /// A pause between samples of this many intervals is drawn as a gap.
 const GAP_FROM: f64 = 3.0;
-const WIDEST_GAP: usize = 10_000;
+const MOST_EMPTY_SLOTS: usize = 10_000;
 
 pub fn named(name: &str) -> Result<&'static GaugeKind, String> {
     let name = name.trim().to_lowercase().replace('-', "_");
@@ -35,26 +35,29 @@ pub fn in_format(time: Option<jiff::Timestamp>, format: &str) -> String {
 }
 
 /// Samples at even steps of time, with `None` where there is a gap.
-pub struct Axis<'a>(Vec<Option<&'a GaugeSample>>, pub f64);
+pub struct Axis<'a> {
+    slots: Vec<Option<&'a GaugeSample>>,
+    pub step_seconds: f64,
+}
 
 impl<'a> Axis<'a> {
     pub fn new(samples: &'a [GaugeSample]) -> Self {
         let mut steps: Vec<_> = samples.array_windows().map(|[a, b]| b.unix_seconds - a.unix_seconds).collect();
         steps.sort_unstable_by(f64::total_cmp);
         let step = steps.get(steps.len() / 2).map_or(1.0, |step| step.max(0.01));
-        let (mut slots, mut room) = (Vec::from_iter(samples.first().map(Some)), WIDEST_GAP);
+        let (mut slots, mut room) = (Vec::from_iter(samples.first().map(Some)), MOST_EMPTY_SLOTS);
         for [before, sample] in samples.array_windows() {
             let steps = (sample.unix_seconds - before.unix_seconds) / step;
             let missing = if steps < GAP_FROM { 0 } else { (steps as usize - 1).min(room) };
             room -= missing;
             slots.extend(std::iter::repeat_n(None, missing).chain([Some(sample)]));
         }
-        Self(slots, step)
+        Self { slots, step_seconds: step }
     }
 
     /// Of a total, its growth each second. What is unknown is not a number.
     pub fn values(&self, kind: &GaugeKind) -> Vec<f64> {
-        let points = self.0.iter().map(|slot| slot.and_then(|it| Some((it.unix_seconds, (kind.of)(it)?))));
+        let points = self.slots.iter().map(|slot| slot.and_then(|it| Some((it.unix_seconds, (kind.of)(it)?))));
         let mut last = None;
         let value = |point: Option<(f64, f64)>| match (point, kind.unit) {
             (Some((time, total)), GaugeUnit::Total) => {
@@ -67,15 +70,15 @@ impl<'a> Axis<'a> {
 
     /// The slot of the last sample up to a time.
     pub fn slot_at(&self, unix_seconds: f64) -> usize {
-        self.0.iter().rposition(|slot| slot.is_some_and(|it| it.unix_seconds <= unix_seconds)).unwrap_or(0)
+        self.slots.iter().rposition(|slot| slot.is_some_and(|it| it.unix_seconds <= unix_seconds)).unwrap_or(0)
     }
 
     pub fn sample(&self, slot: usize) -> Option<&'a GaugeSample> {
-        *self.0.get(slot)?
+        *self.slots.get(slot)?
     }
 
     pub fn slots(&self) -> usize {
-        self.0.len()
+        self.slots.len()
     }
 }
 

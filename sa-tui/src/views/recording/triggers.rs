@@ -66,7 +66,7 @@ impl<'a> Triggers<'a> {
 
     /// Says what has ended or begun.
     pub fn look(&mut self, pid: i32, sample: &GaugeSample, findings: &[Finding]) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.collect());
+        let mut notes = Vec::from_iter(self.reap());
         let is_rested = |it: &Trigger| it.fired_at.is_none_or(|at| at.elapsed() >= self.args.cool_down);
         let ready = self.all.iter_mut().filter(|it| self.running.is_none() && is_rested(it));
         let met = ready.filter_map(|it| Some((it.condition.met_by(sample, findings)?, it)));
@@ -100,8 +100,8 @@ impl<'a> Triggers<'a> {
         unsafe { command.pre_exec(limit) }.spawn()
     }
 
-    /// The kernel limits each file, and this their sum.
-    fn collect(&mut self) -> Option<String> {
+    /// Says how the running command has ended, if it has. The kernel limits each of its files, and this their sum.
+    fn reap(&mut self) -> Option<String> {
         let (child, ..) = self.running.as_mut()?;
         let is_over = bytes_in(&self.folder) > self.args.trigger_size;
         let status = if is_over { child.kill().and_then(|()| child.wait()).ok()? } else { child.try_wait().ok()?? };
@@ -127,9 +127,9 @@ impl<'a> Triggers<'a> {
         failure
     }
 
-    /// Lets the last one end, unless the user is waiting. Gives the first failures.
+    /// Waits for the running command, unless the user has interrupted. Gives the first failures.
     pub fn finish(mut self, budget: &Budget) -> Vec<String> {
-        while self.collect().is_none() && self.running.is_some() {
+        while self.reap().is_none() && self.running.is_some() {
             if wait(Duration::from_millis(50), budget).is_err() {
                 break;
             }

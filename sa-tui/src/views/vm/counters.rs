@@ -86,13 +86,11 @@ impl View for Counters {
         }
         for group in &report.groups {
             let format = Format { unit: group.unit, ticks_per_second: report.ticks_per_second };
-            let cutoff = match args.cutoff {
-                None if group.source == "graal" && args.text.is_none() => Some(group.counters >= SMALLEST_GROUP_TO_CUT),
-                _ => None,
-            };
+            let is_cut = group.source == "graal" && args.cutoff.is_none() && args.text.is_none();
+            let cutoff = if group.counters >= SMALLEST_GROUP_TO_CUT { USUAL_CUTOFF } else { 0.0 };
             let is_shown = |counter: &&Counter| {
                 let percent = 100.0 * counter.share.unwrap_or(1.0);
-                cutoff.is_none_or(|is_large| percent > 0.0 && (!is_large || percent >= USUAL_CUTOFF))
+                !is_cut || (percent > 0.0 && percent >= cutoff)
             };
             let shown: Vec<_> = report.counters.iter().filter(|it| it.group == group.name).filter(is_shown).collect();
             doc.heading(title(group, shown.len(), format));
