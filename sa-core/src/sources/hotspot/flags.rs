@@ -1,11 +1,10 @@
-//! The VM's table of `-XX` flags (`JVMFlag`) (`runtime/flags/jvmFlag.hpp`).
+//! The VM's table of `-XX` flags (`JVMFlag` in `runtime/flags/jvmFlag.hpp`).
 
 use rustc_hash::FxHashMap;
 use types_db::layout::vm::{self, FlagKindEncoding};
 
-use super::Probe;
+use super::{Probe, memos};
 use crate::report::{Flag, FlagValue, Flags};
-use crate::sources::hotspot::memos;
 use crate::{Addr, Error, Result};
 
 const MAX_FLAGS: u64 = 20_000;
@@ -38,7 +37,7 @@ impl Probe<'_> {
         let entries = entries(self)?;
         let entry = entries.by_name.get(name).copied();
         if entry.is_none() && !entries.lost.is_empty() {
-            self.memo(memos::Flags, name.to_owned(), || {
+            self.memo(memos::WarnedFlags, name.to_owned(), || {
                 self.warn(
                     "flag",
                     format_args!("the flag {name} is taken for absent, though the table of flags is damaged"),

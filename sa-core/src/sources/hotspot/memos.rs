@@ -14,7 +14,6 @@ pub struct DeclaredFields;
 /// Where classes came from, by their protection domain or module.
 pub struct DomainLocations;
 pub struct FieldsByName;
-pub struct Flags;
 /// What the compiler's rules for inlining ask of a method's class.
 pub struct HolderTraits;
 /// What the state bits of a Truffle node's class mean.
@@ -35,4 +34,6 @@ pub struct SourceFiles;
 pub struct UncountedTraits;
 /// One text that all rows of classes share until their loaders are known.
 pub struct UnknownLoader;
+/// The flags whose absence has already cost a warning.
+pub struct WarnedFlags;
 pub struct WellKnownClasses;

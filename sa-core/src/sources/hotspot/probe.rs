@@ -299,7 +299,7 @@ impl<'vm> Probe<'vm> {
         }
     }
 
-    /// As the opposite of [`is_still`](Self::is_still), and far quicker, since it knows only of our own freeze.
+    /// Nearly the opposite of [`is_still`](Self::is_still), and far quicker: it ignores a stop by something else.
     pub fn may_change(&self) -> bool {
         self.target().live().is_some() && self.freeze.borrow().is_none() && self.copied.borrow().is_none()
     }

@@ -16,6 +16,7 @@ use super::Probe;
 use super::clock::time_of_state;
 use super::collectors::survey::Collector;
 use super::heap::estimate::{COPIED_BYTES_PER_SECOND, announce_stop, timed};
+use super::probe::DEFAULT_MAX_PAUSE;
 use crate::Result;
 use crate::base::allowance::memory_allowance;
 use crate::base::host::PrivateFile;
@@ -27,14 +28,13 @@ use crate::report::Snapshot;
 const LARGEST_STILL_COPY: u64 = 512 << 20;
 /// For what the JVM allocates between our look at it and the stop.
 const HEADROOM: u64 = 16 << 20;
-const DEFAULT_MAX_PAUSE: Duration = Duration::from_secs(2);
-/// Bytes a second, for the estimate of the pause.
-const COMPRESS_RATE: f64 = 4e8;
+/// For the estimate of the pause.
+const COMPRESSED_BYTES_PER_SECOND: f64 = 4e8;
 /// How often lasting objects are read while the JVM runs, before they are read under the stop.
 const UNSTOPPED_ATTEMPTS: u32 = 3;
 
 /// What was taken under the stop.
-struct Instant {
+struct Taken {
     plan: Plan,
     tasks: Vec<Task>,
     /// What had no room in the buffer and is still to be written.
@@ -64,9 +64,9 @@ pub fn write(probe: &Probe<'_>, path: &Path, with_heap: bool) -> Result<Snapshot
         class_archives: super::classes::cds::exported_range(probe)?,
     };
     let mut buffer = prepare_buffer(probe, &scope)?;
-    let instant = take(probe, &scope, &mut buffer, &mut output);
+    let taken = take(probe, &scope, &mut buffer, &mut output);
     let (objects, time) = (target.tap().close(), time_of_state(probe));
-    let Instant { plan, tasks, postponed } = instant?;
+    let Taken { plan, tasks, postponed } = taken?;
 
     buffer.drain(&mut output)?;
     output.stream(probe.memory(), &postponed)?;
@@ -121,13 +121,13 @@ fn prepare_buffer(probe: &Probe<'_>, scope: &Scope<'_>) -> Result<Buffer> {
     let size = wanted.min(memory_allowance() / 3 * 2);
     if scope.with_heap {
         let copying = needed.min(size) as f64 / COPIED_BYTES_PER_SECOND;
-        let compressing = needed.saturating_sub(size) as f64 / COMPRESS_RATE;
+        let compressing = needed.saturating_sub(size) as f64 / COMPRESSED_BYTES_PER_SECOND;
         announce_stop(probe, planning + copying + compressing, format_args!("copy {} MiB", needed >> 20));
     }
     Buffer::new(size)
 }
 
-fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut Output<'_, &File>) -> Result<Instant> {
+fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut Output<'_, &File>) -> Result<Taken> {
     let target = probe.target();
     let tasks: Vec<_> = target.tids()?.into_iter().filter_map(|tid| target.task(tid)).collect();
     let limit = if scope.with_heap { Duration::MAX } else { DEFAULT_MAX_PAUSE };
@@ -142,7 +142,7 @@ fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut 
             probe.refresh();
             objects::read_lasting(probe)?;
         }
-        let instant = probe.frozen_for(limit, || {
+        let taken = probe.frozen_for(limit, || {
             match epoch {
                 Some(epoch) if epoch != probe.gc_epoch()? => return Ok(None),
                 None if !scope.with_heap => objects::read_lasting(probe)?,
@@ -159,10 +159,10 @@ fn take(probe: &Probe<'_>, scope: &Scope<'_>, buffer: &mut Buffer, output: &mut 
             let pause = probe.frozen();
             let with_registers =
                 |task: &Task| Task { registers: pause.as_ref().and_then(|it| it.registers(task.tid)), ..task.clone() };
-            Ok(Some(Instant { plan, tasks: tasks.iter().map(with_registers).collect(), postponed }))
+            Ok(Some(Taken { plan, tasks: tasks.iter().map(with_registers).collect(), postponed }))
         })?;
-        match instant {
-            Some(instant) => return Ok(instant),
+        match taken {
+            Some(taken) => return Ok(taken),
             None => attempts_left -= 1,
         }
     }

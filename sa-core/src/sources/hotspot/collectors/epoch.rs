@@ -146,7 +146,7 @@ impl<'vm> Probe<'vm> {
     pub fn pause_between_collections(&self, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
         let sleepers = self.sleepers_to_spare();
         let spare_time = self.budget.max_pause.map_or(MOST_PAUSE_FOR_ALLOCATIONS, |limit| limit / 4);
-        let (last_paused, mut attempts_left) = (self.account.paused() + spare_time, ATTEMPTS);
+        let (most_paused, mut attempts_left) = (self.account.paused() + spare_time, ATTEMPTS);
         let mut attempt = 0;
         loop {
             attempt += 1;
@@ -159,7 +159,7 @@ impl<'vm> Probe<'vm> {
                 }
                 continue;
             }
-            let may_try_again = attempt < MOST_ATTEMPTS_FOR_ALLOCATIONS && self.account.paused() < last_paused;
+            let may_try_again = attempt < MOST_ATTEMPTS_FOR_ALLOCATIONS && self.account.paused() < most_paused;
             if !may_try_again || self.frozen().is_some() || !in_flight::may_be_caught(self, &pause)? {
                 return Ok(pause);
             }

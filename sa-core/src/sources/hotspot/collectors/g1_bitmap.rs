@@ -51,9 +51,9 @@ fn is_part_of(description: Addr, bitmap: Addr) -> bool {
 }
 
 fn find(probe: &Probe<'_>, layout: &G1, heap: Addr) -> Result<Descriptions> {
-    let reserved = probe.layout::<CollectedHeap>()?;
-    let heap_start = probe.get_ptr(heap, reserved.reserved.then(reserved.region_start))?;
-    let words = probe.get(heap, reserved.reserved.then(reserved.region_words))?;
+    let collected = probe.layout::<CollectedHeap>()?;
+    let heap_start = probe.get_ptr(heap, collected.reserved.then(collected.region_start))?;
+    let words = probe.get(heap, collected.reserved.then(collected.region_words))?;
     let bit_count = words / (ObjectFormat::of(probe)?.alignment / 8);
     let described = |run: &[Addr]| {
         let rest = run.strip_prefix(&[heap_start, Addr(words)])?;

@@ -109,7 +109,6 @@ impl GranuleMap {
             let bytes =
                 probe.memory().lend(map.index(first, 8), (granules - first).min(AT_ONCE) as usize * 8, &mut scratch)?;
             let words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-
             entries
                 .extend((first..).zip(words).filter(|(_, word)| *word != 0).map(|(at, word)| (at, without_flag(word))));
         }

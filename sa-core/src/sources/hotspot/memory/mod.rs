@@ -122,6 +122,7 @@ fn whole_regions(
         }
     }
     if Collector::of(probe)? == Collector::Z {
+        // This design maps each page at three addresses.
         views.committed /= 3;
         views.resident = views.resident.min(views.committed);
     }

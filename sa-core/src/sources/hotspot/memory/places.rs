@@ -78,11 +78,10 @@ pub fn collector_tables(
     largest: u64,
 ) -> Result<Vec<Landmark>> {
     let heap = probe.global_ptr(probe.layout::<CollectedHeap>()?.instance)?;
-    let mut level: Vec<_> = PARALLEL_TABLES.iter().filter_map(|name| probe.local_symbol(name).ok()).collect();
-    let (mut landmarks, mut seen, mut next) = (Vec::new(), FxHashSet::default(), vec![heap]);
+    let mut next: Vec<_> = PARALLEL_TABLES.iter().filter_map(|name| probe.local_symbol(name).ok()).collect();
+    let (mut landmarks, mut seen, mut level) = (Vec::new(), FxHashSet::default(), vec![heap]);
     for bytes in SEARCHED_BYTES {
-        std::mem::swap(&mut level, &mut next);
-        for structure in std::mem::take(&mut level) {
+        for structure in level {
             probe.budget.check()?;
             let pages = (structure.0..structure.plus(bytes).0).step_by(BLOCK as usize).skip(1);
             let length =
@@ -103,6 +102,7 @@ pub fn collector_tables(
                 }
             }
         }
+        level = std::mem::take(&mut next);
     }
     Ok(landmarks)
 }

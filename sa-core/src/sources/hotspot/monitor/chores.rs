@@ -82,7 +82,7 @@ fn diagnose(exam: &mut Examination<'_>, monitor: &Monitor<'_>, outbox: &Outbox) 
 }
 
 /// What takes a walk of every method or object, and what seldom changes.
-pub fn survey(monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
+pub fn take_stock(monitor: &Monitor<'_>, outbox: &Outbox) -> Result<()> {
     let is_watched = monitor.options.is_watched;
     let (mut lasting, mut census) = (Pace::new(300..=300, 1.0), Pace::new(60..=3600, 1.0));
     let mut metadata = Pace::new(if is_watched { 10..=120 } else { 30..=600 }, 1.5);

@@ -136,7 +136,7 @@ pub fn run(
         let dismissal = Dismissal(&monitor.budget);
         let chores: [(&str, Chore); 3] = [
             ("threads and findings", chores::examine),
-            ("compilers and histograms", chores::survey),
+            ("compilers and histograms", chores::take_stock),
             ("samples", profile::sample),
         ];
         let [examining, ..] = chores.map(|(subject, chore)| {

@@ -1,4 +1,4 @@
-//! Loads references. Every one passes through here, so that a collector's load barrier has one place.
+//! Loads single references through the collector's load barrier. Walks of the whole heap use a `Resolver` instead.
 
 use std::rc::Rc;
 

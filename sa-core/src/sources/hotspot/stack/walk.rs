@@ -234,12 +234,9 @@ impl<'a, 'vm> Walker<'a, 'vm> {
                 let data = at.unextended_sp.offset(self.probe.i32(blob.addr.plus(field)).ok()?.into());
                 self.leave_java(at, data, trace)
             }
-            Site::ReturnBarrier if trace.virtual_frames == 0 && !stack.chunks.is_empty() => {
-                self.walk_chunks(trace).ok()?;
-                self.leave_continuation(self.thread?.continuation_entry?, trace)
-            }
             // A frame that was thawed last may return through the barrier although no chunk is left.
-            Site::ReturnBarrier if self.thread?.continuation_entry.is_some() && trace.virtual_frames == 0 => {
+            Site::ReturnBarrier if trace.virtual_frames == 0 => {
+                self.walk_chunks(trace).ok()?;
                 self.leave_continuation(self.thread?.continuation_entry?, trace)
             }
             Site::EnterContinuation => {

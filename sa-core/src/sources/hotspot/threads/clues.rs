@@ -72,12 +72,12 @@ pub fn follow(probe: &Probe<'_>, thread: &mut JavaThread, frames: &[(Clue, Value
             if let Some(mut found) =
                 subject(clue, it).filter(|new| !thread.waits_on.iter().any(|known| known.kind == new.kind))
             {
-                let link = found
+                let descriptor = found
                     .text
                     .strip_prefix("descriptor ")
                     .and_then(|number| number.parse::<u32>().ok())
                     .zip(probe.target().live());
-                found.opened = link.and_then(|(number, live)| {
+                found.opened = descriptor.and_then(|(number, live)| {
                     Some(live.proc_path(format_args!("fd/{number}")).read_link().ok()?.display().to_string())
                 });
                 thread.waits_on.push(found);

@@ -12,20 +12,24 @@ use crate::{Addr, Error, Result};
 
 const IS_WAITING: [&str; 3] =
     ["_ZN8GCLocker22_is_gc_request_pendingE", "_ZN8GCLocker9_needs_gcE", "_ZN9GC_locker9_needs_gcE"];
-/// It is negative while ZGC waits.
+/// It is below -1 while ZGC waits, and -1 once the last thread has left.
 const Z_COUNT: &str = "_ZN12ZJNICritical6_countE";
 /// Native code nests no deeper, so more means that the field is not where it was inferred.
 const DEEPEST: u64 = 1000;
 
-struct Flags(Option<Addr>, Option<Addr>);
+struct Variables {
+    is_waiting: Option<Addr>,
+    z_count: Option<Addr>,
+}
 
 pub fn is_collection_waiting(probe: &Probe<'_>) -> bool {
     let find = || {
-        Ok(Flags(IS_WAITING.iter().find_map(|name| probe.local_symbol(name).ok()), probe.local_symbol(Z_COUNT).ok()))
+        let is_waiting = IS_WAITING.iter().find_map(|name| probe.local_symbol(name).ok());
+        Ok(Variables { is_waiting, z_count: probe.local_symbol(Z_COUNT).ok() })
     };
-    probe.vm.constant(find).is_ok_and(|flags| {
-        flags.0.is_some_and(|at| probe.u8(at).is_ok_and(|it| it == 1))
-            || flags.1.is_some_and(|at| probe.u64(at).is_ok_and(|it| (it as i64) < -1))
+    probe.vm.constant(find).is_ok_and(|variables| {
+        variables.is_waiting.is_some_and(|at| probe.u8(at).is_ok_and(|it| it == 1))
+            || variables.z_count.is_some_and(|at| probe.u64(at).is_ok_and(|it| (it as i64) < -1))
     })
 }
 

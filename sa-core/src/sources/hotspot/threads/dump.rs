@@ -67,14 +67,14 @@ impl Choice {
 
 /// One reading of the Java threads, with each wait's owner found.
 #[derive(Default)]
-struct Census {
+struct RollCall {
     threads: Vec<Described>,
     /// Virtual threads that have no part in any wait are only counted, so that a million fit in memory.
     groups: Groups,
     unexamined: u64,
 }
 
-impl Census {
+impl RollCall {
     fn take(probe: &Probe<'_>, options: &ThreadOptions, choice: &Choice, addrs: &[Addr]) -> Result<Self> {
         let is_wanted = |thread: &JavaThread| choice.takes_thread(thread);
         let gatherer = Gatherer { options, is_wanted: &is_wanted, is_collection_stuck: false.into() };
@@ -82,13 +82,13 @@ impl Census {
         let mounted: Vec<_> = threads.iter_mut().filter_map(|carrier| carrier.mounted.take()).map(|it| *it).collect();
         let mut unmounted = Self::default();
         if options.virtual_threads {
-            let add = |census: &mut Self, described: Described| {
+            let add = |roll: &mut Self, described: Described| {
                 let thread = &described.thread;
                 let has_part = thread.waits_for.is_some() || owners::held(thread).next().is_some();
                 match (has_part, is_wanted(thread)) {
                     (false, false) => {}
-                    (false, true) if options.group && !options.native => census.groups.add(thread),
-                    _ => census.threads.push(described),
+                    (false, true) if options.group && !options.native => roll.groups.add(thread),
+                    _ => roll.threads.push(described),
                 }
             };
             let ids = mounted.iter().filter_map(|it| it.thread.id).collect();
@@ -191,11 +191,11 @@ impl Surroundings {
 
 pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
     let choice = Choice { name: options.name.as_deref().map(Pattern::new), id: options.id };
-    let take_census = || java_threads(probe).and_then(|addrs| Census::take(probe, options, &choice, &addrs));
-    let (census, mut around) = probe.with_helpers(1, Surroundings::read, take_census);
-    let (census, around) = (census?, around.pop().unwrap_or_else(|| Surroundings::read(probe)));
-    let deadlocks = census.confirmed_deadlocks(probe, options)?;
-    let mut threads: Vec<_> = census.threads.into_iter().map(|described| described.thread).collect();
+    let take_roll = || java_threads(probe).and_then(|addrs| RollCall::take(probe, options, &choice, &addrs));
+    let (roll, mut around) = probe.with_helpers(1, Surroundings::read, take_roll);
+    let (roll, around) = (roll?, around.pop().unwrap_or_else(|| Surroundings::read(probe)));
+    let deadlocks = roll.confirmed_deadlocks(probe, options)?;
+    let mut threads: Vec<_> = roll.threads.into_iter().map(|described| described.thread).collect();
     if !options.group {
         threads
             .iter_mut()
@@ -213,7 +213,7 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
             true => softly(probe, "critical regions", critical::inside(probe, &threads))?,
             false => Vec::new(),
         },
-        unexamined_virtual_threads: Some(census.unexamined).filter(|count| *count > 0),
+        unexamined_virtual_threads: Some(roll.unexamined).filter(|count| *count > 0),
         other_threads: other_threads::read(probe, &other_tids, with_frames)?,
         threads,
         groups: Vec::new(),
@@ -239,7 +239,7 @@ pub fn dump(probe: &Probe<'_>, options: &ThreadOptions) -> Result<ThreadDump> {
         native_frames::name_all(probe, java.chain(dump.other_threads.iter_mut().map(|it| &mut it.frames)).collect())?;
     }
     if options.group {
-        let mut groups = census.groups;
+        let mut groups = roll.groups;
         dump.threads.iter().for_each(|thread| groups.add(thread));
         dump.groups = groups.finish();
         let deadlocked: FxHashSet<_> = dump.deadlocks.iter().flat_map(|deadlock| &deadlock.ids).collect();

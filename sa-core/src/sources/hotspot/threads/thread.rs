@@ -14,6 +14,7 @@ use crate::{Addr, Error, Result};
 
 /// `-Xss` allows no more.
 const LARGEST_STACK: u64 = 1 << 31;
+
 /// Where a thread left Java code. A null `sp` means that it has no Java frames, or is running them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Anchor {
