@@ -9,18 +9,13 @@ use regex::{Captures, Regex};
 use super::guest::{Guest, fetch};
 use crate::support::*;
 
-fn number(hex: &str) -> u64 {
-    u64::from_str_radix(hex.trim_start_matches("0x"), 16).unwrap()
-}
-
 /// The code of every nmethod that jcmd listed and that is still there, by one opening of the core.
 fn all_code(guest: &Guest) -> Vec<Value> {
     let (jcmd, nmethods) = (guest.text("jcmd.txt"), guest.core().json("nmethods"));
     let ids = nmethods["nmethods"].items().iter().map(|it| (it["compile_id"].number(), it["address"].string()));
-    let listed = ids.filter(|(_, address)| jcmd.contains(&format!("[{:#018x},", number(address))));
+    let listed = ids.filter(|(_, address)| jcmd.contains(&format!("[{:#018x},", hex(address))));
     let script: String = listed.map(|(id, _)| format!("disasm {id}\n")).collect();
-    let reports = guest.core().rsa("batch --format json").stdin(script).text();
-    let reports: Vec<Value> = reports.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let reports = json_lines(&guest.core().rsa("batch --format json").stdin(script).text());
     assert!(reports.len() > 50, "only {} nmethods", reports.len());
     reports
 }
@@ -39,7 +34,7 @@ fn canonical(text: &str) -> String {
     let text = ALIASES.iter().fold(text.into_owned(), |text, (from, to)| from.replace(&text, *to).into_owned());
     let is_narrow = text.split(' ').nth(1).is_some_and(|first| first.starts_with('w'));
     let decimal = |found: &Captures<'_>| {
-        let magnitude = if found[2].starts_with("0x") { number(&found[2]) } else { found[2].parse().unwrap() };
+        let magnitude = if found[2].starts_with("0x") { hex(&found[2]) } else { found[2].parse().unwrap() };
         let value = if found[1].is_empty() { magnitude } else { magnitude.wrapping_neg() };
         (if is_narrow { value & 0xffff_ffff } else { value }).to_string()
     };
@@ -49,17 +44,17 @@ fn canonical(text: &str) -> String {
 pub fn equals_objdumps(guest: &Guest) {
     let code = all_code(guest);
     let instructions = code.iter().flat_map(|it| it["instructions"].items());
-    let ours: BTreeMap<_, _> = instructions.map(|it| (number(it["address"].string()), it)).collect();
+    let ours: BTreeMap<_, _> = instructions.map(|it| (it["address"].address(), it)).collect();
     let (objdump, folder) = (fetch("tools").join("run/aarch64-linux-gnu-objdump"), scratch_dir());
     let (mut compared, mut differences) = (0, BTreeMap::new());
     for nmethod in &code {
         let instructions = nmethod["instructions"].items();
-        let words = instructions.iter().map(|it| (number(it["bytes"].string()) as u32).to_be_bytes());
+        let words = instructions.iter().map(|it| (hex(it["bytes"].string()) as u32).to_be_bytes());
         fs::write(folder.path().join("code"), words.flatten().collect::<Vec<_>>()).unwrap();
         let options = format!("-Dz -b binary -m aarch64 --adjust-vma={} code", instructions[0]["address"].string());
         for line in Run::new(&objdump).line(&options).current_dir(&folder).text().lines() {
             let [address, _, theirs] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else { continue };
-            let own = ours[&number(address.trim().trim_end_matches(':'))]["text"].string();
+            let own = ours[&hex(address.trim().trim_end_matches(':'))]["text"].string();
             if !own.starts_with(".word") {
                 compared += 1;
                 if canonical(own) != canonical(theirs) {

@@ -43,6 +43,7 @@ fn an_application_runs_from_its_written_classes(jdk: &Jdk) {
     let (directory, pattern) = (scratch_dir(), format!("{}*", jdk.application_package()));
     let jvm = application.flags(WITHOUT_C2).start();
     jvm.ask("pause");
+    jvm.settle();
     let report = jvm.json(&write_command(&pattern, directory.path()));
     let loaded = jvm.json(&format!("classes '{pattern}'"));
     assert_eq!(report["files"].column("class"), loaded["classes"].column("name"));
@@ -75,6 +76,7 @@ fn unverified_classes_get_stack_maps(jdk: &Jdk) {
         .flags(WITHOUT_C2)
         .start();
     jvm.ask("pause");
+    jvm.settle();
     let equals = jvm.json("method java.lang.String::equals");
     assert!(equals["methods"][0]["code"]["stack_map"].items().is_empty());
     let (own, boot) = (jvm.dir().join("own"), jvm.dir().join("boot"));
@@ -100,7 +102,7 @@ fn a_lambda_runs_from_its_file(jdk: &Jdk) {
 on_key_jdks!(a_lambda_runs_from_its_file);
 
 fn no_class_overwrites_another(jdk: &Jdk) {
-    let jvm = jdk.fixture("Features").start();
+    let jvm = jdk.fixture("Features").start_and_settle();
     let directory = jvm.dir().join("out");
     let files = paths(&jvm.json(&write_command("*", &directory)));
     let classes = jvm.json("classes");

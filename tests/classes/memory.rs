@@ -100,7 +100,7 @@ fn an_aot_cache_is_read_as_an_archive(jdk: &Jdk) {
 on_key_jdks!(since 25: an_aot_cache_is_read_as_an_archive);
 
 fn what_is_switched_off_is_empty(jdk: &Jdk) {
-    let jvm = jdk.fixture("Idle").flags("-Xshare:off -XX:-UsePerfData").start();
+    let jvm = jdk.fixture("Idle").flags("-Xshare:off -XX:-UsePerfData").start_and_settle();
     let lists = [
         ("cds", "archives"),
         ("cds", "classes"),

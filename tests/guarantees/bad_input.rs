@@ -64,7 +64,7 @@ fn a_jvm_that_ends_in_mid_read(jdk: &Jdk) {
     let mut random = Seeded::from_env();
     let (mut rounds, mut cut_short) = (0, 0);
     wait_until("the JVM to end under a reading", || {
-        let jvm = jdk.fixture("Idle").start();
+        let jvm = jdk.fixture("Idle").start_and_settle();
         let (command, freeze) = (random.pick(commands_for_any_program()), random.pick(&["", "--freeze"]));
         let rsa = || jvm.rsa(command).line(freeze).current_dir(&dir);
         let whole_run = rsa().run();

@@ -10,10 +10,6 @@ struct Surgeon<'a> {
     file: CoreFile,
 }
 
-fn address(value: &Value) -> u64 {
-    u64::from_str_radix(value.string().trim_start_matches("0x"), 16).unwrap()
-}
-
 impl Surgeon<'_> {
     fn member(&self, owner: &str, name: &str) -> &Value {
         self.types["types"].row("name", owner)["fields"].row("name", name)
@@ -24,7 +20,7 @@ impl Surgeon<'_> {
     }
 
     fn variable(&self, owner: &str, name: &str) -> u64 {
-        address(&self.member(owner, name)["address"])
+        self.member(owner, name)["address"].address()
     }
 
     /// With the word at `at` replaced, each command must fail or warn.
@@ -46,7 +42,7 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
     let loader = surgeon.file.load(surgeon.variable("ClassLoaderDataGraph", "_head"));
     surgeon.cut(surgeon.place(loader, "ClassLoaderData", "_next"), 0, &["loaders", "classes"]);
 
-    let class = address(&core.json("classes java.util.HashMap")["classes"][0]["address"]);
+    let class = core.json("classes java.util.HashMap")["classes"][0]["address"].address();
     // A class in its first state is still being parsed, and no view lists it.
     let state = surgeon.place(class, "InstanceKlass", "_init_state");
     let (word, shift) = (state & !7, 8 * (state % 8));
@@ -84,11 +80,11 @@ fn a_list_that_ends_early_is_never_whole(jdk: &Jdk) {
 
     // A block's header is its length and whether it is used.
     let block_size = surgeon.types["types"].row("name", "HeapBlock")["size"].number();
-    let block = address(&core.json("nmethods")["nmethods"][3]["address"]) - block_size;
+    let block = core.json("nmethods")["nmethods"][3]["address"].address() - block_size;
     let used = surgeon.place(block, "HeapBlock::Header", "_used");
     surgeon.cut(used, surgeon.file.load(used) & !0xff, &["nmethods", "codecache --blobs"]);
 
-    let book = address(&core.json("objects Showcase$Book")["objects"][0]["address"]);
+    let book = core.json("objects Showcase$Book")["objects"][0]["address"].address();
     let class_word = if core.json("info")["compact_headers"] == true { book } else { book + 8 };
     surgeon.cut(class_word, 1, &["histo", "histo --live", "retained", "hprof -o heap.hprof"]);
 }
@@ -97,7 +93,7 @@ on_key_jdks!(a_list_that_ends_early_is_never_whole);
 /// The JDK's archive of classes is a mapped file, to which the VM writes.
 fn a_mapped_file_does_not_stand_in_for_lost_pages(jdk: &Jdk) {
     let Some(core) = showcase(jdk).flags("-Xshare:on").start_and_settle().into_core() else { return };
-    let class = address(&core.json("classes java.util.HashMap")["classes"][0]["address"]);
+    let class = core.json("classes java.util.HashMap")["classes"][0]["address"].address();
     CoreFile::open(&core.path, 0).lose_from(class);
     core.rsa("classes").run().exits_with_one_of(&[1, 3]).complains("was left out of the dump");
 }

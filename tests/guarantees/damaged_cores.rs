@@ -111,8 +111,7 @@ fn every_view_survives_a_damaged_core_of_any_jdk() {
 
 fn a_static_of_the_vm(core: &Core) -> u64 {
     let report = core.json("types Universe");
-    let address = &report["types"].row("name", "Universe")["fields"].row("name", "_collectedHeap")["address"];
-    u64::from_str_radix(address.string().trim_start_matches("0x"), 16).unwrap()
+    report["types"].row("name", "Universe")["fields"].row("name", "_collectedHeap")["address"].address()
 }
 
 /// The exit code of each command.

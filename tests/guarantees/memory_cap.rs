@@ -18,7 +18,7 @@ const REFUSAL: &str = "can be spared here";
 
 fn vast(jdk: &Jdk) -> &'static Jvm {
     static VAST: Shared<Jvm> = Shared::new();
-    VAST.get(jdk, || jdk.fixture("Vast").flags("-XX:+UseSerialGC -Xmn128m").arg(COUNT.to_string()).start())
+    VAST.get(jdk, || jdk.fixture("Vast").flags("-XX:+UseSerialGC -Xmn128m").arg(COUNT.to_string()).start_and_settle())
 }
 
 /// The tests share the JVM, and one's pause would outlast another's patience.

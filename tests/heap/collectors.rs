@@ -107,6 +107,7 @@ fn dead_objects_of_unloaded_classes_are_passed_over(jdk: &Jdk) {
         zoo::counts_by_jcmd(&jvm)["Zoo$Guest"].0 == 1
     });
     let expected = zoo::kept_by_jcmd(&jvm);
+    jvm.settle();
     jvm.live_then_core(|target| {
         let histogram = target.json("histo");
         assert_eq!(zoo::kept(&histogram), expected);
@@ -118,6 +119,7 @@ fn dead_objects_of_unloaded_classes_are_passed_over(jdk: &Jdk) {
 fn regions_add_up_and_nothing_stops(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseG1GC -Xms256m");
     jvm.ask("gc");
+    jvm.settle();
     let heap = jvm.json("heap");
     assert_eq!((heap["capacity"].number(), heap["regions"].items().len()), (256 << 20, 256));
     assert_eq!(heap["regions"].items().iter().map(|region| region["used"].number()).sum::<u64>(), heap["used"]);
@@ -126,7 +128,7 @@ fn regions_add_up_and_nothing_stops(jdk: &Jdk) {
     assert!(jvm.text("heap").contains("256 regions"));
 }
 
-/// A core can be taken at any instant, so its counts are right or come with a warning. Not all may warn.
+/// A core can be taken at any instant, so its counts are right or come with a warning. Some must have none.
 fn a_busy_core_is_right_or_warns(jdk: &Jdk) {
     for flags in ["-XX:+UseG1GC", "-XX:+UseSerialGC"] {
         let jvm = zoo::start(jdk, &format!("{flags} -Xmn4m"));

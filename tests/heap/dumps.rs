@@ -33,6 +33,7 @@ fn visualvm_reads_the_same_counts(jdk: &Jdk) {
         let jvm = zoo::start(jdk, &format!("{flags} {layout}"));
         jvm.ask("gc");
         let (expected, folder) = (zoo::kept_by_jcmd(&jvm), scratch_dir());
+        jvm.settle();
         let dump = |target: &dyn Target| {
             let file = folder.path().join(if target.is_live() { "live.hprof" } else { "core.hprof" });
             target.rsa("hprof -o").arg(&file).run().exits(0);

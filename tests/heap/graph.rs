@@ -51,6 +51,7 @@ fn planted_graphs_are_found(jdk: &Jdk) {
     for flags in two_collectors(jdk) {
         let jvm = zoo::start(jdk, flags);
         jvm.ask("gc");
+        jvm.settle();
         if flags.contains("G1") { check_graph(&jvm) } else { jvm.into_core().iter().for_each(|core| check_graph(core)) }
     }
 }
@@ -63,6 +64,7 @@ fn on_the_other_collectors_and_headers(jdk: &Jdk) {
     for (collector, header) in collectors.into_iter().zip(headers) {
         let jvm = zoo::start(jdk, &format!("{collector} {header}"));
         jvm.ask("gc");
+        jvm.settle();
         check_graph(&jvm);
     }
 }
@@ -71,6 +73,7 @@ fn on_the_other_collectors_and_headers(jdk: &Jdk) {
 fn a_compiled_frame_is_read_by_its_oop_map(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xbatch");
     jvm.ask("gc");
+    jvm.settle();
     let path = jvm.json(&format!("path {}", only(&jvm, "KeptByCompiledCode")));
     assert_eq!(path["root"]["method"], "Zoo::holdInFrame");
     assert_eq!(path["root"]["conservative"], false);
@@ -80,6 +83,7 @@ fn weak_references_hold_nothing(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseSerialGC");
     jvm.ask("gc");
     jvm.ask("weaken");
+    jvm.settle();
     let (all, live) = (zoo::counts(&jvm.json("histo")), zoo::counts(&jvm.json("histo --live")));
     assert!(
         all.contains_key("Zoo$OnlyWeak") && !live.contains_key("Zoo$OnlyWeak") && live.contains_key("Zoo$OnlySoft")

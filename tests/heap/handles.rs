@@ -10,6 +10,7 @@ fn with_tenant(jdk: &Jdk, flags: &str) -> Jvm {
     let jvm = jdk.fixture("Lodgers").small().flags("-XX:+UnlockExperimentalVMOptions").flags(flags).start();
     jvm.ask("gc");
     jvm.ask("arrive");
+    jvm.settle();
     jvm
 }
 

@@ -12,12 +12,13 @@ on_key_jdks!(since 17: a_copy_of_a_concurrent_heap_reads_as_the_heap);
 on_one_jdk!(a_diff_follows_holders_that_have_moved, a_redacted_dump_has_only_the_graph, generated_code_is_no_leak);
 
 pub fn start(jdk: &Jdk, flags: &str) -> Jvm {
-    jdk.fixture("Leaks").small().flags(flags).start()
+    jdk.fixture("Leaks").small().flags(flags).start_and_settle()
 }
 
 /// The JVM, a dump that it has written, a snapshot and a core.
 pub fn on_each_kind_of_target(jvm: Jvm, check: impl Fn(&dyn Target)) {
     let (dump, snapshot) = (dump_by_jcmd(&jvm, ""), jvm.dir().join("leaks.rsa"));
+    jvm.settle();
     jvm.rsa("snapshot --heap -o").arg(&snapshot).run().exits(0);
     check(&dump);
     check(&snapshot);
@@ -152,7 +153,7 @@ fn generated_code_is_no_leak(jdk: &Jdk) {
     assert_eq!(serials.len(), 3);
 }
 
-/// The method and line of each instruction that javap prints with `comment`.
+/// The source line of each instruction that javap prints with `comment`.
 fn lines_by_javap(listing: &str, comment: &str) -> Vec<u64> {
     let mut lines = Vec::new();
     for method in listing.split("    Code:") {

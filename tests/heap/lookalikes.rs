@@ -7,7 +7,11 @@ use crate::support::*;
 fn staged(jdk: &Jdk, flags: &str, scenes: &str) -> Jvm {
     let opens = if jdk.release > 8 { "--add-opens=java.base/java.util=ALL-UNNAMED" } else { "" };
     let jvm = jdk.fixture("Lodgers").small().flags(opens).flags(flags).start();
-    scenes.split(' ').for_each(|scene| drop(jvm.ask(scene)));
+    for scene in scenes.split(' ') {
+        jvm.ask(scene);
+        // After a collection, other threads queue its references or finish its cycle.
+        jvm.settle();
+    }
     jvm
 }
 

@@ -46,7 +46,7 @@ fn check_values(target: &dyn Target) {
         json!([{"address": animal["address"], "class": "Zoo$KeptAnimal", "size": animal["size"], "value": first_fields}])
     );
     assert_eq!(target.json("objects 'Zoo$KeptNode'")["objects"].items().len(), 20_000);
-    let address = u64::from_str_radix(&animal["address"].string()[2..], 16).unwrap();
+    let address = animal["address"].address();
     let inside = target.json(&format!("whatis {:#x}", address + 24));
     assert_eq!((&inside["kind"], &inside["start"]), (&json!("object"), &animal["address"]));
     assert!(animal["fields"].column("name").contains(&inside["field"].string()));
@@ -65,6 +65,7 @@ fn values_are_what_the_program_stored(jdk: &Jdk) {
     for flags in two_collectors(jdk) {
         let jvm = zoo::start(jdk, flags);
         jvm.ask("gc");
+        jvm.settle();
         // Nothing may move between two commands.
         wait_until("a JVM stopped outside a collection", || {
             jvm.resume();
@@ -82,6 +83,7 @@ fn values_are_what_the_program_stored(jdk: &Jdk) {
 fn the_vms_own_structures_are_told_and_read(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseSerialGC");
     jvm.ask("gc");
+    jvm.settle();
     let heap = jvm.json("inspect Universe::_collectedHeap");
     assert_eq!(heap["fields"].row("name", "_total_collections")["value"], jvm.json("heap")["collections"]);
     let loader = jvm.json("inspect ClassLoaderDataGraph::_head");

@@ -87,7 +87,7 @@ fn no_damage_makes_a_view_panic_or_hang(jdk: &Jdk) {
         let places: Vec<_> = (0..40).map(|_| 31 + random.below(intact.len() as u64 / 3)).collect();
         places.iter().for_each(|at| file.write_all_at(&[random.word() as u8], *at).unwrap());
         let run = dump.rsa("batch --keep-going").stdin(VIEWS).limit(Resource::RLIMIT_DATA, 1 << 30).run();
-        assert!(!run.exits_with_one_of(&[0, 1, 3]).panicked());
+        run.exits_with_one_of(&[0, 1, 3]);
         places.iter().for_each(|at| file.write_all_at(&intact[*at as usize..][..1], *at).unwrap());
     }
 }

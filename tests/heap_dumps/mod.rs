@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use crate::support::*;
 
-/// The first attach changes the heap, so it comes before.
+/// The first attach adds objects to the heap, so another command makes it before the dump.
 pub fn dump_by_jcmd(jvm: &Jvm, options: &str) -> PathBuf {
     let file = jvm.dir().join("heap.hprof");
     jvm.jcmd("VM.version");

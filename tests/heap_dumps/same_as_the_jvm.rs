@@ -11,6 +11,7 @@ use crate::support::*;
 fn stopped_with_dump(jdk: &Jdk, flags: &str) -> (Jvm, PathBuf) {
     let jvm = zoo::start(jdk, &format!("-Xshare:off {flags}"));
     let dump = dump_by_jcmd(&jvm, "");
+    jvm.settle();
     jvm.stop();
     (jvm, dump)
 }
@@ -143,6 +144,7 @@ fn our_own_dump_agrees_and_is_compared_with_the_live_jvm(jdk: &Jdk) {
     let jvm = zoo::start(jdk, "-XX:+UseG1GC");
     let dump = jvm.dir().join("own.hprof");
     jvm.ask("gc");
+    jvm.settle();
     jvm.rsa("hprof -o").arg(&dump).run().exits(0);
     assert_same(&jvm, &dump, "histo", zoo::kept);
     assert_same(&jvm, &dump, "retained Zoo.diamond", |report| report["subject"]["retained"].clone());

@@ -112,11 +112,19 @@ fn the_hot_regions_of_two_jvms(jdk: &Jdk) {
         ["heat", "loop"].iter().for_each(|command| drop(jvm.ask(&format!("{command} vectors"))));
         jvm
     });
-    let diff = rsa("diff disasm").args(jvms.each_ref().map(Jvm::argument)).line("Pitfalls::vectors --profile 500ms");
-    let text = diff.env("COLUMNS", "250").run().exits_with_one_of(&[0, 3]).stdout;
+    let has_second_share = regex::Regex::new("Hottest region 1: .* and .*[1-9]").unwrap();
+    let text = wait_for_some("samples of the vectorised loop", || {
+        let diff =
+            rsa("diff disasm").args(jvms.each_ref().map(Jvm::argument)).line("Pitfalls::vectors --profile 500ms");
+        let text = diff.env("COLUMNS", "250").run().exits_with_one_of(&[0, 3]).stdout;
+        has_second_share.is_match(&text).then_some(text)
+    });
     let (regions, _) = text.split_once("Whole methods").unwrap_or_else(|| panic!("{text}"));
     assert!(regions.starts_with("Hottest region 1: ") && regions.contains("-bit vectors"), "{regions}");
-    let shares = jvms[1].json_maybe_partial("profile --duration 200ms --thread looping");
+    let shares = wait_for_some("enough samples to rank the methods", || {
+        let report = jvms[1].json_maybe_partial("profile --duration 500ms --frequency 1000 --thread looping");
+        (report["samples"].number() >= 20).then_some(report)
+    });
     assert!(shares["methods"][0]["method"] == "Pitfalls::vectors" && shares["methods"][0]["osr_samples"].is_null());
 }
 

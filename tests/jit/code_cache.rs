@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use super::{heated, hex};
+use super::heated;
 use crate::support::*;
 
 /// The id, tier, state, method and address of each live nmethod.
@@ -24,7 +24,7 @@ fn ours(target: &dyn Target) -> CodeList {
     let report = target.json("nmethods");
     let rows = report["nmethods"].items().iter().filter(|it| it["state"] != "dead").map(|it| {
         let method = format!("{}{}", it["method"].string(), it["descriptor"].string());
-        (it["compile_id"].number(), it["level"].number(), it["state"] == "in_use", method, hex(it["address"].string()))
+        (it["compile_id"].number(), it["level"].number(), it["state"] == "in_use", method, it["address"].address())
     });
     rows.collect()
 }
@@ -73,7 +73,7 @@ fn heaps_hold_exactly_their_blobs(jdk: &Jdk) {
         assert_eq!(sum(heaps, "used"), sum(blobs, "size"));
         assert_eq!((sum(heaps, "used") + sum(heaps, "free") + (1 << 19)) >> 20, 240);
         report["blobs"].row("kind", "interpreter");
-        assert!(blobs.is_sorted_by_key(|blob| hex(blob["address"].string())));
+        assert!(blobs.is_sorted_by_key(|blob| blob["address"].address()));
         let nmethods = blobs.iter().filter(|blob| blob["compile_id"].is_number()).count();
         for (heap, printed) in heaps.iter().flat_map(|heap| printed.iter().map(move |printed| (heap, printed))) {
             let line = printed.lines().find(|line| line.starts_with(heap["name"].string())).unwrap();

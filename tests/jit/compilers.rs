@@ -42,6 +42,7 @@ fn what_the_jvm_does_not_count_is_worked_out(jdk: &Jdk) {
     let jvm = speculating(jdk, flags, "relink nulls");
     jvm.ask("relink 16");
     jvm.ask("nulls 3");
+    jvm.settle();
     let jit = jvm.json("jit");
     let relinked = &jit["recompiled"][0];
     assert!(relinked["method"] == "Speculating::linked" && relinked["decompiles"] == 16, "{relinked}");
@@ -99,7 +100,8 @@ fn watching_streams_what_is_compiled(jdk: &Jdk) {
     jvm.ask("trap 1");
     wait_until("the changes", || has("Profiled::fickle") && has("made_not_entrant"));
     watcher.signal(Signal::SIGINT);
-    assert!(!watcher.finish().panicked());
+    let outcome = watcher.finish();
+    assert!(!outcome.timed_out && !outcome.panicked(), "{outcome}");
     jvm.assert_runs_on();
 }
 on_one_jdk!(watching_streams_what_is_compiled);

@@ -27,6 +27,7 @@ fn inferences_do_without_debug_information(jdk: &Jdk) {
 
     // Debian 12 keeps the symbol table with the debug information, so these now do without both.
     jvm.ask("trap 2");
+    jvm.settle();
     assert_eq!(jvm.json("queue")["queues"].column("compiler"), ["C1", "C2"]);
     jvm.json("events")["events"].row("log", "Deoptimization events");
     assert_eq!(jvm.json("jit")["deoptimizations"][0]["method"], "Profiled::fickle");

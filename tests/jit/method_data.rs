@@ -153,7 +153,7 @@ fn profiles_equal_printmdo(jdk: &Jdk) {
     let report = jvm.json("mdo *::*");
     let (mut own_records, mut own_kinds) = (0, BTreeSet::new());
     for profile in report["methods"].items().iter().filter(|it| !it["address"].is_null()) {
-        let start = format!("MethodData {:#018x} ", super::hex(profile["address"].string()));
+        let start = format!("MethodData {:#018x} ", profile["address"].address());
         let (_, rest) = printed.split_once(&start).unwrap_or_else(|| panic!("{start} is not in:\n{printed}"));
         let own = rest.split("MethodData 0x").next().unwrap();
         let has_bytecode = |site: &&Value| site["bytecode"].is_string() && site["kind"] != "BitData";

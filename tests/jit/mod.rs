@@ -28,7 +28,3 @@ fn speculating(jdk: &Jdk, flags: &str, drivers: &str) -> Jvm {
     let exclude = |launch: Launch, name| launch.flag(&format!("-XX:CompileCommand=exclude,Speculating::{name}"));
     drivers.split_whitespace().fold(jdk.fixture("Speculating").flags(flags), exclude).start()
 }
-
-fn hex(text: &str) -> u64 {
-    u64::from_str_radix(text.trim().trim_start_matches("0x"), 16).unwrap_or_else(|_| panic!("no address: {text}"))
-}

@@ -5,7 +5,6 @@ use std::fs;
 
 use regex::Regex;
 
-use super::hex;
 use crate::support::*;
 
 /// What is said of some bytes of code, in a form that both sides can give.
@@ -35,7 +34,7 @@ fn relocation_kind(text: &str) -> String {
 fn ours(code: &Value) -> Annotations {
     let mut found = Annotations::default();
     for instruction in code["instructions"].items() {
-        let address = hex(instruction["address"].string());
+        let address = instruction["address"].address();
         for note in instruction["notes"].items().iter().map(Value::string) {
             if let Some(map) = note.strip_prefix("OopMap {") {
                 found.oop_maps.insert(address, slots(map.trim_end_matches('}')));
@@ -112,7 +111,7 @@ fn annotations_equal_print_assembly(jdk: &Jdk) {
             {
                 let own = code["sections"].row("name", &section[1]);
                 assert_eq!(
-                    (hex(own["address"].string()), own["size"].to_string()),
+                    (own["address"].address(), own["size"].to_string()),
                     (hex(&section[2]), section[3].to_owned())
                 );
             }

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// With `-Xbatch` the one Java thread waits for each compilation, so no record is torn, though one may end a line of its.
+/// With `-Xbatch` the one Java thread waits for each compilation, so no record is torn. One may still share its line
+/// with the program's output.
 const ORDERLY: &str = "-XX:+UnlockDiagnosticVMOptions -XX:+PrintCompilation -Xbatch";
 
 fn levels(log: &Value) -> BTreeMap<String, u64> {
@@ -44,7 +45,7 @@ fn levels_equal_the_code_list(jdk: &Jdk) {
 }
 on_each_jdk!(since 11: levels_equal_the_code_list);
 
-/// JDK 8 has no `Compiler.codelist`, and that lists no failures.
+/// Unlike `Compiler.codelist`, this log exists on JDK 8 and has the failures too.
 fn counts_equal_the_compilation_log(jdk: &Jdk) {
     let dir = scratch_dir();
     let xml = dir.path().join("compilation.xml");

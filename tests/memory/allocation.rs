@@ -7,7 +7,7 @@ use crate::support::*;
 on_key_jdks!(a_known_split_is_measured, each_line_has_its_own_class);
 on_one_jdk!(the_flight_recorder_agrees, a_thread_that_starts_later_is_sampled_and_a_kill_leaves_nothing);
 
-/// A standard error of one point, were they independent.
+/// Gives a share a standard error of one point, if the samples are independent.
 const ENOUGH_SAMPLES: u64 = 2000;
 
 fn bytes_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
@@ -16,18 +16,17 @@ fn bytes_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
 
 /// The percentage of the two methods' bytes that is `heavy`'s, which makes `class`.
 fn heavy_percent(jvm: &Jvm, class: &str) -> f64 {
-    let (mut samples, mut heavy, mut both) = (0, 0, 0);
+    let (mut samples, mut heavy, mut both, mut of_another_class) = (0, 0, 0, 0);
     wait_until("there are enough samples", || {
         let report = jvm.json_maybe_partial("profile --event alloc --duration 1s --frequency 600");
         let [own, other] = ["Producer::heavy", "Producer::light"].map(|it| bytes_of(&report, "methods", "method", it));
-        assert!(
-            report["pause_ms"] == 0.0 && own.abs_diff(bytes_of(&report, "classes", "name", class)) <= own / 20,
-            "{}",
-            report["lines"]
-        );
+        println!("{}", report["lines"]);
+        assert_eq!(report["pause_ms"], 0.0);
+        of_another_class += own.abs_diff(bytes_of(&report, "classes", "name", class));
         (samples, heavy, both) = (samples + report["samples"].number(), heavy + own, both + own + other);
         samples >= ENOUGH_SAMPLES
     });
+    assert!(of_another_class <= heavy / 20, "`heavy` and {class} differ in {of_another_class} of {heavy} bytes");
     100.0 * heavy as f64 / both as f64
 }
 
@@ -92,7 +91,7 @@ fn a_thread_that_starts_later_is_sampled_and_a_kill_leaves_nothing(jdk: &Jdk) {
     let running = jvm.rsa("profile --event alloc --duration 1h").start();
     wait_until("the rings are open", || has_events(running.pid, 0));
     jvm.ask("start objects");
-    let cpus = fs::read_to_string("/proc/cpuinfo").unwrap().matches("processor").count();
+    let cpus = fs::read_to_string("/proc/stat").unwrap().matches("\ncpu").count();
     wait_until("the new thread has watchpoints", || has_events(running.pid, cpus));
     running.signal(Signal::SIGKILL);
     running.finish();

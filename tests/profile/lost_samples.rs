@@ -61,7 +61,7 @@ fn kernel_time_that_is_left_out_is_named(jdk: &Jdk) {
 }
 
 fn too_few_descriptors_are_not_taken_for_a_lack_of_rights(jdk: &Jdk) {
-    let jvm = jdk.fixture("Idle").start();
+    let jvm = jdk.fixture("Idle").start_and_settle();
     let profile = || jvm.rsa("profile --duration 50ms --format json").limit(Resource::RLIMIT_NOFILE, 24);
     let refused = profile().line("--sampler perf").run().exits(1).complains("ulimit -n");
     assert!(!refused.stderr.contains("CAP_PERFMON"), "{refused}");

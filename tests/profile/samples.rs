@@ -14,9 +14,9 @@ on_one_jdk!(
     a_file_is_refused
 );
 
-/// Three points are then four times as much.
+/// The standard error that the runs aim at. A share may be off by four times as much, which is three points.
 const STANDARD_ERROR: f64 = 0.0075;
-/// What a busy machine may leave of it after `USUAL_RUNS`: six points.
+/// The standard error that is accepted after `USUAL_RUNS`, on a busy machine. That allows six points.
 const LARGEST_ERROR: f64 = 0.015;
 const FEWEST_RUNS: usize = 8;
 const USUAL_RUNS: usize = 40;
@@ -73,17 +73,9 @@ fn profile_until<T>(jvm: &Jvm, what: &str, mut pick: impl FnMut(Value) -> Option
     [1, 2, 4, 8, 16, 32, 64].into_iter().find_map(|seconds| pick(profile(seconds))).expect(what)
 }
 
-fn has_perf(jvm: &Jvm) -> bool {
-    let has_perf = jvm.json_maybe_partial("profile --duration 1ms")["sampler"] == "perf";
-    if !has_perf {
-        skip("the tests of perf events, which this machine does not allow");
-    }
-    has_perf
-}
-
 fn perf_measures_a_known_split(jdk: &Jdk) {
     let jvm = warm_split(jdk, "-XX:CompileCommand=dontinline,Split::*");
-    if has_perf(&jvm) {
+    if has_perf_events(&jvm) {
         assert_split(&jvm, "perf");
     }
 }

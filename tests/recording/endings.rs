@@ -84,6 +84,10 @@ fn a_command_is_followed_to_its_exit(jdk: &Jdk) {
         let record = rsa("record -o box.rec --interval 50ms --").arg(jdk.home.join("bin/java"));
         let record = record.arg("-cp").arg(jdk.compile("Incident")).arg("Incident");
         let recorder = Recorder::of(record.configure(|command| command.stdin(reader)));
+        wait_until("a sample of the JVM after its start-up", || {
+            let timeline = recorder.recording.file.json_maybe_partial("timeline");
+            timeline["samples"].items().last().is_some_and(|it| it["classes"].as_u64() > Some(400))
+        });
         recorder.await_diagnosis();
         // A command that fails ends a fixture with 1.
         std::io::Write::write_all(&mut &writer, b"leak nothing\n").unwrap();

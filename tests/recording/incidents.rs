@@ -47,6 +47,7 @@ fn gauges_agree_with_the_jvm(jdk: &Jdk) {
     let recorder = Recorder::start(&jvm, "");
     jvm.ask("dry");
     jvm.ask("leak 8");
+    jvm.settle();
     let counters = jvm.jcmd("PerfCounter.print");
     let counter =
         |name: &str| counters.lines().find_map(|it| it.strip_prefix(name)?.strip_prefix('=')?.parse::<u64>().ok());

@@ -60,7 +60,7 @@ fn metrics_and_tables(jdk: &Jdk) {
     assert!(fs::read_to_string(&path).unwrap().ends_with(&format!("gauge\nrsa_recording{{pid=\"{pid}\"}} 0\n# EOF\n")));
 
     let (lines, csv) = (recording.file.text("timeline --format jsonl"), recording.file.text("timeline --format csv"));
-    let rows: Vec<Value> = lines.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    let rows = json_lines(&lines);
     assert_eq!([rows.len(), csv.lines().count() - 1], [recording.count("gauges"); 2]);
     assert!(rows[0].as_object().unwrap().keys().eq(csv.lines().next().unwrap().split(',')));
     assert_eq!(rows[0]["heap_max"], 64 << 20);

@@ -2,10 +2,24 @@
 
 use serde_json::Value;
 
+/// A hexadecimal number, with or without `0x`.
+#[track_caller]
+pub fn hex(text: &str) -> u64 {
+    let Ok(number) = u64::from_str_radix(text.trim().trim_start_matches("0x"), 16) else { panic!("not hex: {text}") };
+    number
+}
+
+/// One value for each line, as `batch` prints its reports.
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 pub trait Json {
     fn items(&self) -> &[Value];
     fn string(&self) -> &str;
     fn number(&self) -> u64;
+    /// Reports give addresses as hexadecimal strings.
+    fn address(&self) -> u64;
     /// The first object in this array whose `key` is `value`.
     fn row(&self, key: &str, value: impl Into<Value>) -> &Value;
     /// The string under `key` in each object of this array.
@@ -29,6 +43,11 @@ impl Json for Value {
     fn number(&self) -> u64 {
         let Some(number) = self.as_u64() else { panic!("not a whole number: {self}") };
         number
+    }
+
+    #[track_caller]
+    fn address(&self) -> u64 {
+        hex(self.string())
     }
 
     #[track_caller]

@@ -165,7 +165,7 @@ impl Launch {
         jvm
     }
 
-    /// Starts the program and lets it [`settle`](Jvm::settle).
+    /// Starts the program and lets it [`settle`](Jvm::settle). One that is only ready may still load and compile code.
     #[track_caller]
     pub fn start_and_settle(self) -> Jvm {
         let jvm = self.start();

@@ -49,7 +49,7 @@ mod waiting;
 pub use compile::{c_library, c_program, fixtures_dir};
 pub use cores::{Core, kernel_cores_available};
 pub use jdk::{Jdk, RELEASES};
-pub use json::Json;
+pub use json::{Json, hex, json_lines};
 pub use jvm::Jvm;
 pub use launch::Launch;
 pub use matrix::{Shared, run_on_other_jdks, run_on_release};

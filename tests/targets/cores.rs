@@ -27,7 +27,7 @@ const PROGRAM_HEADER: usize = 56;
 fn small_core(jdk: &Jdk) -> Option<&'static Core> {
     static CORE: Shared<Option<Core>> = Shared::new();
     let make = || {
-        let jvm = jdk.fixture("Idle").small().flags("-XX:+UseSerialGC -Xmx16m").start();
+        let jvm = jdk.fixture("Idle").small().flags("-XX:+UseSerialGC -Xmx16m").start_and_settle();
         fs::write(format!("/proc/{}/coredump_filter", jvm.pid), "0x33").unwrap();
         jvm.into_core()
     };
@@ -56,7 +56,7 @@ fn number(bytes: &[u8]) -> u64 {
 
 fn from_another_machine(jdk: &Jdk) {
     let copy = JdkCopy::of(jdk);
-    let jvm = copy.launch(jdk.fixture("Idle").small()).start();
+    let jvm = copy.launch(jdk.fixture("Idle").small()).start_and_settle();
     let version = jvm.json("props")["properties"]["java.version"].as_str().unwrap().replace("-internal", "");
     let Some(core) = jvm.into_core() else { return };
 
@@ -91,7 +91,10 @@ fn compressed(jdk: &Jdk) {
 }
 
 fn cut_off(jdk: &Jdk) {
-    let (Some(core), true) = (small_core(jdk), kernel_cores_available()) else { return };
+    if !kernel_cores_available() {
+        return skip("the test of a core that lacks only its last pages, since gdb writes its notes there");
+    }
+    let Some(core) = small_core(jdk) else { return };
     let folder = scratch_dir();
     let path = edited_copy(core, folder.path(), |file, _| file.set_len(file.metadata().unwrap().len() - 8192).unwrap());
     let report = path.rsa("props --format json").run().exits(3).json();
@@ -130,10 +133,9 @@ fn with_a_block_of_code_that_runs_past_the_last_used_segment(jdk: &Jdk) {
     let Some(core) = small_core(jdk) else { return };
     let ids = |report: &Value| Vec::from_iter(report["nmethods"].items().iter().map(|it| it["compile_id"].number()));
     let intact = core.json("nmethods");
-    let address = |it: &Value| u64::from_str_radix(&it["address"].string()[2..], 16).unwrap();
-    let first = intact["nmethods"].items().iter().min_by_key(|it| address(it)).unwrap();
+    let first = intact["nmethods"].items().iter().min_by_key(|it| it["address"].address()).unwrap();
     let header = core.json("types HeapBlock")["types"].row("name", "HeapBlock")["size"].number();
-    let (block, folder) = (address(first) - header, scratch_dir());
+    let (block, folder) = (first["address"].address() - header, scratch_dir());
     let path = edited_copy(core, folder.path(), |file, headers| {
         let within = |it: &&Vec<u8>| block.wrapping_sub(number(&it[16..24])) < number(&it[32..40]);
         let segment = headers.iter().find(within).unwrap();

@@ -43,6 +43,7 @@ fn of_a_process_a_snapshot_and_a_core(jdk: &Jdk) {
     assert!(taken.contains(&time_of(&snapshot)));
 
     let has_clock = jvm.jcmd("PerfCounter.print").contains("sun.os.hrt.ticks") && jdk.release > 8;
+    jvm.settle();
     let Some(core) = jvm.into_core() else { return };
     let lifetime = launched..now();
     backdate(&core.path);

@@ -58,7 +58,7 @@ fn a_stripped_library(jdk: &Jdk) {
         library[at + note.len()] ^= 1;
         fs::write(&copy.libjvm, library).unwrap();
     }
-    let jvm = copy.launch(jdk.fixture("Idle").flags("-XX:NativeMemoryTracking=summary")).start();
+    let jvm = copy.launch(jdk.fixture("Idle").flags("-XX:NativeMemoryTracking=summary")).start_and_settle();
     assert_readable(&jvm, jdk);
     jvm.json("queue");
     jvm.rsa("nmt").run().exits(1).complains("libjvm.so is stripped");

@@ -20,6 +20,7 @@ fn every_view_is_complete() {
         let code = jvm.json("disasm Showcase::total");
         assert!(jvm.jcmd("Compiler.codelist").contains(&code["nmethod"]["address"].string()[2..]));
         assert!(code["instructions"].items().iter().any(|it| it["scopes"][0]["method"] == "Showcase::total"));
+        jvm.settle();
         for command in commands(&jvm) {
             jvm.rsa(&command).current_dir(jvm.dir()).run().exits(0);
         }

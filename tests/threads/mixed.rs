@@ -19,7 +19,7 @@ fn gdbs_pcs(jdk: &Jdk, target: &dyn Target) -> Option<Vec<(u64, Vec<u64>)>> {
     let gdb = if target.is_live() { gdb.arg("-p") } else { gdb.arg(jdk.home.join("bin/java")).arg("-c") };
     let text = gdb.arg(target.argument()).run().stdout;
     let (lwp, pc) = (regex::Regex::new(r"LWP (\d+)").unwrap(), regex::Regex::new(r"(?m)^#\d+ +0x(\w+) in").unwrap());
-    let pcs = |thread: &str| pc.captures_iter(thread).map(|it| u64::from_str_radix(&it[1], 16).unwrap()).collect();
+    let pcs = |thread: &str| pc.captures_iter(thread).map(|it| hex(&it[1])).collect();
     Some(text.split("\nThread ").skip(1).map(|it| (lwp.captures(it).unwrap()[1].parse().unwrap(), pcs(it))).collect())
 }
 
@@ -27,7 +27,7 @@ fn gdbs_pcs(jdk: &Jdk, target: &dyn Target) -> Option<Vec<(u64, Vec<u64>)>> {
 fn top_pcs(thread: &Value) -> Vec<u64> {
     let native = thread["frames"].items().iter().take_while(|frame| frame["code"].is_object());
     let physical = native.filter(|it| it["code"]["library"].is_string() && it["code"]["inlined"] == false);
-    physical.map(|frame| u64::from_str_radix(&frame["code"]["address"].string()[2..], 16).unwrap()).collect()
+    physical.map(|frame| frame["code"]["address"].address()).collect()
 }
 
 fn native_frames_equal_gdbs(jdk: &Jdk) {

@@ -28,6 +28,7 @@ fn assert_equal_to_jstack(jdk: &Jdk, jvm: Jvm) {
     // jstack garbles a character that straddles two of its reads.
     let garbled = regex::Regex::new("\"t-[^\"]*\u{fffd}[^\"]*\"").unwrap();
     let expected = garbled.replace_all(&jvm.jstack(), "\"t-ün世\"").into_owned();
+    jvm.settle();
     jvm.live_then_core(|target| {
         let text = target.text("threads --synchronizers");
         let (mut ours, mut theirs) = (dump_text::java_threads(&text), dump_text::java_threads(&expected));

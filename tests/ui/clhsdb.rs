@@ -7,20 +7,15 @@ use crate::support::*;
 
 /// The reports of a script's commands.
 fn run(jvm: &Jvm, script: &str) -> Vec<Value> {
-    let text = jvm.rsa("batch --format json").stdin(script).current_dir(jvm.dir()).text();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-fn address(text: &Value) -> u64 {
-    u64::from_str_radix(&text.string()[2..], 16).unwrap()
+    json_lines(&jvm.rsa("batch --format json").stdin(script).current_dir(jvm.dir()).text())
 }
 
 fn each_command_answers_about_what_it_names(jdk: &Jdk) {
-    let jvm = showcase(jdk).start();
+    let jvm = showcase(jdk).start_and_settle();
     jvm.stop();
     let books = jvm.json("objects Showcase$Book");
-    let (book, size) = (address(&books["objects"][0]["address"]), books["objects"][0]["size"].number());
-    let class = address(&jvm.json("classes Showcase")["classes"][0]["address"]);
+    let (book, size) = (books["objects"][0]["address"].address(), books["objects"][0]["size"].number());
+    let class = jvm.json("classes Showcase")["classes"][0]["address"].address();
     let code = jvm.json("nmethods Showcase::total")["nmethods"][0]["code_address"].string().to_owned();
     let field = |subject: String, name: &str| {
         let report = jvm.json(&format!("inspect {subject}"));
@@ -66,23 +61,23 @@ fn each_command_answers_about_what_it_names(jdk: &Jdk) {
 
 fn libraries_and_symbols_are_where_the_loader_put_them(jdk: &Jdk) {
     let Some(nm) = program("nm") else { return };
-    let jvm = jdk.fixture("Idle").start();
+    let jvm = jdk.fixture("Idle").start_and_settle();
     let reports = run(&jvm, "pmap\nfindsym JVM_GC\n");
     let maps = fs::read_to_string(format!("/proc/{}/maps", jvm.pid)).unwrap();
     let libraries = &reports[0]["libraries"];
     for line in maps.lines().filter(|line| line.contains(" r-xp ") && line.contains('/')) {
         let path = &line[line.find('/').unwrap()..];
         let first = maps.lines().find(|line| line.ends_with(path)).unwrap();
-        assert!(first.starts_with(&format!("{:x}-", address(&libraries.row("path", path)["address"]))), "{first}");
+        assert!(first.starts_with(&format!("{:x}-", libraries.row("path", path)["address"].address())), "{first}");
     }
     let libjvm = libraries.items().iter().find(|it| it["path"].string().ends_with("libjvm.so")).unwrap();
-    let offset = address(&reports[1]["symbols"].row("library", "libjvm.so")["address"]) - address(&libjvm["address"]);
+    let offset = reports[1]["symbols"].row("library", "libjvm.so")["address"].address() - libjvm["address"].address();
     assert!(Run::new(nm).arg("-D").arg(&jdk.libjvm).text().contains(&format!("{offset:016x} T JVM_GC")));
     jvm.rsa("batch -e 'findsym no_such_thing'").run().exits(1).complains("no_such_thing");
 }
 
 fn the_application_runs_from_its_replay_jar(jdk: &Jdk) {
-    let jvm = jdk.fixture("Idle").flags("-Xcomp -XX:CompileCommand=compileonly,Idle::main").start();
+    let jvm = jdk.fixture("Idle").flags("-Xcomp -XX:CompileCommand=compileonly,Idle::main").start_and_settle();
     let reports = run(&jvm, "buildreplayjars all old-\nlivenmethods\n");
     assert_eq!(reports[2]["nmethods"].column("method"), ["Idle::main"]);
     let listed = |jar: &str| jdk.quick_tool("jar").arg("tf").arg(jvm.dir().join(jar)).text();

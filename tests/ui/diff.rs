@@ -12,9 +12,10 @@ fn diff(view: &str, a: &dyn Target, b: &dyn Target, rest: &str) -> Run {
 }
 
 fn two_jvms_differ_where_one_has_drifted(jdk: &Jdk) {
-    let a = jdk.fixture("Drift").flags(FLAGS).start();
+    let a = jdk.fixture("Drift").flags(FLAGS).start_and_settle();
     let b = jdk.fixture("Drift").flags(FLAGS).flags("-XX:MaxTenuringThreshold=7").start();
     b.ask("drift");
+    b.settle();
     let json = |view: &str, rest: &str| diff(view, &a, &b, rest).line("--format json").run().exits(0).json();
 
     let flags = json("flags", "");

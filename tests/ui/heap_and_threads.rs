@@ -10,7 +10,7 @@ fn open(view: &str, jvm: &Jvm, options: &str) -> Terminal {
 }
 
 fn the_histogram_leads_to_an_object_its_holders_and_its_dominators(jdk: &Jdk) {
-    let jvm = jdk.fixture("Zoo").flags("-XX:+UseG1GC").start();
+    let jvm = jdk.fixture("Zoo").flags("-XX:+UseG1GC").start_and_settle();
     let mut terminal = open("histo", &jvm, "");
     terminal.keys("/Zoo$KeptAnimal\r").shows("→ objects 'Zoo$KeptAnimal'").keys("\r").shows("→ inspect");
     terminal.keys("\r").shows("legs = 4").keys("o").shows("Go to").keys("1");
@@ -28,7 +28,7 @@ fn the_histogram_leads_to_an_object_its_holders_and_its_dominators(jdk: &Jdk) {
 }
 
 fn a_deadlock_leads_to_its_threads_locals_and_objects(jdk: &Jdk) {
-    let jvm = jdk.fixture("Stacks").start();
+    let jvm = jdk.fixture("Stacks").start_and_settle();
     let mut terminal = open("threads", &jvm, "--locks");
     terminal.shows("Deadlock: \"t-dead-1\", \"t-dead-2\"").shows("\"t-holder\"");
     terminal.keys(":threads --group\r").shows("1 thread").shows("at ");

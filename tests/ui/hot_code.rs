@@ -10,7 +10,9 @@ fn the_top_leads_to_the_code_and_back(jdk: &Jdk) {
     let jvm = jdk.fixture("Split").flags(flags).start();
     wait_until("C2's code", || jvm.json("mdo Split::heavy")["methods"][0]["level"] == 4);
     let mut terminal = Terminal::rsa(&format!("profile {} --watch --tui", jvm.pid));
-    terminal.resize(120, 50).shows("Split::heavy").shows(" samples in 2.");
+    let two_seconds_or_more = regex::Regex::new(r" samples in ([2-9]|\d\d)\.").unwrap();
+    terminal.resize(120, 50).shows("Split::heavy");
+    terminal.wait("sum of several runs", |it| two_seconds_or_more.is_match(&it.text()));
     terminal.keys("/heavy\r").hides("Split::light").shows("→ annotate").keys("\r").shows("tier 4").shows("lmul");
 
     terminal.keys(":annotate Split::heavy --profile 1s\r").shows("cpu").keys("+").shows("imul");

@@ -16,7 +16,7 @@ use crate::support::*;
 pub const ESCAPE: &str = "\x1b";
 
 pub struct Terminal {
-    /// The program's working directory, and its home.
+    /// The program's working directory, which also takes its history and temporary files.
     pub dir: TempDir,
     master: Box<dyn MasterPty + Send>,
     keyboard: Box<dyn Write + Send>,

@@ -5,10 +5,6 @@ use std::fs;
 use super::pty::Terminal;
 use crate::support::*;
 
-fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
 fn a_script_gives_the_same_however_it_was_saved(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let script = "# settings\nflags MaxHeapSize  # one\n\n  props\n";

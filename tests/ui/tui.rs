@@ -94,7 +94,7 @@ fn ctrl_z_hands_the_terminal_to_the_shell_and_back(jdk: &Jdk) {
 }
 
 fn a_core_opens_and_no_color_is_obeyed(jdk: &Jdk) {
-    let Some(core) = jdk.fixture("Idle").small().start().into_core() else { return };
+    let Some(core) = jdk.fixture("Idle").small().start_and_settle().into_core() else { return };
     let mut terminal = Terminal::start(&format!("{RSA} open {:?}", core.argument()), &[("NO_COLOR", "1")]);
     let screen = terminal.shows("■ dump").shows("Code cache").screen();
     let mut cells =

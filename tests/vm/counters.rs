@@ -45,7 +45,7 @@ fn counters_need_no_shared_file(jdk: &Jdk) {
 on_key_jdks!(counters_need_no_shared_file);
 
 fn groups_are_ranked_and_cut(jdk: &Jdk) {
-    let jvm = jdk.fixture("Idle").start();
+    let jvm = jdk.fixture("Idle").start_and_settle();
     let shares = |options: &str| -> Vec<f64> {
         let report = jvm.json(&format!("counters 'sun.cls (bytes)' {options}"));
         let total = report["groups"][0]["total"].as_f64().unwrap();

@@ -8,7 +8,7 @@ use crate::guarantees::catalogue::{commands, showcase, view_of};
 use crate::support::*;
 
 fn every_subsystem_passes(jdk: &Jdk) {
-    showcase(jdk).start().live_then_core(|target| {
+    showcase(jdk).start_and_settle().live_then_core(|target| {
         let report = target.json("types --check");
         let subsystems = report["check"]["subsystems"].items();
         assert!(subsystems.len() > 10 && subsystems.iter().all(|it| it["ok"] == true), "{report}");
@@ -44,7 +44,7 @@ impl<'a> Future<'a> {
         let memory = File::options().write(true).open(format!("/proc/{}/mem", jvm.pid)).unwrap();
         let maps = fs::read_to_string(format!("/proc/{}/maps", jvm.pid)).unwrap();
         let first = maps.lines().find(|line| line.ends_with("/libjvm.so")).unwrap();
-        let base = u64::from_str_radix(first.split('-').next().unwrap(), 16).unwrap();
+        let base = hex(first.split('-').next().unwrap());
         Self { jvm, memory, library: fs::read(&jdk.libjvm).unwrap(), base }
     }
 
@@ -71,8 +71,8 @@ impl<'a> Future<'a> {
 
     fn set_release(&self, release: u32) {
         let types = self.jvm.json("types Abstract_VM_Version");
-        let address = types["types"][0]["fields"].row("name", "_vm_major_version")["address"].string();
-        self.memory.write_all_at(&release.to_le_bytes(), u64::from_str_radix(&address[2..], 16).unwrap()).unwrap();
+        let address = types["types"][0]["fields"].row("name", "_vm_major_version")["address"].address();
+        self.memory.write_all_at(&release.to_le_bytes(), address).unwrap();
     }
 }
 
@@ -84,7 +84,7 @@ fn lost_views(jvm: &Jvm) -> BTreeSet<String> {
 }
 
 fn a_renamed_field_costs_only_the_views_that_the_check_names(jdk: &Jdk) {
-    let jvm = showcase(jdk).start();
+    let jvm = showcase(jdk).start_and_settle();
     let (future, mut commands) = (Future::of(jdk, &jvm), commands(&jvm));
     commands.retain(|command| !["types", "snapshot", "profile", "record"].contains(&view_of(command)));
     // Each with a view that needs it, and one close by that does not.
@@ -106,7 +106,8 @@ fn a_renamed_field_costs_only_the_views_that_the_check_names(jdk: &Jdk) {
 }
 
 fn a_profile_says_when_it_cannot_name_the_code(jdk: &Jdk) {
-    let jvm = jdk.fixture("Split").start();
+    let jvm = jdk.fixture("Split").flags("-Xbatch").start();
+    wait_until("the loops to be compiled", || jvm.ask("rounds").parse::<u64>().unwrap() > 500);
     Future::of(jdk, &jvm).without("_osr_entry_point", || {
         jvm.rsa("profile --duration 1s").run().exits(3).complains("does not describe nmethod::_osr_entry_point");
     });
@@ -114,7 +115,7 @@ fn a_profile_says_when_it_cannot_name_the_code(jdk: &Jdk) {
 
 fn a_newer_release_is_named_in_info_and_in_each_failure(jdk: &Jdk) {
     const NOTICE: &str = "JDK 99 is newer than any that this rsa was tested on";
-    let jvm = showcase(jdk).start();
+    let jvm = showcase(jdk).start_and_settle();
     let future = Future::of(jdk, &jvm);
     future.set_release(99);
     assert!(jvm.json("info")["vm"]["untested"].string().starts_with(NOTICE));
@@ -125,7 +126,7 @@ fn a_newer_release_is_named_in_info_and_in_each_failure(jdk: &Jdk) {
 
 fn debug_information_stands_in_for_lost_fields(jdk: &Jdk) {
     let jdk = &jdk.preferring_debug_info();
-    let jvm = showcase(jdk).start();
+    let jvm = showcase(jdk).start_and_settle();
     if jvm.json("types Klass")["has_debug_info"] == false {
         return skip("the use of debug information for a lost field (scripts/fetch-jdk --debug 27)");
     }

@@ -83,6 +83,7 @@ fn unmounted_threads_deadlock(jdk: &Jdk) {
     };
     let expected = &["entrant-0", "entrant-1", "locker-0", "locker-1"][4 - 2 * scenes.len()..];
     wait_until("the deadlocks", || cycles(&jvm) == expected);
+    jvm.settle();
     jvm.live_then_core(|target| {
         assert_eq!(cycles(target), expected);
         crate::doctor::assert_finds(target, "deadlock", "locker-1");

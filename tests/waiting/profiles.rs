@@ -11,8 +11,17 @@ fn share(report: &Value, list: &str, method: &str) -> f64 {
     100.0 * report[list].row("method", method)["total_samples"].number() as f64 / report["samples"].number() as f64
 }
 
+/// A whole report with samples. A busy machine can let a short profile pass without any.
+fn by_the_clock(jvm: &Jvm, options: &str) -> Value {
+    let report = wait_for_some("a sample", || {
+        Some(jvm.json_maybe_partial(&format!("profile --event wall {options}"))).filter(|it| it["samples"] != 0)
+    });
+    assert!(report["warnings"].items().is_empty(), "{}", report["warnings"]);
+    report
+}
+
 fn assert_split(jvm: &Jvm) {
-    let report = jvm.json("profile --event wall --thread split-* --duration 300ms");
+    let report = by_the_clock(jvm, "--thread split-* --duration 300ms");
     assert_eq!(["Waits::fetch", "Waits::store"].map(|it| share(&report, "methods", it).round()), [70.0, 30.0]);
     assert_eq!(report["pause_ms"], 0.0);
 }
@@ -21,13 +30,13 @@ fn time_by_the_clock(jdk: &Jdk) {
     let jvm = waits(jdk, &["split"]);
     assert_split(&jvm);
     let has_spare = |options| {
-        let report = jvm.json(&format!("profile --event wall --duration 100ms {options}"));
+        let report = by_the_clock(&jvm, &format!("--duration 100ms {options}"));
         report["threads"].column("name").contains(&"spare-1")
     };
     assert_eq!(["", "--idle"].map(has_spare), [false, true]);
     let folder = scratch_dir();
     for file in ["wall.html", "wall.pb.gz", "wall.folded"] {
-        jvm.rsa("profile --event wall --duration 100ms -o").arg(folder.path().join(file)).run().exits(0);
+        by_the_clock(&jvm, &format!("--duration 100ms -o '{}'", folder.path().join(file).display()));
     }
     let folded = std::fs::read_to_string(folder.path().join("wall.folded")).unwrap();
     assert!(folded.contains("Waits::fetch;Waits::hang"), "{folded}");
