@@ -20,7 +20,8 @@ const NAMESPACE: &[u8] = b"metaspace";
 pub struct Merger<'a> {
     db: TypeDb,
     defined: FxHashSet<String>,
-    /// A unit leaves out the enums and nested classes that it does not use, so the owners of inferred ones are read in every one.
+    /// A unit leaves out the enums and nested classes that it does not use, so a class that owns an inferred
+    /// constant or type is read in every unit.
     always_read: FxHashSet<&'a str>,
     abbreviations: &'a [u8],
     strings: &'a [u8],

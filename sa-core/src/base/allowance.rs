@@ -15,7 +15,7 @@ pub fn memory_allowance() -> u64 {
     available_memory().min(data).min(address_space) / 4 * 3
 }
 
-/// Refuses work beforehand.
+/// Fails if `what` would take more `bytes` than the `allowance`. Call it before allocating.
 pub fn require_memory(what: impl std::fmt::Display, bytes: u64, allowance: u64) -> Result<()> {
     if bytes <= allowance {
         return Ok(());

@@ -61,7 +61,7 @@ impl<'a> BigEndian<'a> {
         if self.has_wide_words { self.u64() } else { self.u32().map(u64::from) }
     }
 
-    /// A signed number of 1, 2, 4 or 8 bytes, by the logarithm of that in the two low bits.
+    /// A signed number of `1 << log2_size` bytes. Only the two low bits of `log2_size` count.
     #[inline]
     pub fn signed(&mut self, log2_size: u8) -> Option<i64> {
         Some(match log2_size & 3 {

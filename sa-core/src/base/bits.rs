@@ -33,7 +33,7 @@ impl Bits {
 
     #[inline]
     pub fn contains(&self, id: u32) -> bool {
-        self.0.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 != 0)
+        is_set(&self.0, id.into())
     }
 
     /// True if it is new.

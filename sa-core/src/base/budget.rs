@@ -12,7 +12,7 @@ pub struct Budget {
     pub(crate) max_pause: Option<Duration>,
     pub(crate) freeze: bool,
     pub(crate) less_memory: bool,
-    /// For the recorder, which stays for days.
+    /// Caches fewer blocks of the target's memory. For the recorder, which runs for days.
     pub(crate) small_cache: bool,
     shared: Arc<Shared>,
     /// A thread has run during a pause, so what is being read is void.

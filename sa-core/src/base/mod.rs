@@ -1,4 +1,4 @@
-//! What every layer uses: addresses, errors, budgets, warnings, workers, patterns and text. It knows no JVM.
+//! What every layer uses: addresses, errors, budgets, warnings, workers, patterns, text and the host machine.
 
 pub mod account;
 pub mod addr;

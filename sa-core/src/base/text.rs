@@ -14,7 +14,7 @@ use crate::{Budget, Error, Result};
 /// Also the longest line: the rest of a longer one is dropped.
 const BUFFER: usize = 1 << 20;
 const ESCAPE: u8 = 0x1b;
-/// Its first byte.
+/// The first of the two bytes of U+00A0 in UTF-8.
 const NO_BREAK_SPACE: u8 = 0xc2;
 
 /// Gives `visit` each line and its number, without the space around it. The path `-` is stdin.

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::io::Write;
 
+use super::merge_warnings;
 use crate::analysis::heap::kept::Graphs;
 use crate::analysis::heap::{
     expression, histogram, holders, inspect, objects, paths, retained, stale, strings, suspects, waste,
@@ -156,8 +157,7 @@ impl Inspector {
     pub fn stale_loaders(&self, options: &GraphOptions, budget: &Budget) -> Result<Reading<StaleLoaders>> {
         let listed = self.loaders(&budget.clone().with_freeze(false))?;
         let mut reading = self.read_graph(options, budget, |graphs| stale::read(graphs, &listed.report.loaders))?;
-        let earlier: Vec<_> = listed.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).collect();
-        reading.warnings.extend(earlier);
+        merge_warnings(&mut reading.warnings, listed.warnings);
         Ok(reading)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::GraphOptions;
+use super::{GraphOptions, merge_warnings};
 use crate::analysis::heap::native_owners;
 use crate::report::{Gc, ResidentMemory};
 use crate::sources::hotspot::collectors::watch;
@@ -15,8 +15,7 @@ impl Inspector {
         let mut reading = self.recorded_or(|| self.read(budget, memory::read))?;
         if owners {
             let found = self.read_graph(&GraphOptions::default(), budget, native_owners::read)?;
-            let new: Vec<_> = found.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).collect();
-            reading.warnings.extend(new);
+            merge_warnings(&mut reading.warnings, found.warnings);
             reading.pause_ms = reading.pause_ms.zip(found.pause_ms).map(|(a, b)| a + b);
             reading.report.owners = Some(found.report);
         }

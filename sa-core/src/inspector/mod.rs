@@ -66,8 +66,9 @@ impl Inspector {
         })
     }
 
-    /// Opens a snapshot, a recording, a core dump, a heap dump (HPROF or OpenJ9's PHD), thread dumps as text or JSON, a javacore, or
-    /// the output of `-Xshareclasses:printStats`. Cores and dumps may be compressed with zstd, lz4, xz or gzip.
+    /// Opens a snapshot, a recording, a core dump, a heap dump (HPROF or OpenJ9's PHD), thread dumps as text or JSON,
+    /// a javacore, or the output of `-Xshareclasses:printStats`. Cores and dumps may be compressed with zstd, lz4, xz
+    /// or gzip.
     ///
     /// Of several thread dumps in one file it opens the last; `FILE#2` names the second.
     pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
@@ -140,4 +141,10 @@ impl Inspector {
     fn read<T>(&self, budget: &Budget, walk: impl FnMut(&Probe<'_>) -> Result<T>) -> Result<Reading<T>> {
         self.hotspot()?.read(budget, walk)
     }
+}
+
+/// For an answer made of two readings: adds the warnings of the `other` that are not among `warnings` already.
+fn merge_warnings(warnings: &mut Vec<String>, mut other: Vec<String>) {
+    other.retain(|warning| !warnings.contains(warning));
+    warnings.append(&mut other);
 }

@@ -1,5 +1,6 @@
 //! Readings of threads.
 
+use super::merge_warnings;
 use crate::analysis::threads::{pools, suspended};
 use crate::report::{Pools, Suspended, ThreadCounts, ThreadDump, ThreadOptions};
 use crate::sources::Span;
@@ -21,10 +22,8 @@ impl Inspector {
         let options = ThreadOptions { never_stop: true, borrowers: true, waits: true, ..ThreadOptions::default() };
         let dump = self.source.threads(&options, budget)?;
         let mut reading = self.read_objects(Span::FewObjects, budget, |heap| pools::read(heap, &dump.report))?;
-        let unread = pools::unread(&reading.report);
-        let more: Vec<_> =
-            dump.warnings.into_iter().filter(|it| !reading.warnings.contains(it)).chain(unread).collect();
-        reading.warnings.extend(more);
+        merge_warnings(&mut reading.warnings, dump.warnings);
+        reading.warnings.extend(pools::unread(&reading.report));
         Ok(reading)
     }
 

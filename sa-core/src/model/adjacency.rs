@@ -10,7 +10,7 @@ pub(super) const LARGE: u32 = (1 << SIZE_BITS) - 1;
 /// What the graph and its dominators take together, at most.
 const BYTES_PER_OBJECT: u64 = 28;
 const BYTES_PER_EDGE: u64 = 8;
-/// An edge from this on leads nowhere, and stands for as many empty slots as it is short of 2³².
+/// An edge of this value or more is no id: it stands for a run of `2³² - value` empty slots.
 pub const FIRST_RUN: u32 = NONE << 16;
 /// The most classes that shapes can tell apart.
 pub const MAX_CLASSES: u32 = NONE >> SIZE_BITS;

@@ -47,7 +47,7 @@ pub struct ClassNode {
 /// Tells the references of one field from all others, whichever instance has them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Slot {
-    /// The class; for a static field, `NONE` less the mirror.
+    /// The class's id; for a static field, `NONE` minus the mirror's id.
     holder: u32,
     index: u32,
 }

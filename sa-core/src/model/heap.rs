@@ -95,6 +95,7 @@ pub trait HeapReader: ObjectReader {
     fn instance_size(&self, class: Class) -> Result<u64>;
 
     /// Tells `expect` how many strings there are, and then gives their texts to `each`, on several threads.
+    /// Returns that count.
     fn texts(
         &self,
         scope: Scope,

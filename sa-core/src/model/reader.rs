@@ -102,7 +102,9 @@ pub trait ObjectReader {
     }
 }
 
-/// Gives the last result of `read` to a caller who can pass it on only as a closure that returns nothing.
+/// Has `run` call `read`, perhaps several times, and returns what the last call gave.
+///
+/// The methods of a trait object cannot be generic, so they take closures that return no value.
 pub fn last_result<T>(
     mut read: impl FnMut() -> Result<T>,
     run: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<()>,

@@ -55,7 +55,7 @@ pub fn type_code(basic_type: u8) -> u8 {
     PRIMITIVES.get(usize::from(basic_type.wrapping_sub(FIRST_BASIC_TYPE))).map_or(b'L', |(code, ..)| *code)
 }
 
-/// `None` for a reference, as for the two that follow.
+/// The number of the type with that descriptor letter; `None` for a reference.
 pub fn basic_type(type_code: u8) -> Option<u8> {
     PRIMITIVES.iter().zip(FIRST_BASIC_TYPE..).find(|((code, ..), _)| *code == type_code).map(|(_, number)| number)
 }

@@ -20,13 +20,17 @@ const NT_GNU_BUILD_ID: u32 = 3;
 
 /// Maps a regular file for reading.
 pub fn map(path: &Path) -> io::Result<Mmap> {
+    map_open(&open(path)?)
+}
+
+fn open(path: &Path) -> io::Result<File> {
     // Opening a FIFO would otherwise wait for a writer.
-    map_open(&File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)?)
+    File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path)
 }
 
 /// Maps `path` as if `root` were `/`: neither `..` nor a link leads outside it.
 pub fn map_within(root: &Path, path: &Path) -> io::Result<Mmap> {
-    within(root, path, map)
+    map_open(&open_within(root, path)?)
 }
 
 /// The same for a short text that cannot be mapped, as the kernel's are.
@@ -34,16 +38,12 @@ pub fn read_within(root: &Path, path: &Path) -> io::Result<String> {
     read_text(&open_within(root, path)?)
 }
 
-pub fn open_within(root: &Path, path: &Path) -> io::Result<File> {
-    within(root, path, |path| File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path))
-}
-
 pub fn read_text(file: &File) -> io::Result<String> {
     const LONGEST: u64 = 1 << 16;
     io::read_to_string(io::Read::take(file, LONGEST))
 }
 
-fn within<T>(root: &Path, path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+pub fn open_within(root: &Path, path: &Path) -> io::Result<File> {
     // With O_PATH no device is opened before we know that this is a plain file.
     let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_IN_ROOT);
     match openat2(File::open(root)?, path, how) {
@@ -139,10 +139,7 @@ pub fn build_id(image: &[u8]) -> Option<&[u8]> {
 pub fn is_same_build(file: &[u8], memory: &dyn Memory, base: Addr) -> bool {
     const SAMPLES_PER_SEGMENT: u64 = 16;
     let mut page = [0; BLOCK as usize];
-    if memory.read(base, &mut page).is_err() {
-        return true;
-    }
-    if !page.starts_with(ELF_MAGIC) {
+    if memory.read(base, &mut page).is_err() || !page.starts_with(ELF_MAGIC) {
         return true;
     }
     // Else a JVM could have a file that only root may read taken for its library, and so put into a snapshot.
@@ -153,8 +150,8 @@ pub fn is_same_build(file: &[u8], memory: &dyn Memory, base: Addr) -> bool {
     if let Some(id) = build_id(&page) {
         return build_id(file) == Some(id);
     }
-    let read_only = segments.iter().filter(|segment| segment.p_type == PT_LOAD && segment.p_flags & PF_W == 0);
-    read_only.into_iter().all(|segment| {
+    let mut read_only = segments.iter().filter(|segment| segment.p_type == PT_LOAD && segment.p_flags & PF_W == 0);
+    read_only.all(|segment| {
         (0..SAMPLES_PER_SEGMENT).all(|sample| {
             // Stripping rewrites the ELF header, and nothing else that is loaded.
             let skipped = if segment.p_offset == 0 { size_of::<Header>() as u64 } else { 0 };

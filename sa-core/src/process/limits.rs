@@ -9,6 +9,7 @@ use super::{Live, Target, files};
 use crate::base::host::{Cgroup, ReadFile};
 use crate::report::{CgroupCpu, CgroupMemory, Descriptors, Limits};
 
+/// How many kinds of open file are listed. A kind is a folder, or a type such as `socket`.
 const MOST_KINDS: usize = 3;
 
 impl Target {
@@ -64,12 +65,9 @@ impl Live {
         let LimitValue::Value(limit) = self.process().limits().ok()?.max_open_files.soft_limit else { return None };
         let entries = || std::fs::read_dir(self.proc_path("fd")).ok();
         let (open, mut kinds) = (entries()?.count() as u64, BTreeMap::<String, u64>::new());
-        for file in entries()
-            .filter(|_| open > limit / 2)
-            .into_iter()
-            .flatten()
-            .filter_map(|it| it.ok()?.path().read_link().ok())
-        {
+        // Each link costs a system call, so they are read only once half the limit is used.
+        let links = (open > limit / 2).then(entries).flatten().into_iter().flatten();
+        for file in links.filter_map(|it| it.ok()?.path().read_link().ok()) {
             let folder = file.parent().filter(|_| file.is_absolute()).unwrap_or(&file).to_string_lossy();
             *kinds.entry(folder.split(":[").next().unwrap_or_default().to_owned()).or_default() += 1;
         }

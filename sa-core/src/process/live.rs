@@ -149,11 +149,8 @@ impl Live {
     /// To the nanosecond where the kernel keeps scheduler statistics, else to the tick.
     pub fn cpu_time(&self, host_tid: i32) -> Option<Duration> {
         let exact = || {
-            let mut line = [0; 64];
             let (path, flags) = (format!("{host_tid}/schedstat"), OFlag::O_RDONLY | OFlag::O_CLOEXEC);
-            File::from(openat(&self.tasks, path.as_str(), flags, Mode::empty()).ok()?).read_at(&mut line, 0).ok()?;
-            let nanos = str::from_utf8(&line).ok()?.split(' ').next()?.parse().ok();
-            nanos.filter(|nanos| *nanos > 0).map(Duration::from_nanos)
+            time_on_cpu(&openat(&self.tasks, path.as_str(), flags, Mode::empty()).ok()?.into())
         };
         let ticks = || self.stat(host_tid).map(|stat| stat.utime.saturating_add(stat.stime));
         exact().or_else(|| Some(Duration::from_secs_f64(ticks()? as f64 / procfs::ticks_per_second() as f64)))
@@ -293,6 +290,13 @@ pub(super) fn thread_stat(pid: i32, host_tid: i32) -> Option<Stat> {
 
 pub(super) fn thread_status(pid: i32, host_tid: i32) -> Option<Status> {
     Status::read(format!("/proc/{pid}/task/{host_tid}/status")).ok()
+}
+
+/// The first number in a thread's `schedstat`. `None` if that is 0, as where the kernel keeps no such statistics.
+pub(super) fn time_on_cpu(schedstat: &File) -> Option<Duration> {
+    let mut line = [0; 64];
+    schedstat.read_at(&mut line, 0).ok()?;
+    str::from_utf8(&line).ok()?.split(' ').next()?.parse().ok().filter(|nanos| *nanos > 0).map(Duration::from_nanos)
 }
 
 pub(super) fn tracer_of(pid: i32, host_tid: i32) -> Option<i32> {

@@ -1,4 +1,6 @@
-//! A process, alive or dumped: its memory, mappings, threads and files. Nothing here knows Java.
+//! A process, alive or dumped: its memory, mappings, threads and files.
+//!
+//! Nothing here knows Java, except that `arch` knows how HotSpot uses frames and registers.
 
 mod access;
 pub mod arch;
@@ -199,7 +201,7 @@ impl Target {
 
     /// The libraries that the dynamic linker of a live process lists. Much quicker than [`modules`](Self::modules).
     pub fn linked_modules(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Module> {
-        let reader = crate::process::reader::Reader::new(self.memory());
+        let reader = reader::Reader::new(self.memory());
         let auxv = self.live().and_then(|live| std::fs::read(live.proc_path("auxv")).ok()).unwrap_or_default();
         let wanted =
             link_map::libraries(&reader, &auxv).unwrap_or_default().into_iter().filter(|it| is_wanted(&it.path));

@@ -119,7 +119,7 @@ impl<'m> Reader<'m> {
         self.memory.read(Addr(start), cache.blocks.get_mut(slot)?.as_mut_slice()).ok()
     }
 
-    /// Runs `find`, and reads what is cached at the address that it gives anew if that is older than what `find` used.
+    /// Runs `find` for an address. Cached blocks at that address are read anew if they are older than any `find` used.
     ///
     /// Else a new pointer could lead into an old copy of its block, where something else still lies.
     pub fn follow(&self, find: impl FnOnce() -> Result<Addr>) -> Result<Addr> {

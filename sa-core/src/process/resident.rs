@@ -12,7 +12,7 @@ const SWAPPED: u64 = 1 << 62;
 const FILE_BACKED: u64 = 1 << 61;
 /// A guard page inside a mapping, which counts as swapped too.
 const GUARD: u64 = 1 << 58;
-/// The page of zeros that a mere read maps in is not, and takes no memory.
+/// Mapped only once. This tells a written page from the shared page of zeros, which a mere read maps in.
 const EXCLUSIVE: u64 = 1 << 56;
 const PAGES_PER_READ: u64 = 1 << 16;
 
@@ -44,7 +44,7 @@ impl Pagemap {
 fn scan(pagemap: &File, range: &Range<Addr>, is_wanted: impl Fn(u64) -> bool) -> Option<Vec<Range<Addr>>> {
     let page_size = procfs::page_size();
     let (first, end) = (range.start.0 / page_size, range.end.0.div_ceil(page_size));
-    let mut written: Vec<Range<Addr>> = Vec::new();
+    let mut runs: Vec<Range<Addr>> = Vec::new();
     for batch in (first..end).step_by(PAGES_PER_READ as usize) {
         let mut entries = vec![[0; 8]; (end - batch).min(PAGES_PER_READ) as usize];
         pagemap.read_exact_at(entries.as_flattened_mut(), batch * 8).ok()?;
@@ -53,11 +53,11 @@ fn scan(pagemap: &File, range: &Range<Addr>, is_wanted: impl Fn(u64) -> bool) ->
                 continue;
             }
             let (start, end) = (Addr(page * page_size).max(range.start), Addr((page + 1) * page_size).min(range.end));
-            match written.last_mut().filter(|last| last.end == start) {
+            match runs.last_mut().filter(|last| last.end == start) {
                 Some(last) => last.end = end,
-                None => written.push(start..end),
+                None => runs.push(start..end),
             }
         }
     }
-    Some(written)
+    Some(runs)
 }

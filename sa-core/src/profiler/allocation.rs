@@ -1,7 +1,8 @@
 //! Turns samples of allocation into bytes by class, line and stack.
 //!
-//! A thread is sampled when it has filled its buffer, and when it allocates an object outside one. The first stands for the
-//! next buffer, which has the usual size and room for that object, and the second for its own. Each thread's samples are then scaled to the VM's count for it.
+//! A thread is sampled when it has filled its buffer, and when it allocates an object outside one. The first kind of
+//! sample stands for the next buffer, which has the usual size plus room for that object; the second, for the object
+//! alone. Each thread's samples are then scaled to the bytes that the VM has counted for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -112,8 +113,7 @@ fn rank<'a>(sites: impl Iterator<Item = (Arc<str>, &'a Site, Sum)>) -> Samples {
             .into_iter()
             .for_each(|key| add(&mut with_callees, key, sum));
         incomplete_stacks += if site.is_complete { 0 } else { sum.0 };
-        let unknown =
-            (!site.is_complete).then(|| SampledFrame::other("[unknown callers]".into(), SampledKind::Unknown));
+        let unknown = (!site.is_complete).then(SampledFrame::unknown_callers);
         let made = SampledFrame::other(site.class.clone(), SampledKind::Allocated);
         add(&mut stacks, (thread, unknown.into_iter().chain(site.frames.iter().cloned()).chain([made]).collect()), sum);
     }

@@ -50,6 +50,11 @@ impl SampledFrame {
         Self { method: name, descriptor: None, kind }
     }
 
+    /// The outermost frame of a stack that could not be walked to its end.
+    pub(super) fn unknown_callers() -> Self {
+        Self::other("[unknown callers]".into(), SampledKind::Unknown)
+    }
+
     pub(super) fn key(&self) -> MethodKey {
         (self.method.clone(), self.descriptor.clone())
     }
@@ -71,7 +76,7 @@ impl SampleCounts {
         }
         if !is_complete {
             self.incomplete_stacks += weight;
-            frames.push(SampledFrame::other("[unknown callers]".into(), SampledKind::Unknown));
+            frames.push(SampledFrame::unknown_callers());
         }
         frames.reverse();
         *self.stacks.entry((thread, frames)).or_default() += weight;

@@ -40,7 +40,7 @@ pub struct SampleOptions {
     pub sampler: Option<Sampler>,
     /// Only the threads whose name matches; it may hold `*`.
     pub thread: Option<String>,
-    /// Of time by the clock: the threads that only wait for work too.
+    /// For wall-clock time: also count the threads that only wait for work.
     pub idle: bool,
     /// How the instructions of hot regions are written.
     pub syntax: Syntax,
@@ -213,7 +213,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Sleeps, and tells whether there was time left to.
+    /// Sleeps, and tells whether sampling goes on.
     fn wait(&mut self, interval: Duration) -> Result<bool> {
         let before = self.start.elapsed();
         std::thread::sleep(interval.min(LONGEST_SLEEP).min(self.duration.saturating_sub(before)));

@@ -53,7 +53,7 @@ fn stable(frame: &Frame) -> String {
     static BY_CHANCE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(\$\d+)?/(0x)?[0-9a-f]+::").ok());
     let method = if frame.kind == "stub" { bare_stub(&frame.method) } else { &frame.method };
     let name = BY_CHANCE.as_ref().map_or(method.into(), |it| it.replace(method, "::"));
-    name.replace(crate::base::text::is_unsafe_in_a_stack, "_")
+    name.replace(text::is_unsafe_in_a_stack, "_")
 }
 
 /// Nearly every release dresses a stub's name in another way.

@@ -37,7 +37,7 @@ fn name(thread: &JavaThread) -> Arc<str> {
 }
 
 fn frames(thread: &JavaThread) -> Vec<SampledFrame> {
-    let unknown = thread.cut.as_ref().map(|_| SampledFrame::other("[unknown callers]".into(), SampledKind::Unknown));
+    let unknown = thread.cut.as_ref().map(|_| SampledFrame::unknown_callers());
     let known = thread.frames.iter().rev().map(|it| SampledFrame {
         method: it.method.clone(),
         descriptor: it.descriptor.clone(),
@@ -96,6 +96,7 @@ impl WaitCounts {
     }
 }
 
+/// A stack's samples go to its innermost method outside the JDK, or else to its innermost.
 fn methods(stacks: &Stacks) -> Vec<MethodSamples> {
     let mut sums = BTreeMap::<_, (u64, u64)>::new();
     for ((.., frames), samples) in stacks {

@@ -6,11 +6,12 @@ pub(super) fn apply(db: &mut TypeDb) {
     db.infer_beside("CollectedHeap::_total_full_collections", "uint", "CollectedHeap::_total_collections", 4);
     handles(db);
     db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_resource_area", 8);
-    if db.release.is_at_least(11) {
-        db.infer_beside("ThreadLocalAllocBuffer::_allocation_end", "HeapWord*", "ThreadLocalAllocBuffer::_end", 8);
-    }
+    // Newer releases do not export the resource area. Where both neighbours are known, the first inference stands.
     if db.release.is_at_least(24) {
         db.infer_beside("Thread::_handle_area", "HandleArea*", "Thread::_osthread", 16);
+    }
+    if db.release.is_at_least(11) {
+        db.infer_beside("ThreadLocalAllocBuffer::_allocation_end", "HeapWord*", "ThreadLocalAllocBuffer::_end", 8);
     }
     g1_regions(db);
     // After the end comes the top that a full collection plans (`gc/shenandoah/shenandoahHeapRegion.hpp`).
@@ -72,9 +73,7 @@ fn g1_regions(db: &mut TypeDb) {
         let limit = size.saturating_sub(if db.release.is_at_least(9) { 32 } else { 40 });
         db.infer_at("HeapRegion::_prev_top_at_mark_start", "HeapWord*", limit);
         db.infer_at("HeapRegion::_prev_marked_bytes", "size_t", limit.saturating_sub(48));
-        if let Some(Size(base)) = Size::lookup(db, "G1OffsetTableContigSpace") {
-            db.infer_at("HeapRegion::_type", "uint", base + 16);
-        } else if let Some(Size(base)) = Size::lookup(db, "G1ContiguousSpace") {
+        if let Ok(Size(base)) = Size::any_of(db, &["G1OffsetTableContigSpace", "G1ContiguousSpace"]) {
             db.infer_at("HeapRegion::_type", "uint", base + 16);
         }
     }

@@ -122,6 +122,7 @@ pub fn large_blocks(
         (from, at_once) =
             block.as_ref().map_or((last.plus(BLOCK), (at_once * 8).min(MOST_PAGES_AT_ONCE)), |it| (it.end, 1));
         blocks.extend(block);
+        // The last page ended the address space, so `from` has wrapped.
         if from <= last && at_once > 1 {
             return Ok(blocks);
         }

@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::fs::FileExt;
 use std::sync::Once;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use crate::Result;
+use crate::process::live::time_on_cpu;
 use crate::process::{Live, Tid};
 
 /// The clock of a thread that runs moves on only at the kernel's tick, commonly this long, and when it is stopped.
@@ -67,8 +67,6 @@ impl CpuClock {
 
     /// `None` once the thread has ended, and where the kernel keeps no such statistics.
     pub fn used(&self) -> Option<Duration> {
-        let mut line = [0; 64];
-        self.0.read_at(&mut line, 0).ok()?;
-        str::from_utf8(&line).ok()?.split(' ').next()?.parse().ok().filter(|nanos| *nanos > 0).map(Duration::from_nanos)
+        time_on_cpu(&self.0)
     }
 }

@@ -16,7 +16,7 @@ use crate::process::Live;
 use crate::process::arch::{Arch, Registers};
 use crate::{Addr, Result};
 
-const TYPE_SOFTWARE: u32 = 1;
+pub(super) const TYPE_SOFTWARE: u32 = 1;
 const COUNT_TASK_CLOCK: u64 = 1;
 const SAMPLE_TID_REGISTERS_STACK: u64 = 1 << 1 | 1 << 12 | 1 << 13;
 const INHERIT: u64 = 1 << 1;
@@ -30,7 +30,7 @@ const RECORD_LOST: u32 = 2;
 const RECORD_SAMPLE: u32 = 9;
 /// The smaller is what the kernel lets anyone lock for each CPU.
 pub(super) const RING_SIZES: [usize; 2] = [4 << 20, 512 << 10];
-/// At so long a period the smaller is enough.
+/// From this sampling period up, the smaller ring is enough.
 const SMALL_RING_FROM: Duration = Duration::from_millis(20);
 /// Left for the files that are read while samples are named.
 const SPARE_DESCRIPTORS: usize = 32;
@@ -110,12 +110,10 @@ impl<'a> PerfSampler<'a> {
     }
 
     fn open(live: Option<&'a Live>, period: Duration, flags: u64, ring_size: usize) -> Result<Self, Refusal> {
-        let attributes = Attributes::new(TYPE_SOFTWARE, COUNT_TASK_CLOCK, period.as_nanos() as u64, INHERIT | flags);
+        let flags = flags | INHERIT | if live.is_none() { FROM_EXEC } else { 0 };
+        let attributes = Attributes::new(TYPE_SOFTWARE, COUNT_TASK_CLOCK, period.as_nanos() as u64, flags);
         let tids = live.map_or(Ok(vec![THIS_THREAD]), Live::host_tids).map_err(io::Error::other)?;
-        let (attributes, cpus) = (
-            Attributes { flags: attributes.flags | if live.is_none() { FROM_EXEC } else { 0 }, ..attributes },
-            online_cpus()?,
-        );
+        let cpus = online_cpus()?;
         let needed = tids.len() * cpus.len() + SPARE_DESCRIPTORS;
         if getrlimit(Resource::RLIMIT_NOFILE).is_ok_and(|(limit, _)| limit < needed as u64) {
             return Err(Refusal::Descriptors(needed));

@@ -9,12 +9,11 @@ use nix::libc;
 use rustc_hash::FxHashMap;
 
 use super::Sample;
-use super::perf::{self, Attributes, EXCLUDE_KERNEL, RING_SIZES, Refusal};
+use super::perf::{self, Attributes, EXCLUDE_KERNEL, RING_SIZES, Refusal, TYPE_SOFTWARE};
 use super::ring::Ring;
 use crate::process::{Live, Tid};
 use crate::{Addr, Result};
 
-const TYPE_SOFTWARE: u32 = 1;
 const COUNT_NOTHING: u64 = 9;
 const TYPE_BREAKPOINT: u32 = 5;
 const ON_WRITE: u32 = 2;

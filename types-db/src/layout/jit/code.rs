@@ -248,7 +248,7 @@ impl Layout for RelocationsEnd {
     }
 }
 
-/// The values of `nmethod::_state`, which no table has. 0 is in use, and those above not entrant are dead.
+/// The values of `nmethod::_state`, which no table has. 0 is in use, and those above `not_entrant` are dead.
 #[derive(Clone, Copy, Debug)]
 pub struct NMethodStates {
     pub not_entrant: i64,

@@ -6,7 +6,7 @@ use crate::{Field, Layout, Missing, Resolve, TypeDb};
 pub struct Uncounted {
     /// Not 0 for a method that a compiler may replace with code of its own, which need not count the call.
     pub intrinsic_id: Field,
-    /// C1 counts the cases of a switch since JDK-8200303, JDK 11.
+    /// Whether the cases of a switch go uncounted, as they did before JDK-8200303, JDK 11.
     pub switches: bool,
 }
 
