@@ -111,10 +111,9 @@ impl Hprof {
                     {
                         let start = body.len().saturating_sub(field.place as usize);
                         let range = start..start + stored_size(field.type_code(), id_size);
-                        body.get_mut(range.clone())
-                            .zip(record.body.get(range))
-                            .into_iter()
-                            .for_each(|(to, from)| to.copy_from_slice(from));
+                        if let Some((to, from)) = body.get_mut(range.clone()).zip(record.body.get(range)) {
+                            to.copy_from_slice(from);
+                        }
                     }
                 }
             }

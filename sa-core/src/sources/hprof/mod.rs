@@ -106,7 +106,7 @@ impl Hprof {
         self.outline.id_size
     }
 
-    /// That of a dump in no order is large, and so is made only for a view that needs it.
+    /// A dump whose objects are in no order has a large index, which is made only for a view that needs it.
     fn index(&self, budget: &Budget) -> Result<&Index> {
         if let Some(index) = self.index.get() {
             return Ok(index);

@@ -137,7 +137,8 @@ impl Survey {
             Kind::Instance { class } => {
                 let instances = self.instances.entry(class).or_insert(Instances { count: 0, least_gap: gap });
                 instances.count += 1;
-                if gap.bytes < instances.least_gap.bytes {
+                // Ties go by address, as in `merge`, so that it does not matter which worker has read what.
+                if gap < instances.least_gap {
                     instances.least_gap = gap;
                 }
                 return;

@@ -16,7 +16,9 @@ pub fn compare(first: Run, second: Run) -> Reading<JitLogs> {
         for (logged, outcome) in &run.methods {
             let (method, descriptor) = names::normalised(logged);
             let both = outcomes.entry((method, descriptor.filter(|_| is_same_vm))).or_default();
-            both.iter_mut().skip(side).take(1).for_each(|total| total.add(*outcome));
+            if let Some(total) = both.get_mut(side) {
+                total.add(*outcome);
+            }
         }
     }
     let mut same = 0;

@@ -68,10 +68,9 @@ impl ThreadDumps {
         if entries.iter().all(|entry| entry.thread.state == ThreadState::Unknown) {
             return Some(format!("{name} has no states and no locks, which JSON has only from JDK 25 on"));
         }
-        let unowned =
-            dump.locks.iter().filter(|it| it.wanted.kind == WaitKind::Synchronizer && it.wanted.owner.is_none());
-        (unowned.count() > 0)
-            .then(|| format!("{name} does not say who holds its java.util.concurrent locks; `jstack -l` does"))
+        let lacks_owner =
+            dump.locks.iter().any(|it| it.wanted.kind == WaitKind::Synchronizer && it.wanted.owner.is_none());
+        lacks_owner.then(|| format!("{name} does not say who holds its java.util.concurrent locks; `jstack -l` does"))
     }
 }
 

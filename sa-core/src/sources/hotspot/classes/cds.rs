@@ -113,8 +113,8 @@ pub fn read(probe: &Probe<'_>) -> Result<Cds> {
     let (mappings, mut classes) = (probe.target().mappings()?, Vec::new());
     for archive in &mut archives {
         let (space, kind) = (SharedSpace::of(archive), archive.kind);
-        let mapped = mappings.iter().filter(|mapping| space.holds(mapping.start));
-        archive.path = mapped.filter_map(|mapping| mapping.path.as_deref()).next().map(Into::into);
+        let mut mapped = mappings.iter().filter(|mapping| space.holds(mapping.start));
+        archive.path = mapped.find_map(|mapping| mapping.path.as_deref()).map(Into::into);
         archive.archived_classes = probe.row("archive", kind, || count_classes(probe, archive, &vtables))?;
         for class in loaded.iter().filter(|class| space.holds(class.address)) {
             archive.loaded_classes += 1;

@@ -167,10 +167,7 @@ impl Wanted {
         Ok(match (self, entry, it.opcode) {
             (Self::Classes(names), None, _) => {
                 let Operand::Primitive(element) = it.operand else { return Ok(None) };
-                let code = b"ZCFDBSIJ".iter().find(|code| primitive_name(**code) == Some(element));
-                code.map(|code| format!("[{}", char::from(*code)))
-                    .filter(|name| names.contains(name))
-                    .map(|name| (UseKind::Allocate, name))
+                array_of_primitive(element).filter(|name| names.contains(name)).map(|name| (UseKind::Allocate, name))
             }
             (Self::Classes(names), Some((index, _)), opcode::NEW | opcode::ANEWARRAY | opcode::MULTIANEWARRAY) => {
                 let name = pool.class_name(probe, index)?;
@@ -194,6 +191,12 @@ impl Wanted {
 
 pub fn array_of(element: &str) -> String {
     if element.starts_with('[') { format!("[{element}") } else { format!("[L{element};") }
+}
+
+/// `int` gives `[I`.
+pub fn array_of_primitive(element: &str) -> Option<String> {
+    let code = b"ZCFDBSIJ".iter().find(|code| primitive_name(**code) == Some(element))?;
+    Some(format!("[{}", char::from(*code)))
 }
 
 impl Member {

@@ -94,9 +94,6 @@ impl Header {
     }
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct NameAt(Addr);
-
 impl Blob {
     /// The blob that starts at `addr`.
     pub fn at(probe: &Probe<'_>, addr: Addr) -> Result<Rc<Self>> {
@@ -113,7 +110,7 @@ impl Blob {
             return Err(header.corrupt());
         }
         let name = Addr(header.get(layout.name)?);
-        let name: Arc<str> = probe.memo(memos::BlobNames, NameAt(name), || Ok(probe.c_string(name)?.into()))?;
+        let name: Arc<str> = probe.memo(memos::BlobNames, name, || Ok(probe.c_string(name)?.into()))?;
         let (kind, header_size) = (BlobKind::of(&name), header.get(layout.header_size)?);
         // Else a damaged name would turn an nmethod into some other blob.
         if kind == BlobKind::Other && layout.nmethod_header.is_some_and(|size| size.0 == header_size) {

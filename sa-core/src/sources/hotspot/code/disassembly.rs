@@ -23,7 +23,7 @@ use crate::{Addr, Error, Result};
 /// Parts of the names of the runtime's entries that never return to their caller.
 const NO_RETURN: [&str; 7] =
     ["throw", "DeoptimizationBlob", "UncommonTrap", "deoptimize", "predicate_failed", "_exception", "debug64"];
-/// Where a tail would be longer, it is something else.
+/// How many instructions are searched backwards, for the start of a trap's tail or for a jump table's address.
 const LONGEST_TAIL: usize = 200;
 
 struct Annotator<'a, 'vm> {

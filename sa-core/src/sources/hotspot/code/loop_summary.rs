@@ -13,11 +13,9 @@ pub fn add(code: &mut Disassembly, places: &[Place]) {
     }
     let summaries: Vec<_> = bodies.into_iter().map(|(head, body)| (head, summary(code, &body))).collect();
     for (head, summary) in summaries {
-        code.instructions
-            .get_mut(head)
-            .into_iter()
-            .zip([summary])
-            .for_each(|(it, summary)| it.loop_summary = Some(summary));
+        if let Some(instruction) = code.instructions.get_mut(head) {
+            instruction.loop_summary = Some(summary);
+        }
     }
 }
 

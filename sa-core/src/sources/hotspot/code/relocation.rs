@@ -114,12 +114,13 @@ impl NMethod {
         let mut table = Cursor::new(&bytes, "an nmethod's exception handlers", span.start);
         let mut catches = Vec::new();
         // A header has the number of entries that follow where those have a bci.
-        let entry = |table: &mut Cursor<'_>| Ok((table.u32()?, code.plus(table.u32()?.into()), table.u32()?));
+        let entry =
+            |table: &mut Cursor<'_>| -> Result<_> { Ok((table.u32()?, code.plus(table.u32()?.into()), table.u32()?)) };
         while table.rest().len() >= ENTRY {
-            let (count, return_address, _): (u32, Addr, u32) = entry(&mut table)?;
+            let (count, return_address, _) = entry(&mut table)?;
             for _ in 0..count {
-                let read: Result<_> = entry(&mut table);
-                catches.push(read.map(|(bci, handler, _)| Catch { return_address, bci: bci as i32, handler })?);
+                let (bci, handler, _) = entry(&mut table)?;
+                catches.push(Catch { return_address, bci: bci as i32, handler });
             }
         }
         Ok(catches)

@@ -67,19 +67,19 @@ impl NMethod {
 }
 
 impl DebugInfo {
-    /// Reads it past the probe's tables, for a walk that visits each nmethod once.
+    /// As [`NMethod::debug_info`], without remembering it, for a walk that visits each nmethod once.
     pub fn read(probe: &Probe<'_>, nmethod: &NMethod) -> Result<Self> {
         let (layout, sections) = (probe.layout::<jit::DebugInfo>()?, nmethod.sections(probe)?);
-        let (debug, code) = (&layout, nmethod.blob.code);
+        let code = nmethod.blob.code;
         let records = probe.bytes(sections.pcs.start, sections.pcs.len())?;
         let parse = |record: &[u8]| {
             // Sentinels stand before and after the code.
-            let offset = debug.pc_offset.read(record).filter(|offset| *offset <= code.len())?;
+            let offset = layout.pc_offset.read(record).filter(|offset| *offset <= code.len())?;
             let word = |field: types_db::Field| field.read(record).map(|value| value as u32);
-            let (scope, objects, flags) = (word(debug.scope)?, word(debug.objects)?, word(debug.flags)?);
+            let (scope, objects, flags) = (word(layout.scope)?, word(layout.objects)?, word(layout.flags)?);
             Some(PcDesc { pc: code.start.plus(offset), scope, objects, flags }).filter(|_| scope != 0)
         };
-        let pcs: Vec<_> = records.chunks_exact(debug.pc_stride.0 as usize).filter_map(parse).collect();
+        let pcs: Vec<_> = records.chunks_exact(layout.pc_stride.0 as usize).filter_map(parse).collect();
         if !pcs.is_sorted_by_key(|desc| desc.pc) {
             return Err(Error::corrupt("an nmethod's table of pcs", sections.pcs.start));
         }

@@ -3,8 +3,7 @@
 
 use types_db::layout::classes::counters::JvmciCounters;
 
-use crate::model::Class;
-use crate::model::Object;
+use crate::model::{Class, Object};
 use crate::report::{Counter, CounterValue};
 use crate::sources::hotspot::Probe;
 use crate::sources::hotspot::meta::find_classes;

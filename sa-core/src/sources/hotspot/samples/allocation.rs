@@ -11,13 +11,12 @@ use types_db::layout::heap::{AllocatedBytes, AllocationRequests};
 
 use super::HotSpotCode;
 use crate::analysis::is_of_the_jdk;
-use crate::model::primitive_name;
 use crate::process::Live;
 use crate::process::arch::{Arch, Registers};
 use crate::process::sampling::{Sample, Watchpoints};
 use crate::profiler::allocation::{self, Hit, Site};
 use crate::report::{SampledKind, Samples};
-use crate::sources::hotspot::classes::uses::array_of;
+use crate::sources::hotspot::classes::uses::{array_of, array_of_primitive};
 use crate::sources::hotspot::meta::{Instruction, Klass, Operand, Restorer, opcode};
 use crate::sources::hotspot::stack::{JavaFrame, Stack, Walker};
 use crate::sources::hotspot::threads::rates::Allocators;
@@ -204,9 +203,7 @@ impl Profile<'_, '_> {
                 Instruction::decode(&Restorer::new(probe, pool).ok()?.bytecode(frame.method).ok()?, frame.bci?)?;
             let named = || pool.class_name(probe, instruction.pool_index()?).ok();
             let class = match (instruction.opcode, &instruction.operand) {
-                (_, Operand::Primitive(element)) => {
-                    format!("[{}", char::from(*b"ZCFDBSIJ".iter().find(|it| primitive_name(**it) == Some(element))?))
-                }
+                (_, Operand::Primitive(element)) => array_of_primitive(element)?,
                 (opcode::ANEWARRAY, _) => array_of(&named()?),
                 (opcode::NEW | opcode::MULTIANEWARRAY, _) => named()?,
                 _ => return None,

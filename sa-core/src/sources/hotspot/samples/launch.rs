@@ -15,7 +15,7 @@ use crate::sources::hotspot::{Probe, Vm};
 use crate::{Budget, Error, Reading, Result, SampleOptions};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(10);
-/// Of up to 60 KiB each.
+/// Samples that wait for their names, of up to 60 KiB each.
 const MOST_UNNAMED: usize = 2048;
 /// A JVM's memory is gone when it exits, so its last moments have no names.
 const MOST_UNKNOWN_PERCENT: u64 = 20;

@@ -93,7 +93,7 @@ impl<'a, 'vm> HotSpotCode<'a, 'vm> {
         self.symbols.entry(pc).or_insert_with(name).clone()
     }
 
-    /// The doctor blames lines of Java, so it gets none.
+    /// The guest function that Truffle compiled it for. The doctor blames lines of Java, so it gets none.
     fn guest(&mut self, nmethod: &NMethod) -> Option<Arc<str>> {
         let read = || Some(nmethod.guest(self.probe).filter(|_| self.causes.is_none())?.to_string().into());
         self.guests.entry(nmethod.id).or_insert_with(read).clone()

@@ -19,7 +19,7 @@ use crate::sources::hotspot::threads::unmounted::Tracked;
 use crate::sources::hotspot::threads::{JavaThread, owners};
 use crate::{Addr, Error, Result, SampleOptions};
 
-/// Unmounted virtual threads have no clock, so all are read again, as often as this share of the time allows.
+/// Unmounted virtual threads have no clock, so all are read again. That gets one part in this many of the time.
 const UNMOUNTED_FRACTION: u32 = 10;
 
 /// A thread, or a carrier's virtual thread, as it was last read.
@@ -141,10 +141,9 @@ impl Profile<'_, '_> {
         for mut described in gatherer.read(probe, &changed)? {
             let thread = described.thread.address.and_then(|addr| self.platform.get_mut(&addr));
             let described = described.mounted.take().map_or(described, |mounted| *mounted);
-            thread
-                .into_iter()
-                .zip([described])
-                .for_each(|(thread, described)| thread.seen = Some(Seen { described, samples: 0 }));
+            if let Some(thread) = thread {
+                thread.seen = Some(Seen { described, samples: 0 });
+            }
         }
         Ok(())
     }

@@ -13,8 +13,7 @@ use crate::report::{
     Attributes, BootstrapMethod, ClassDefinition, InnerClass, LoadedClass, PoolEntry, RecordComponent,
 };
 use crate::sources::hotspot::Probe;
-use crate::sources::hotspot::meta::{Constant, Klass, MemberKind, Method, Pool, descriptor};
-use crate::sources::hotspot::meta::{Instruction, opcode};
+use crate::sources::hotspot::meta::{Constant, Instruction, Klass, MemberKind, Method, Pool, descriptor, opcode};
 
 /// Resolves the indexes of one pool.
 #[derive(Clone, Copy)]
@@ -46,13 +45,13 @@ impl Names<'_, '_> {
     }
 }
 
-/// Those that are visible at run time, as Java writes them.
+/// A method's annotations that are visible at run time, as Java writes them.
 pub fn annotations_of(probe: &Probe<'_>, method: Method) -> Result<Vec<String>> {
     let [own, ..] = method.read_tables(probe)?.annotations;
     annotations::of_declaration(Names { probe, pool: method.pool(probe)? }, &probe.meta_bytes(own)?)
 }
 
-/// Lists the classes, and then reads their static values, which only that much must do between collections.
+/// Static values are read last and apart, since only they must be read between collections.
 pub fn classes(probe: &Probe<'_>, loaded: Vec<LoadedClass>) -> Result<Vec<ClassDefinition>> {
     let mut classes = Vec::new();
     probe.budget.begin("Reading classes", loaded.len() as u64);
