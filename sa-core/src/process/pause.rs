@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::arch::Registers;
 use super::job_control::NoSuspension;
 use super::keeper::{Keeper, Order, State, Vigil};
+use super::live::thread_stat;
 use super::tracer::{Refusal, Tracees};
 use super::{Live, Sleeper, Target, Tid, access};
 use crate::base::account::Account;
@@ -17,6 +18,8 @@ use crate::{Budget, Error, Result};
 
 /// Another copy of rsa lets go within moments; a debugger does not.
 const OTHER_TRACER_PATIENCE: Duration = Duration::from_millis(500);
+/// If it takes longer, the JVM has been resumed.
+const RETURN_TO_STOP: Duration = Duration::from_secs(1);
 pub(super) const TRACER_NAME: &str = "rsa-tracer";
 
 #[derive(Clone, Copy, Debug)]
@@ -66,10 +69,17 @@ impl PauseLimit {
     /// Runs `hold`, which stops threads, and lets them go. The calling thread must end after this, and the guard against
     /// Ctrl-Z outlast it: a thread that never stopped is let go only by its tracer's end.
     fn trace<T>(&self, pid: i32, _: &NoSuspension, hold: impl FnOnce(&mut Tracees, Instant) -> T) -> T {
+        let is_stopped = || thread_stat(pid, pid).is_some_and(|stat| stat.state == 'T');
+        let was_stopped = is_stopped();
         let (start, mut tracees) = (Instant::now(), Tracees::new(pid));
         let result = hold(&mut tracees, start);
         drop(tracees);
         self.spent_nanos.fetch_add(start.elapsed().as_nanos() as u64, SeqCst);
+        // On its way back to SIGSTOP's stop a thread waits for a CPU, and until then the JVM would be taken to run.
+        let released = Instant::now();
+        while was_stopped && !is_stopped() && released.elapsed() < RETURN_TO_STOP {
+            std::thread::sleep(Duration::from_micros(100));
+        }
         result
     }
 }
