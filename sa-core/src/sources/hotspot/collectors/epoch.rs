@@ -21,9 +21,9 @@ const LONG_PATIENCE: Duration = Duration::from_secs(30);
 const SHORT_PATIENCE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
 const ATTEMPTS: u32 = 8;
-/// How long, and how often, the JVM is stopped in vain to find no thread in the middle of an allocation.
+/// How long the JVM is stopped in vain to find no thread in the middle of an allocation. For a collection it is twice that.
 const MOST_PAUSE_FOR_ALLOCATIONS: Duration = Duration::from_millis(250);
-const MOST_ATTEMPTS_FOR_ALLOCATIONS: u32 = 100;
+const MOST_PAUSES: u32 = 100;
 
 /// Where the JVM stands in its sequence of stop-the-world collections.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,25 +146,27 @@ impl<'vm> Probe<'vm> {
     pub fn pause_between_collections(&self, default_limit: Duration) -> Result<Rc<Pause<'vm>>> {
         let sleepers = self.sleepers_to_spare();
         let spare_time = self.budget.max_pause.map_or(MOST_PAUSE_FOR_ALLOCATIONS, |limit| limit / 4);
-        let (most_paused, mut attempts_left) = (self.account.paused() + spare_time, ATTEMPTS);
-        let mut attempt = 0;
+        let (before, mut attempt, mut lost_in_a_row) = (self.account.paused(), 0, 0);
+        let wasted = || self.account.paused().saturating_sub(before);
         loop {
             attempt += 1;
             let is_stuck = self.await_collection_end()?.is_collecting;
             let pause = self.pause_sparing(Selection::All, &sleepers, Some(default_limit))?;
             if self.gc_epoch()?.is_collecting {
-                attempts_left -= 1;
-                if is_stuck || attempts_left == 0 {
+                // A heap that is nearly full is collected most of the time, so short stops are tried many times.
+                lost_in_a_row += 1;
+                let most = if wasted() < 2 * spare_time { MOST_PAUSES } else { ATTEMPTS };
+                if is_stuck || lost_in_a_row >= most {
                     return Ok(pause);
                 }
                 continue;
             }
-            let may_try_again = attempt < MOST_ATTEMPTS_FOR_ALLOCATIONS && self.account.paused() < most_paused;
+            let may_try_again = attempt < MOST_PAUSES && wasted() < spare_time;
             if !may_try_again || self.frozen().is_some() || !in_flight::may_be_caught(self, &pause)? {
                 return Ok(pause);
             }
             drop(pause);
-            attempts_left = ATTEMPTS;
+            lost_in_a_row = 0;
             // The thread may be waiting for a CPU.
             std::thread::sleep(POLL_INTERVAL * attempt.min(25));
         }
