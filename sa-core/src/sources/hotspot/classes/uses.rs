@@ -204,11 +204,13 @@ impl Member {
     fn is_reached_from(&self, probe: &Probe<'_>, class: &str, kind: MemberKind) -> Result<Option<bool>> {
         let by_name = ClassesByName::of(probe)?;
         for named in by_name.get(class) {
-            let mut inherited = supertypes(probe, *named)?.into_iter();
-            if inherited.find(|klass| *klass == self.holder || self.is_declared_by(probe, *klass, kind))
-                == Some(self.holder)
-            {
-                return Ok(Some(true));
+            for klass in supertypes(probe, *named)? {
+                if klass == self.holder {
+                    return Ok(Some(true));
+                }
+                if !klass.is_array(probe)? && self.is_declared_by(probe, klass, kind)? {
+                    break;
+                }
             }
         }
         // Every call of `Runnable.run` may be one of any class's, which says nothing.
@@ -217,14 +219,12 @@ impl Member {
         Ok((may_dispatch && supertypes(probe, self.holder)?.iter().any(is_supertype)).then_some(false))
     }
 
-    fn is_declared_by(&self, probe: &Probe<'_>, klass: Klass, kind: MemberKind) -> bool {
+    fn is_declared_by(&self, probe: &Probe<'_>, klass: Klass, kind: MemberKind) -> Result<bool> {
         if kind == MemberKind::Field {
-            return klass.fields(probe).is_ok_and(|fields| fields.iter().any(|field| field.name == self.name));
+            return Ok(klass.fields(probe)?.iter().any(|field| field.name == self.name));
         }
-        let methods = klass.methods(probe).unwrap_or_default();
-        methods
-            .iter()
-            .any(|it| it.name(probe).is_ok_and(|it| *it.name == self.name && *it.descriptor == self.descriptor))
+        let names = klass.methods(probe)?.iter().map(|method| method.name(probe)).collect::<Result<Vec<_>>>()?;
+        Ok(names.iter().any(|it| *it.name == self.name && *it.descriptor == self.descriptor))
     }
 }
 

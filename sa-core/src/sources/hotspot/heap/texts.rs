@@ -12,7 +12,7 @@ use crate::sources::hotspot::collectors::barrier::{Barrier, Resolver};
 use crate::sources::hotspot::collectors::survey::Survey;
 use crate::sources::hotspot::meta::Klass;
 use crate::sources::hotspot::oop::ObjectFormat;
-use crate::{Addr, Error, Result};
+use crate::{Absence, Addr, Error, Result};
 
 const LONGEST_READ: u64 = 64 << 20;
 /// The window reads ahead to the array that is this many strings on.
@@ -51,12 +51,18 @@ pub fn read(
 
     budget.begin("Reading strings", all.len() as u64);
     let (too_long, jobs) = (AtomicU64::new(0), all.chunks(TEXTS_PER_BATCH).collect::<Vec<_>>());
+    let lost = AtomicU64::new(0);
+    let note_loss = |error: &Error| {
+        if matches!(error, Error::Fault { why: Absence::NotDumped | Absence::Truncated, .. }) {
+            lost.fetch_add(1, Relaxed);
+        }
+    };
     let worker = || (Window::new(memory, &extents), Lookup::new(&classes));
     map_unordered(&jobs, worker, |(window, lookup), job| {
         let mut read = |(index, found): (usize, &Found), show: &mut dyn FnMut(Text<'_>)| {
             let until = job.get(index + READ_AHEAD).or(job.last())?.array.plus(HEAD as u64);
             // The array of a dead string may be gone.
-            let head = window.at(found.array, HEAD, until).ok()?;
+            let head = window.at(found.array, HEAD, until).inspect_err(note_loss).ok()?;
             let (class, array_size) = lookup.identify(head)?;
             let Kind::Array { log2_element: log2 @ (0 | 1), .. } = class.kind else { return None };
             let (length, header) = (classes.length_of(head)? << log2, class.base_size as usize);
@@ -64,7 +70,11 @@ pub fn read(
                 too_long.fetch_add(1, Relaxed);
                 return None;
             }
-            let bytes = window.exactly(found.array, header + length as usize, until).ok()?.get(header..)?;
+            let bytes = window
+                .exactly(found.array, header + length as usize, until)
+                .inspect_err(note_loss)
+                .ok()?
+                .get(header..)?;
             show(Text { string: found.string, array: found.array, array_size, bytes, is_utf16: found.is_utf16 });
             Some(())
         };
@@ -73,6 +83,9 @@ pub fn read(
     })?;
     if let count @ 1.. = too_long.into_inner() {
         probe.warn("string", format_args!("{count} strings of over {} MiB were left out", LONGEST_READ >> 20));
+    }
+    if let count @ 1.. = lost.into_inner() {
+        probe.warn("string", format_args!("the dump lacks the text of {count} strings"));
     }
     Ok(all.len() as u64)
 }
