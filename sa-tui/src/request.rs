@@ -85,8 +85,8 @@ pub struct Request {
     pub job: Box<dyn Job>,
     pub options: Options,
     pub needs_target: bool,
-    /// The file that the view writes.
-    pub output: Option<String>,
+    /// The files that the view writes.
+    pub outputs: Vec<String>,
     /// The second side of a diff, where the first is the open target.
     against: Option<Target>,
 }
@@ -117,9 +117,9 @@ impl Request {
             (None, None) => return Err(Error::Usage(format!("there is no view called {name}"))),
         };
         let against = matches.try_get_one(grammar::AGAINST).ok().flatten().cloned();
-        let output = matches.try_get_raw("output").ok().flatten().and_then(|mut values| values.next());
-        let output = output.map(|file| file.to_string_lossy().into_owned());
-        Ok(Self { name, job, options, needs_target, output, against })
+        let outputs = ["output", "save"].into_iter().filter_map(|id| matches.try_get_raw(id).ok()??.next());
+        let outputs = outputs.map(|file| file.to_string_lossy().into_owned()).collect();
+        Ok(Self { name, job, options, needs_target, outputs, against })
     }
 
     /// One recording that is compared with itself is, by default, its start against its end.

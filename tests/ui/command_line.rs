@@ -50,6 +50,7 @@ fn a_slip_is_a_usage_error() {
     rsa("flags 1 --jq '.flags['").run().exits(2).complains("closing bracket");
     rsa("flags 4242 --all").run().exits(2).complains("leave out either it or 4242");
     rsa("snapshot --all -o one.rsa").run().exits(2).complains("put {pid} in the name");
+    rsa("profile --all --save one.json").run().exits(2).complains("put {pid} in the name");
     rsa("attach core.1").run().exits(2).complains("core.1");
 }
 

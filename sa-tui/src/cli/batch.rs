@@ -55,7 +55,7 @@ pub fn run_on_every_jvm(script: &[Statement], plan: &Plan, options: &Options) ->
         let Step::Run(_, request) = &statement.step else { continue };
         let replaced =
             statement.redirect.as_ref().filter(|redirect| !redirect.appends).map(|redirect| &redirect.pattern);
-        if let Some(file) = request.output.iter().chain(replaced).find(|file| !file.contains("{pid}")) {
+        if let Some(file) = request.outputs.iter().chain(replaced).find(|file| !file.contains("{pid}")) {
             return Err(Error::Usage(format!("under --all each JVM would overwrite {file}: put {{pid}} in the name")));
         }
     }

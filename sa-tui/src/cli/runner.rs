@@ -106,7 +106,7 @@ impl Runner {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
         let occasion = Occasion { pid, round: self.round, time };
 
-        let names_file = |word: &str| request.output.as_ref().is_some_and(|file| word.ends_with(file));
+        let names_file = |word: &str| request.outputs.iter().any(|file| word.ends_with(file));
         let words =
             command.words().iter().map(|word| if names_file(word) { occasion.fill(word) } else { word.clone() });
         let settled = clhsdb::name_address(words.fold(Command::new(""), Command::arg), targets)?;
@@ -119,7 +119,7 @@ impl Runner {
             execute(request, targets, page, output)
         };
         let Some(Redirect { pattern, appends }) = &statement.redirect else { return print(&mut self.stdout, true) };
-        if request.output.as_ref().is_some_and(|path| crate::context::is_stdout(path.as_ref())) {
+        if request.outputs.iter().any(|path| crate::context::is_stdout(path.as_ref())) {
             return Err(Error::Usage(format!("write `-o {pattern}` in place of `-o -` and a redirection")));
         }
         let path = PathBuf::from(occasion.fill(pattern));

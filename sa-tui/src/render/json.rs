@@ -33,9 +33,15 @@ pub fn write_rows(out: &mut dyn Write, labels: &[(&'static str, Value)], table: 
         number if number.magnitude().is_some() => number.raw().parse().map_or(Value::Null, Value::Number),
         text => text.raw().into(),
     };
+    // A query can name two columns alike, and an object has each key once.
+    let mut keys = Vec::<String>::new();
+    for name in table.columns.iter().map(|column| &column.name) {
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        keys.extend(std::iter::once(name.clone()).chain(numbered).find(|key| !keys.contains(key)));
+    }
     table.iter().try_for_each(|row| {
         let labels = labels.iter().map(|(name, value)| (name.to_string(), value.clone()));
-        let cells = table.columns.iter().zip(&row.cells).map(|(column, cell)| (column.name.clone(), value(cell)));
+        let cells = keys.iter().cloned().zip(row.cells.iter().map(value));
         write(out, &labels.chain(cells).collect::<serde_json::Map<_, _>>(), Layout::OneLine)
     })
 }
@@ -139,6 +145,14 @@ mod tests {
         let report = json!({"classes": [1, 2, 3], "vm": {"a": 1, "b": 2}, "warnings": ["a", "b"]});
         assert_eq!(excerpt(&report, &[], 1), r#"{"classes":[1],"vm":{"a":1,"b":2},"warnings":["a","b"]}"#);
         assert_eq!(excerpt(&json!({"properties": {"a": 1, "b": 2}}), &[], 1), r#"{"properties":{"a":1}}"#);
+    }
+
+    #[test]
+    fn columns_of_one_name_are_all_kept() {
+        let (table, mut out) =
+            (Table::new(["x"; 3]).rows([doc::Row::new(["a", "b", "c"].map(Cell::text))]), Vec::new());
+        write_rows(&mut out, &[], &table).unwrap();
+        assert_eq!(serde_json::from_slice::<Value>(&out).unwrap(), json!({"x": "a", "x_2": "b", "x_3": "c"}));
     }
 
     #[test]

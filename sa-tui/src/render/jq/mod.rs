@@ -26,7 +26,8 @@ const FORMATS: &str = r#"
         map(if isstring then "\"" + (split("\"") | join("\"\"")) + "\"" elif . == null then "" else tostring end)
         | join(",");
     def @tsv:
-        map(if . == null then "" else tostring end | split("\t") | join("\\t") | split("\n") | join("\\n"))
+        map(if . == null then "" else tostring end | split("\\") | join("\\\\")
+            | split("\r") | join("\\r") | split("\t") | join("\\t") | split("\n") | join("\\n"))
         | join("\t");
 "#;
 
@@ -184,6 +185,7 @@ mod tests {
         assert_eq!(filtered(".rows[].name").unwrap(), "a\\u{1b}b\nc\n");
         assert_eq!(filtered(".rows | map(.n)").unwrap(), "[1,18446744073709551615]\n");
         assert_eq!(filtered(".rows[1] | [.name, .name] | @tsv").unwrap(), "c\tc\n");
+        assert_eq!(filtered(r#"["a\\t\t"] | @tsv"#).unwrap().trim_end(), r"a\\t\t");
         assert_eq!(filtered(r#".rows[1] | [.name, 1, null, "\"x\""] | @csv"#).unwrap(), "\"c\",1,,\"\"\"x\"\"\"\n");
     }
 

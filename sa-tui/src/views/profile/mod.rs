@@ -14,7 +14,6 @@ use sa_core::report::{NamedSamples, SampledEvent, SampledKind, Sampler, Samples,
 
 pub use self::launch::Launched;
 use self::top::{RecentRuns, methods};
-use crate::context::write_whole;
 use crate::views::jit::machine_code::{Printer, SyntaxArg};
 use crate::views::prelude::*;
 
@@ -133,7 +132,7 @@ impl View for Profile {
         };
         let sample_and_save = |cx: &mut Context| match &args.save {
             None => sample(cx),
-            Some(path) => write_whole(path, |file| {
+            Some(path) => cx.write_file_from(path, |cx, file| {
                 let (reading, mut file) = (sample(cx)?, BufWriter::new(file));
                 serde_json::to_writer(&mut file, &reading).map_err(std::io::Error::from).and_then(|()| file.flush())?;
                 Ok(reading)

@@ -48,8 +48,13 @@ impl Condition {
             });
         };
         let (kind, value) = (gauges::named(name)?, value.trim());
-        let number =
-            |text: &str| text.trim().parse::<f64>().map_err(|_| format!("{value} is no value for {}", kind.name));
+        let number = |text: &str| {
+            text.trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|it| it.is_finite())
+                .ok_or_else(|| format!("{value} is no value for {}", kind.name))
+        };
         let (bound, share_of) = match (value.strip_suffix('%'), kind.unit) {
             (Some(percent), GaugeUnit::Share) => (number(percent)? / 100.0, None),
             (Some(percent), _) => (

@@ -59,14 +59,17 @@ fn tree(dump: &ThreadDump) -> Listing {
                 pending.extend(locks.map(|lock| (depth + 1, Node::Lock(lock))));
             }
             Node::Thread(_) if depth == 0 => {}
-            Node::Thread(name) => listing.push(thread_line(depth, name, None).span(Tone::Bad, " again: a deadlock")),
+            Node::Thread(name) => {
+                let line = bare_thread_line(depth, name, threads.get(&name.id).copied());
+                listing.push(line.span(Tone::Bad, " again: a deadlock"));
+            }
         }
     }
     listing
 }
 
 fn thread_line(depth: usize, name: &ThreadName, thread: Option<&JavaThread>) -> Line {
-    let mut line = Line::new(depth).span(Tone::Strong, format!("\"{}\"", name.name));
+    let mut line = bare_thread_line(depth, name, thread);
     if let Some(thread) = thread {
         line = line.span(state_tone(thread.state), format!(" {}", thread.state.name()));
         line = line.spans(thread.uninterruptible.then(|| Span::new(Tone::Bad, " in uninterruptible sleep")));
@@ -76,6 +79,11 @@ fn thread_line(depth: usize, name: &ThreadName, thread: Option<&JavaThread>) -> 
         );
         line = line.spans(thread.waits_on.iter().map(|it| Span::plain(format!(", {it}"))));
     }
+    line
+}
+
+fn bare_thread_line(depth: usize, name: &ThreadName, thread: Option<&JavaThread>) -> Line {
+    let line = Line::new(depth).span(Tone::Strong, format!("\"{}\"", name.name));
     // An owner that the dump does not list is a virtual thread.
     let is_virtual = thread.is_none_or(|thread| thread.is_virtual);
     name.id.into_iter().fold(line, |line, id| line.link_as("stack", thread_page(id, is_virtual)))
