@@ -14,7 +14,7 @@ impl Inspector {
         self.source.threads(options, budget)
     }
 
-    /// The executors and the pools of connections that threads work for or wait for. Nothing is stopped.
+    /// The executors and the pools of connections that threads work for or wait for. No stack is copied under a pause.
     pub fn pools(&self, budget: &Budget) -> Result<Reading<Pools>> {
         if let Some(recording) = self.recording() {
             return recording.latest();

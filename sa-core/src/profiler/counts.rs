@@ -31,10 +31,20 @@ pub struct SampleCounts {
     in_osr: BTreeMap<MethodKey, u64>,
 }
 
+/// A parameter may have parentheses of its own.
+fn without_parameters(symbol: &str) -> &str {
+    let mut depth = 0;
+    let list = symbol.rmatch_indices(['(', ')']).find(|(_, bracket)| {
+        depth += if *bracket == ")" { 1 } else { -1 };
+        depth <= 0
+    });
+    list.and_then(|(at, _)| symbol.get(..at)).unwrap_or(symbol)
+}
+
 impl Code {
     pub fn native(module: Arc<str>, symbol: Option<String>) -> Self {
         // Parameter lists would make most C++ names longer than a screen.
-        let bare = |symbol: String| symbol.rsplit_once('(').map_or(symbol.as_str(), |(name, _)| name).into();
+        let bare = |symbol: String| without_parameters(&symbol).into();
         Self {
             name: symbol.map_or_else(|| format!("[{module}]").into(), bare),
             module,
@@ -240,5 +250,11 @@ pub(crate) mod tests {
         let regions: Vec<_> =
             report.regions.iter().map(|it| (it.compile_id.unwrap(), it.start.0, it.end.0, it.samples)).collect();
         assert_eq!(regions, [(1, 0, 90, 8), (1, 500, 500, 2), (2, 0, 0, 1)]);
+    }
+
+    #[test]
+    fn a_native_name_loses_its_whole_parameter_list() {
+        let names = ["f(void (*)(int), char)", "(anonymous namespace)::g(int) const", "memcpy"].map(without_parameters);
+        assert_eq!(names, ["f", "(anonymous namespace)::g", "memcpy"]);
     }
 }

@@ -100,7 +100,10 @@ impl WaitCounts {
 fn methods(stacks: &Stacks) -> Vec<MethodSamples> {
     let mut sums = BTreeMap::<_, (u64, u64)>::new();
     for ((.., frames), samples) in stacks {
-        let own = frames.iter().rfind(|frame| !is_of_the_jdk(&frame.method)).or(frames.last());
+        let own = frames
+            .iter()
+            .rfind(|frame| !is_of_the_jdk(&frame.method) && **frame != SampledFrame::unknown_callers())
+            .or(frames.last());
         own.into_iter().for_each(|frame| sums.entry(frame.key()).or_default().0 += samples);
         BTreeSet::from_iter(frames.iter().map(SampledFrame::key))
             .into_iter()

@@ -57,7 +57,8 @@ pub fn owned(kind: WaitKind, lock: Peek<'_>, owner: Option<Peek<'_>>, threads: &
 
 /// The lock knows its first reader. Each other one has its count among its own thread's locals.
 fn read_lock(lock: Peek<'_>, threads: &ThreadClass) -> Result<Wait> {
-    let holds = lock.number("state")? as u64 >> if lock.is(LONG_SYNCHRONIZER) { 32 } else { 16 } & u64::from(u32::MAX);
+    let state = lock.number("state")?;
+    let holds = if lock.is(LONG_SYNCHRONIZER) { state as u64 >> 32 } else { u64::from(state as u32 >> 16) };
     if holds == 0 {
         return owned(WaitKind::Synchronizer, lock, None, threads);
     }

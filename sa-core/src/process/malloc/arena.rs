@@ -84,7 +84,7 @@ impl Arena {
             next = reader.pointer(start.plus(8))?;
             // `next_free`, the count of threads, and two sizes end the arena.
             let first = if next.is_null() {
-                Addr(self.top_at.plus(TOP_TO_NEXT + 40).0.next_multiple_of(HEADER))
+                Addr(self.top_at.plus(TOP_TO_NEXT + 40 + HEADER - 1).0 & !(HEADER - 1))
             } else {
                 start.plus(header)
             };

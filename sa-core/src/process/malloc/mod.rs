@@ -104,11 +104,11 @@ pub fn large_blocks(
         let mut headers: Vec<_> = pages.take(at_once).map(|page| (page, [[0; 8]; 2])).collect();
         let Some(&(last, _)) = headers.last() else { return Ok(blocks) };
         let mut requests: Vec<_> = headers.iter_mut().map(|(page, words)| (*page, words.as_flattened_mut())).collect();
-        // What was unmapped since is no block.
-        if let Err(error) = memory.read_many(&mut requests)
-            && error.is_fatal()
-        {
-            return Err(error);
+        match memory.read_many(&mut requests) {
+            Err(error) if error.is_fatal() => return Err(error),
+            // What was unmapped since is no block, but the pages after it may be.
+            Err(_) => requests.iter_mut().for_each(|(page, header)| _ = memory.read(*page, header)),
+            Ok(()) => {}
         }
         let block = headers.iter().find_map(|(page, words)| {
             let [before, size] = words.map(u64::from_le_bytes);

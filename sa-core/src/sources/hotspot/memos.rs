@@ -14,15 +14,14 @@ pub struct DeclaredFields;
 /// Where classes came from, by their protection domain or module.
 pub struct DomainLocations;
 pub struct FieldsByName;
-/// What the compiler's rules for inlining ask of a method's class.
-pub struct HolderTraits;
-/// What the state bits of a Truffle node's class mean.
-pub struct Legends;
+/// The methods of a class that the compilers replace with code of their own.
+pub struct Intrinsics;
 pub struct LineTables;
 /// The variables that a method has at a bytecode.
 pub struct LocalSlots;
 pub struct MethodNames;
 pub struct MethodTables;
+pub struct MethodsByName;
 pub struct ModuleLocations;
 pub struct NMethods;
 pub struct OopMaps;
@@ -30,8 +29,8 @@ pub struct ProfileRecords;
 /// Who holds a read lock, by the lock and its state.
 pub struct ReadLocks;
 pub struct SourceFiles;
-/// What decides, of a method's class, whether calls of it are counted.
-pub struct UncountedTraits;
+/// Those that a Truffle node's class declares.
+pub struct Specializations;
 /// One text that all rows of classes share until their loaders are known.
 pub struct UnknownLoader;
 /// The flags whose absence has already cost a warning.

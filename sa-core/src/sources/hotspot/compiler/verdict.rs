@@ -43,7 +43,7 @@ impl Site<'_> {
 }
 
 fn methods_by_name(probe: &Probe<'_>, holder: Klass) -> Result<Rc<FxHashMap<String, Vec<Method>>>> {
-    probe.memo(memos::HolderTraits, holder, || {
+    probe.memo(memos::MethodsByName, holder, || {
         let mut by_name = FxHashMap::<_, Vec<_>>::default();
         for method in if holder.is_array(probe)? { Vec::new() } else { holder.methods(probe)? } {
             if let Some(name) = probe.row("method", method.0, || method.simple_name(probe))? {

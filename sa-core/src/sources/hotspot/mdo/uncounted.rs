@@ -93,7 +93,7 @@ struct Intrinsic {
 }
 
 fn intrinsics_of(probe: &Probe<'_>, holder: Klass) -> Result<Rc<[Intrinsic]>> {
-    probe.memo(memos::UncountedTraits, holder, || {
+    probe.memo(memos::Intrinsics, holder, || {
         let (id, mut found) = (probe.layout::<Uncounted>()?.intrinsic_id, Vec::new());
         for method in if holder.is_array(probe)? { Vec::new() } else { holder.methods(probe)? } {
             if probe.get(method.0, id)? != 0 {

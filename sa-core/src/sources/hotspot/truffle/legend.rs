@@ -130,7 +130,7 @@ fn is_specialization(probe: &Probe<'_>, call: &MemberRef, classes: &ClassesByNam
 type Declared = FxHashSet<(Arc<str>, Arc<str>)>;
 
 fn declared_specializations(probe: &Probe<'_>, klass: Klass) -> Result<Rc<Declared>> {
-    probe.memo(memos::Legends, klass, || {
+    probe.memo(memos::Specializations, klass, || {
         let mut declared = Declared::default();
         for method in klass.methods(probe)? {
             if listing::annotations_of(probe, method)?.iter().any(|it| it.split('(').next() == Some(ANNOTATION)) {
