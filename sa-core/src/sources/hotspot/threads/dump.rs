@@ -282,8 +282,7 @@ fn name_executors(probe: &Probe<'_>, dump: &mut ThreadDump) -> Result<()> {
 fn explain_hang(probe: &Probe<'_>, dump: &mut ThreadDump) {
     let mut suspects: FxHashSet<_> = dump.locks.iter().filter_map(|lock| lock.wanted.owner.as_ref()?.id).collect();
     if let Some(safepoint) = dump.safepoint.as_mut().filter(|it| it.state == SafepointState::Synchronizing) {
-        let late = dump.threads.iter().filter(|thread| safepoint::is_held_up_by(thread));
-        safepoint.waiting_for = late.map(JavaThread::reference).collect();
+        safepoint.waiting_for = safepoint::late_threads(probe, &dump.threads);
         suspects.extend(safepoint.waiting_for.iter().filter_map(|thread| thread.id));
     }
     for thread in dump.threads.iter_mut().filter(|thread| thread.id.is_some_and(|id| suspects.contains(&id))) {

@@ -1,7 +1,7 @@
 //! Whether the VM is stopping its Java threads, and what for (`runtime/safepoint.hpp`, `runtime/vmThread.hpp`). Only
 //! libjvm.so's symbols lead to that.
 
-use crate::report::{JavaThread, Safepoint, SafepointState, VmState};
+use crate::report::{JavaThread, Safepoint, SafepointState, ThreadName, VmState};
 use crate::sources::hotspot::Probe;
 use crate::{Addr, Result};
 
@@ -29,6 +29,11 @@ fn name(probe: &Probe<'_>, operation: Addr) -> Option<String> {
 }
 
 /// Threads in native code or blocked in the VM count as stopped.
-pub fn is_held_up_by(thread: &JavaThread) -> bool {
-    matches!(thread.vm_state, Some(VmState::Java | VmState::Vm))
+pub fn late_threads(probe: &Probe<'_>, threads: &[JavaThread]) -> Vec<ThreadName> {
+    let is_in = |thread: &JavaThread, state| thread.vm_state == Some(state);
+    // Up to JDK 12, those that have answered stay in the VM's state, and queue for a lock until the last one has.
+    let others_queue =
+        probe.local_symbol("Safepoint_lock").is_ok() && threads.iter().any(|it| is_in(it, VmState::Java));
+    let late = threads.iter().filter(|it| is_in(it, VmState::Java) || (is_in(it, VmState::Vm) && !others_queue));
+    late.map(JavaThread::reference).collect()
 }
