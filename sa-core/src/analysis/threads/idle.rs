@@ -4,33 +4,39 @@ use crate::analysis::is_of_the_jdk;
 use crate::analysis::library::subjects::{Clue, clue};
 use crate::report::{JavaThread, ThreadState, VmState};
 
-/// Parts of the names of the methods in which threads wait for work: for a task, an event, a connection or their time.
-const WAITING_FOR_WORK: [&str; 24] = [
-    "ThreadPoolExecutor::getTask",
-    "ForkJoinPool::awaitWork",
-    "DelayScheduler::loop",
-    "TimerThread::mainLoop",
-    "ReferenceQueue::remove",
-    "Reference::waitForReferencePendingList",
-    "Reference::tryHandlePending",
-    "VirtualThread::takeVirtualThreadListToUnblock",
-    "SelectorImpl::lockAndDoSelect",
-    "sun.nio.ch.EPoll::wait",
-    "epoll.Native::epollWait",
-    "Net::accept",
-    "::accept0",
-    "::socketAccept",
-    "NioSocketImpl::accept",
-    "BlockingQueue::take",
-    "BlockingQueue::poll",
-    "BlockingDeque::take",
-    "BlockingDeque::poll",
-    "SynchronousQueue::take",
-    "SynchronousQueue::poll",
-    "DelayQueue::take",
-    "jetty.util.BlockingArrayQueue::poll",
-    "CoroutineScheduler$Worker::park",
+/// Where threads wait for a task, an event, a connection or their time: how the class's name ends, and the method's starts.
+const WAITING_FOR_WORK: [(&str, &str); 24] = [
+    ("ThreadPoolExecutor", "getTask"),
+    ("ForkJoinPool", "awaitWork"),
+    ("DelayScheduler", "loop"),
+    ("TimerThread", "mainLoop"),
+    ("ReferenceQueue", "remove"),
+    ("Reference", "waitForReferencePendingList"),
+    ("Reference", "tryHandlePending"),
+    ("VirtualThread", "takeVirtualThreadListToUnblock"),
+    ("SelectorImpl", "lockAndDoSelect"),
+    ("sun.nio.ch.EPoll", "wait"),
+    ("epoll.Native", "epollWait"),
+    ("Net", "accept"),
+    ("", "accept0"),
+    ("", "socketAccept"),
+    ("NioSocketImpl", "accept"),
+    ("BlockingQueue", "take"),
+    ("BlockingQueue", "poll"),
+    ("BlockingDeque", "take"),
+    ("BlockingDeque", "poll"),
+    ("SynchronousQueue", "take"),
+    ("SynchronousQueue", "poll"),
+    ("DelayQueue", "take"),
+    ("jetty.util.BlockingArrayQueue", "poll"),
+    ("CoroutineScheduler$Worker", "park"),
 ];
+
+fn waits_for_work(method: &str) -> bool {
+    let Some((class, name)) = method.rsplit_once(':') else { return false };
+    let class = class.trim_end_matches(':');
+    WAITING_FOR_WORK.iter().any(|(end, start)| name.starts_with(start) && class.ends_with(end))
+}
 
 pub fn is_idle(thread: &JavaThread) -> bool {
     let mut java = thread.frames.iter().filter(|frame| frame.code.is_none()).map(|frame| &*frame.method).peekable();
@@ -45,8 +51,7 @@ pub fn is_idle(thread: &JavaThread) -> bool {
     let top = java.clone().position(|method| !is_of_the_jdk(method)).map_or(usize::MAX, |own| own + 1);
     let is_parked_worker =
         thread.state != ThreadState::Runnable && java.clone().take(4).any(|it| it.ends_with("ForkJoinPool::runWorker"));
-    let waits = is_parked_worker
-        || java.clone().take(top).any(|method| WAITING_FOR_WORK.iter().any(|part| method.contains(part)));
+    let waits = is_parked_worker || java.clone().take(top).any(waits_for_work);
     waits && thread.state != ThreadState::Blocked && !java.any(|method| clue(method) == Some(Clue::Borrowing))
 }
 
