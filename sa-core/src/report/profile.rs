@@ -6,7 +6,7 @@ use super::Disassembly;
 use crate::Addr;
 
 report! {
-    /// Samples of the threads that used a CPU. Every list has the most samples first.
+    /// Samples of what threads ran, waited for or allocated. Every list has the most samples first.
     pub struct Samples {
         /// What was sampled.
         pub event: SampledEvent,

@@ -24,7 +24,7 @@ report! {
         pub allocation_rate: Option<f64>,
         /// Bytes a second by which the old generation grew during the watch, where there is one.
         pub promotion_rate: Option<f64>,
-        /// The least that was in use after one of the last five collections. It includes garbage that they passed over.
+        /// The least that was in use after one of the last five collections since a full one, with the garbage that it left.
         pub live_bytes: Option<u64>,
         /// Bytes a second by which the use after collections grows, once there are three.
         pub live_trend: Option<f64>,

@@ -207,7 +207,7 @@ report! {
         pub name: String,
         /// Its value.
         pub value: i64,
-        /// `vmStructs` or `jvmci`.
+        /// `vmStructs`, `jvmci` or `dwarf`.
         pub source: String,
     }
 
