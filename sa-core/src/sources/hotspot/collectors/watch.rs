@@ -34,7 +34,9 @@ impl Safepoints {
     }
 
     fn mean_ms_since(self, earlier: Self) -> Option<f64> {
-        (self.count > earlier.count).then(|| (self.reaching - earlier.reaching) * 1e3 / (self.count - earlier.count))
+        // A safepoint is counted as it begins, and its time only once it is reached, which a look may come between.
+        let (count, seconds) = (self.count - earlier.count, self.reaching - earlier.reaching);
+        (count > 0.0 || seconds > 0.0).then(|| seconds * 1e3 / count.max(1.0))
     }
 }
 
@@ -171,4 +173,16 @@ fn threads(allocators: &Allocators, watched: Option<f64>, uptime: Option<f64>) -
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|it| (std::cmp::Reverse((it.allocation_rate.unwrap_or(0.0) as u64, it.allocated)), it.id));
     rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_safepoint_that_is_reached_after_it_was_counted_has_its_time() {
+        let begun = Safepoints { count: 5.0, reaching: 1.0, paused: 0.0 };
+        assert_eq!(Safepoints { reaching: 1.25, ..begun }.mean_ms_since(begun), Some(250.0));
+        assert_eq!(begun.mean_ms_since(begun), None);
+    }
 }
