@@ -10,8 +10,8 @@ use crate::frame::{Bench, Goal, Scenario};
 use crate::support::*;
 
 pub const SCENARIOS: &[Scenario] = &[
-    Scenario { name: "recorder/20-minutes", run: twenty_minutes },
     Scenario { name: "recorder/throughput", run: throughput },
+    Scenario { name: "recorder/20-minutes", run: twenty_minutes },
 ];
 
 const MINUTE: Duration = Duration::from_secs(60);
