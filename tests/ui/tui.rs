@@ -27,22 +27,21 @@ on_each_jdk!(the_overview_is_true_and_quitting_restores_the_terminal);
 fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let mut terminal = attach(&jvm);
+    let place = |terminal: &Terminal| terminal.screen().rows_formatted(0, 80).skip(1).take(2).collect::<Vec<_>>();
+    let first = place(terminal.shows("Hottest methods"));
     // The tabs of a JVM are fewer than all, so this comes round to the first.
-    let mut has_come_round = false;
     for _ in sa_tui::views::all().flat_map(|view| view.tabs()) {
-        let place = |terminal: &Terminal| terminal.screen().rows_formatted(0, 80).skip(1).take(2).collect::<Vec<_>>();
         let before = place(&terminal);
         terminal.keys("\t").wait("next tab", |terminal| place(terminal) != before);
         let endings = ["no stop", "stopped ", "Enter runs it", "r tries again", "refreshing", "just read", " old"];
         terminal.wait("page", |terminal| endings.iter().any(|ending| terminal.text().contains(ending)));
         assert!(!terminal.text().contains("internal error"), "{}", terminal.text());
         wait_until("the JVM to run", || jvm.is_free());
-        has_come_round = terminal.text().contains("Hottest methods");
-        if has_come_round {
+        if place(&terminal) == first {
             break;
         }
     }
-    assert!(has_come_round);
+    terminal.shows("Hottest methods");
     jvm.assert_runs_on();
 }
 
