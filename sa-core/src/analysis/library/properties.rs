@@ -30,6 +30,11 @@ pub fn as_they_are(reader: &dyn ObjectReader) -> Result<Properties> {
         }
         table = current.reference(reader, "defaults")?;
     }
+    if properties.is_empty() {
+        reader
+            .account()
+            .warn("property", "no properties were found: the program has cleared them, or memory is damaged");
+    }
     Ok(Properties { properties })
 }
 
