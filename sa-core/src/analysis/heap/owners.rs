@@ -28,10 +28,12 @@ impl Owners {
             Self { by_object: vec![NONE; graph.len() as usize], fields: vec![None], is_inside: Bits::new(graph.len()) };
         let (mut numbers, mut steps) = (FxHashMap::<Slot, u32>::default(), 0u32);
         let is_jdks: Vec<_> = graph.classes.iter().map(|class| is_of_the_jdk(&class.name)).collect();
-        // A field says more than a variable that happens to hold the same object, so stacks come late.
+        // A field says more than a variable that happens to hold the same object, so stacks and guesses come late.
         // What only a soft reference or a finalizer holds comes last.
-        let roots = |on_stack| {
-            graph.roots.iter().filter(move |(_, root)| (root.kind == RootKind::Stack) == on_stack).map(|(id, _)| *id)
+        let roots = |is_late| {
+            let all = graph.roots.iter();
+            all.filter(move |(_, root)| (root.kind == RootKind::Stack || root.conservative) == is_late)
+                .map(|(id, _)| *id)
         };
         let (mut queue, mut later) = (VecDeque::from_iter(roots(false).filter(|id| owners.claim(*id, 0))), roots(true));
         let mut last = Vec::new();
