@@ -28,7 +28,10 @@ fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
     let jvm = jdk.fixture("Idle").start();
     let mut terminal = attach(&jvm);
     let place = |terminal: &Terminal| terminal.screen().rows_formatted(0, 80).skip(1).take(2).collect::<Vec<_>>();
-    let first = place(terminal.shows("Hottest methods"));
+    let is_in_first_group =
+        |terminal: &Terminal| terminal.text().lines().nth(2).is_some_and(|it| it.contains("Doctor"));
+    let mut has_left_it = false;
+    terminal.shows("Hottest methods");
     // The tabs of a JVM are fewer than all, so this comes round to the first.
     for _ in sa_tui::views::all().flat_map(|view| view.tabs()) {
         let before = place(&terminal);
@@ -37,9 +40,10 @@ fn every_tab_opens_and_none_holds_the_jvm(jdk: &Jdk) {
         terminal.wait("page", |terminal| endings.iter().any(|ending| terminal.text().contains(ending)));
         assert!(!terminal.text().contains("internal error"), "{}", terminal.text());
         wait_until("the JVM to run", || jvm.is_free());
-        if place(&terminal) == first {
+        if has_left_it && is_in_first_group(&terminal) {
             break;
         }
+        has_left_it = !is_in_first_group(&terminal);
     }
     terminal.shows("Hottest methods");
     jvm.assert_runs_on();
