@@ -59,7 +59,7 @@ fn stable(frame: &Frame) -> String {
 /// Nearly every release dresses a stub's name in another way.
 fn bare_stub(name: &str) -> &str {
     let name = name.split_once(" (").map_or(name, |(name, _)| name);
-    let before = ["C1 Runtime ", "C2 Runtime ", "Shared Runtime ", "_"];
+    let before = ["C1 Runtime ", "C2 Runtime ", "Shared Runtime ", "Stub Generator ", "_"];
     let name = before.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
     [" Runtime1 stub", "_blob", "_stub", "_Java"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
 }

@@ -58,9 +58,10 @@ fn by_address(probe: &Probe<'_>, addr: Addr) -> Result<Selected> {
     Ok(Selected { code: routine.map_or(whole.code, |routine| routine.code), ..whole })
 }
 
-/// From JDK 26 on, `call_stub` is named `call_stub_stub (stub gen)`. Either will do.
+/// `call_stub` is named `Stub Generator call_stub_stub` in JDK 26, and `call_stub_stub (stub gen)` later. Either will do.
 fn is_called(name: &str, typed: &str) -> bool {
     let short = ["_stub (", "_blob ("].into_iter().find_map(|suffix| Some(name.rsplit_once(suffix)?.0));
+    let short = short.or_else(|| name.strip_prefix("Stub Generator ")?.strip_suffix("_stub"));
     short.into_iter().chain([name]).any(|name| name.eq_ignore_ascii_case(typed))
 }
 
