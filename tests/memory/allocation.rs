@@ -16,17 +16,18 @@ fn bytes_of(report: &Value, list: &str, key: &str, name: &str) -> u64 {
 
 /// The percentage of the two methods' bytes that is `heavy`'s, which makes `class`.
 fn heavy_percent(jvm: &Jvm, class: &str) -> f64 {
-    let (mut samples, mut heavy, mut both, mut of_another_class) = (0, 0, 0, 0);
+    let (mut samples, mut heavy, mut both) = (0, 0, 0);
     wait_until("there are enough samples", || {
         let report = jvm.json_maybe_partial("profile --event alloc --duration 1s --frequency 600");
         let [own, other] = ["Producer::heavy", "Producer::light"].map(|it| bytes_of(&report, "methods", "method", it));
-        println!("{}", report["lines"]);
-        assert_eq!(report["pause_ms"], 0.0);
-        of_another_class += own.abs_diff(bytes_of(&report, "classes", "name", class));
+        assert!(
+            report["pause_ms"] == 0.0 && own.abs_diff(bytes_of(&report, "classes", "name", class)) <= own / 20,
+            "{}",
+            report["lines"]
+        );
         (samples, heavy, both) = (samples + report["samples"].number(), heavy + own, both + own + other);
         samples >= ENOUGH_SAMPLES
     });
-    assert!(of_another_class <= heavy / 20, "`heavy` and {class} differ in {of_another_class} of {heavy} bytes");
     100.0 * heavy as f64 / both as f64
 }
 
